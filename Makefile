@@ -1,0 +1,69 @@
+# make run, make test and make bench each set up all that they need.
+# PYTHON picks an interpreter by version, command or path, and gives it an environment of its own.
+
+ifeq ($(origin PYTHON),command line)
+INTERPRETER := $(patsubst 3.%,python3.%,$(PYTHON))
+VENV := .venv-$(shell $(INTERPRETER) -c 'import sys; print("%d.%d" % sys.version_info[:2])')
+else
+INTERPRETER := python3
+VENV := .venv
+endif
+
+BIN := $(VENV)/bin
+UV := $(shell grep -o 'uv==[0-9.]*' pyproject.toml)
+SYNC := UV_PROJECT_ENVIRONMENT=$(VENV) $(BIN)/uv sync --quiet --inexact --python $(BIN)/python
+C_SOURCES := $(wildcard core/native/*.[ch] plugins/*/native/*.[ch])
+INPUTS := pyproject.toml $(wildcard core/pyproject.toml core/setup.py plugins/*/pyproject.toml) $(C_SOURCES)
+SANITIZED := build/sanitized$(VENV)
+
+export ORT_DISABLE_TELEMETRY := 1
+
+.PHONY: run test bench lint pytest sanitize system
+
+run: system $(VENV)/.run
+	@$(BIN)/structbind plugins
+	@echo
+	@$(BIN)/structbind show VkGpaDeviceGetClockInfoAMD
+	@echo
+	@$(BIN)/structbind probe
+
+test: system lint pytest sanitize
+
+bench: system $(VENV)/.bench
+	$(BIN)/python benchmarks/run.py
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/clang-format --dry-run --Werror $(C_SOURCES)
+	$(BIN)/lint-imports
+	$(BIN)/mypy --strict
+
+pytest: $(VENV)/.dev
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
+
+# The core's tests again, on a copy of the core built with AddressSanitizer and UBSan.
+sanitize: $(VENV)/.dev
+	rm -rf $(SANITIZED) && mkdir -p $(SANITIZED) && cp -r core/src/structbind $(SANITIZED)/
+	rm -f $(SANITIZED)/structbind/*.so
+	$(CC) -shared -fPIC -O1 -g -Wall -Wextra -Werror -fsanitize=address,undefined \
+	    -fno-sanitize-recover=all -o $(SANITIZED)/structbind/_native.so core/native/*.c \
+	    -I"$$($(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("include"))')"
+	LD_PRELOAD="$$($(CC) -print-file-name=libasan.so)" PYTHONMALLOC=malloc \
+	    ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 PYTHONPATH="$(CURDIR)/$(SANITIZED)" \
+	    $(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal tests/core
+
+system:
+	@sh .ci/system-packages $(INTERPRETER)
+
+$(BIN)/uv: | system
+	$(INTERPRETER) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check $(UV)
+
+$(VENV)/.run: $(INPUTS) | $(BIN)/uv
+	$(SYNC)
+	@touch $@
+
+$(VENV)/.dev $(VENV)/.bench: $(VENV)/.%: $(INPUTS) | $(BIN)/uv
+	$(SYNC) --group $*
+	@touch $@

@@ -1,0 +1,16 @@
+"""Builds the C extension; everything else is in pyproject.toml."""
+
+from glob import glob
+
+from setuptools import Extension, setup
+
+setup(
+    ext_modules=[
+        Extension(
+            "structbind._native",
+            sources=sorted(glob("native/*.c")),
+            depends=sorted(glob("native/*.h")),
+            extra_compile_args=["-O2", "-Wall", "-Wextra", "-fvisibility=hidden", "-fno-plt"],
+        )
+    ]
+)

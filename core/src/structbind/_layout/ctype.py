@@ -1,0 +1,180 @@
+"""C types as declared, before any target gives them sizes.
+
+These are plain classes because `dataclasses` costs more to import than the whole core. They are
+never changed once made, apart from a record's cache of placements.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from structbind._layout.placement import Placement
+
+Rank = Literal[
+    "bool",
+    "char",
+    "short",
+    "int",
+    "long",
+    "long long",
+    "pointer",
+    "wchar_t",
+    "half",
+    "float",
+    "double",
+    "long double",
+]
+FLOATING_RANKS = frozenset({"half", "float", "double", "long double"})
+
+
+class CType:
+    """A C type. `name` is its C spelling, and `kind` is what the registry calls it."""
+
+    __slots__ = ("_name", "kind")
+
+    def __init__(self, name: str | Callable[[], str], kind: str) -> None:
+        self._name = name
+        self.kind = kind
+
+    @property
+    def name(self) -> str:
+        # A pointer's target may not exist yet when the pointer is declared.
+        return self._name if isinstance(self._name, str) else self._name()
+
+
+class Scalar(CType):
+    """A number, or an enum of a stated width. `signed` is None where the target decides."""
+
+    __slots__ = ("rank", "signed")
+
+    def __init__(self, name: str, rank: Rank, signed: bool | None, kind: str = "scalar") -> None:
+        super().__init__(name, kind)
+        self.rank = rank
+        self.signed = signed
+
+
+class Enum(CType):
+    """A C enum, whose width the target derives from its lowest and highest values."""
+
+    __slots__ = ("high", "low", "packed")
+
+    def __init__(self, name: str, low: int, high: int, packed: bool) -> None:
+        super().__init__(name, "enum")
+        self.low = low
+        self.high = high
+        self.packed = packed
+
+
+class Pointer(CType):
+    """A pointer to data (kind "pointer") or to code (kind "function")."""
+
+    __slots__ = ()
+
+
+class Incomplete(CType):
+    """A type that only exists behind pointers."""
+
+    __slots__ = ()
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name, "opaque")
+
+
+class Array(CType):
+    """`element[length]`; a length of None is a flexible array member."""
+
+    __slots__ = ("element", "length")
+
+    def __init__(self, element: CType, length: int | None) -> None:
+        super().__init__("", "array")
+        self.element = element
+        self.length = length
+
+    @property
+    def name(self) -> str:
+        bounds = ""
+        inner: CType = self
+        while isinstance(inner, Array):
+            bounds += "[]" if inner.length is None else f"[{inner.length}]"
+            inner = inner.element
+        return inner.name + bounds
+
+
+class Vector(CType):
+    """A `vector_size` type of `length` numbers, stored as the next power of two of them."""
+
+    __slots__ = ("element", "length")
+
+    def __init__(self, name: str, element: Scalar, length: int) -> None:
+        super().__init__(name, "vector")
+        self.element = element
+        self.length = length
+
+
+class Aligned(CType):
+    """A typedef of `inner` with `__attribute__((aligned))`, which replaces its alignment."""
+
+    __slots__ = ("alignment", "inner")
+
+    def __init__(self, name: str, inner: CType, alignment: int) -> None:
+        super().__init__(name, inner.kind)
+        self.inner = inner
+        self.alignment = alignment
+
+
+class Member:
+    """One declaration in a record.
+
+    `anonymous` marks an unnamed bitfield, or a struct or union whose members are reached directly.
+    `align` and `packed` are the member's own `aligned(n)` and `packed` attributes. `byte_order`
+    is "big" or "little" where one is stated; it never moves a member.
+    """
+
+    __slots__ = ("align", "anonymous", "bits", "byte_order", "c_name", "name", "packed", "type")
+
+    def __init__(
+        self,
+        name: str,
+        type: CType,
+        *,
+        c_name: str | None = None,
+        bits: int | None = None,
+        align: int | None = None,
+        packed: bool = False,
+        anonymous: bool = False,
+        byte_order: str | None = None,
+    ) -> None:
+        self.name = name
+        self.type = type
+        self.c_name = c_name or name
+        self.bits = bits
+        self.align = align
+        self.packed = packed
+        self.anonymous = anonymous
+        self.byte_order = byte_order
+
+
+class Record(CType):
+    """A struct or union. `pack` is `#pragma pack(n)`; `packed` and `align` are attributes."""
+
+    __slots__ = ("align", "members", "pack", "packed", "placements")
+
+    def __init__(
+        self,
+        name: str,
+        members: tuple[Member, ...],
+        *,
+        union: bool = False,
+        pack: int | None = None,
+        packed: bool = False,
+        align: int | None = None,
+    ) -> None:
+        super().__init__(name, "union" if union else "struct")
+        self.members = members
+        self.pack = pack
+        self.packed = packed
+        self.align = align
+        self.placements: dict[str, Placement] = {}
