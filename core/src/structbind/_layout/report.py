@@ -1,0 +1,64 @@
+"""A layout as users see it."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from structbind._layout.ctype import Aligned, CType, Member, Record
+from structbind._layout.placement import measure, place
+from structbind._layout.targets import Target
+
+
+class Field(NamedTuple):
+    """Where one field lies in its struct or union. It describes memory and holds none.
+
+    `name` is the Python attribute, `c_name` the member's name in C, and `type` its C spelling.
+    `offset` and `size` are in bytes; for a bitfield they cover the bytes that its bits touch.
+    `bit_offset` counts from the start of the struct. It and `bit_width` are None for a field
+    that is not a bitfield.
+    """
+
+    name: str
+    c_name: str
+    type: str
+    offset: int
+    size: int
+    bit_offset: int | None
+    bit_width: int | None
+
+
+class Layout(NamedTuple):
+    """A type's size and alignment in bytes, and its fields. It describes memory and holds none.
+
+    Members of anonymous structs and unions are listed flat, and unnamed bitfields are left out.
+    Only a struct or a union has fields.
+    """
+
+    size: int
+    alignment: int
+    fields: tuple[Field, ...]
+
+
+def lay_out(ctype: CType, target: Target) -> Layout:
+    """The layout of any complete type."""
+    size, alignment = measure(ctype, target)
+    fields = (_describe(member, bit, target) for member, bit in fields_of(ctype, target))
+    return Layout(size, alignment, tuple(fields))
+
+
+def fields_of(ctype: CType, target: Target) -> list[tuple[Member, int]]:
+    """The members that a type's users can name, each with its bit offset."""
+    while isinstance(ctype, Aligned):
+        ctype = ctype.inner
+    if not isinstance(ctype, Record):
+        return []
+    placement = place(ctype, target)
+    return list(zip(placement.fields, placement.field_bit_offsets, strict=True))
+
+
+def _describe(member: Member, bit: int, target: Target) -> Field:
+    if member.bits is None:
+        size = measure(member.type, target)[0]
+        return Field(member.name, member.c_name, member.type.name, bit // 8, size, None, None)
+    size = (bit % 8 + member.bits + 7) // 8
+    return Field(member.name, member.c_name, member.type.name, bit // 8, size, bit, member.bits)
