@@ -178,3 +178,10 @@ class Record(CType):
         self.packed = packed
         self.align = align
         self.placements: dict[str, Placement] = {}
+
+
+def without_typedefs(ctype: CType) -> CType:
+    """The type under any aligned typedefs."""
+    while isinstance(ctype, Aligned):
+        ctype = ctype.inner
+    return ctype

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from structbind._layout.ctype import Aligned, Array, CType, Record
+from structbind._layout.ctype import Aligned, Array, CType, Record, without_typedefs
 from structbind._layout.targets import Target
 
 _EMPTY_RECORD_SIZE = 4
@@ -31,7 +31,7 @@ def arrange(
         required = max(member.align or 1, _required_alignment(member.type, alignment, target))
         if isinstance(member.type, Aligned):
             # A typedef can raise a member's alignment here, but not lower it.
-            alignment = measure(member.type.inner, target)[1]
+            alignment = measure(without_typedefs(member.type), target)[1]
         if member.packed:
             alignment = 1
         alignment = max(min(alignment, pack or alignment), required)

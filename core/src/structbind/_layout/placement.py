@@ -15,6 +15,7 @@ from structbind._layout.ctype import (
     Record,
     Scalar,
     Vector,
+    without_typedefs,
 )
 from structbind._layout.targets import Target
 
@@ -76,8 +77,7 @@ def place(record: Record, target: Target) -> Placement:
 
 
 def _integer_of(ctype: CType, target: Target) -> tuple[int, bool]:
-    while isinstance(ctype, Aligned):
-        ctype = ctype.inner
+    ctype = without_typedefs(ctype)
     if isinstance(ctype, Enum):
         rank, signed = _enum_rank(ctype, target)
         return target.ranks[rank][0], signed

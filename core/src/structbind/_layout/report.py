@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from structbind._layout.ctype import Aligned, CType, Member, Record
+from structbind._layout.ctype import CType, Member, Record, without_typedefs
 from structbind._layout.placement import measure, place
 from structbind._layout.targets import Target
 
@@ -48,8 +48,7 @@ def lay_out(ctype: CType, target: Target) -> Layout:
 
 def fields_of(ctype: CType, target: Target) -> list[tuple[Member, int]]:
     """The members that a type's users can name, each with its bit offset."""
-    while isinstance(ctype, Aligned):
-        ctype = ctype.inner
+    ctype = without_typedefs(ctype)
     if not isinstance(ctype, Record):
         return []
     placement = place(ctype, target)

@@ -1,0 +1,234 @@
+"""Comparing declared types with the compiler's, member by member.
+
+The walk is breadth first across all types, so the number of compiler runs follows the depth of
+nesting and not the number of types.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+
+from structbind._layout import ctype as model
+from structbind._layout.placement import integer_of, measure
+from structbind._layout.report import fields_of
+from structbind._tools.verify.lookup import IDENTIFIER, Found
+from structbind._tools.verify.preludes import Kind
+from structbind._tools.verify.probes import Answer, Bitfield, Prober, Question
+from structbind._tools.verify.results import Mismatch
+
+_KIND_NAMES = {
+    Kind.INTEGER: "integer",
+    Kind.ENUM: "integer",
+    Kind.FLOAT: "floating point",
+    Kind.POINTER: "pointer",
+    Kind.ARRAY: "array",
+    Kind.RECORD: "struct or union",
+    Kind.FUNCTION: "function",
+    Kind.OTHER: "vector or other type",
+}
+# Within a group one kind may stand for another: a handle is a pointer on one target and an
+# integer on the next, and OpenCL's vectors are unions.
+_WORDS = {Kind.INTEGER, Kind.ENUM, Kind.POINTER}
+_AGGREGATES = {Kind.ARRAY, Kind.RECORD, Kind.OTHER}
+
+
+@dataclass
+class Findings:
+    """What is known about one registered type. `unplaced` names bitfields that were not found."""
+
+    mismatches: list[Mismatch] = field(default_factory=list)
+    unplaced: list[str] = field(default_factory=list)
+    entered: set[model.CType] = field(default_factory=set)
+
+
+@dataclass(eq=False)
+class _Part:
+    """A registered type, or a field or element somewhere inside one."""
+
+    findings: Findings
+    path: str | None
+    ctype: model.CType
+    # Both count bytes from the start of the registered type.
+    declared_offset: int = 0
+    compiler_offset: int = 0
+    compiler_size: int = 0
+    alias: str = ""
+
+    def compare(self, what: str, declared: int | str | None, compiler: int | str | None) -> None:
+        if declared != compiler:
+            self.findings.mismatches.append(Mismatch(self.path, what, declared, compiler))
+
+
+@dataclass(eq=False)
+class _Field:
+    part: _Part
+    owner: _Part
+    member: model.Member
+    bit_offset: int
+    hidden_macro: str | None
+
+    def as_plain(self, *, sized: bool) -> Question:
+        arguments = f"{self.owner.alias}, {self.member.c_name}"
+        offset = f"__builtin_offsetof({arguments})"
+        return Question("MEMBER", arguments, sized, offset, self.hidden_macro)
+
+    def as_bitfield(self) -> Question:
+        arguments = f"{self.owner.alias}, {self.member.c_name}"
+        return Question("BITFIELD", arguments, sized=False, hidden_macro=self.hidden_macro)
+
+
+class Comparison:
+    """Collects types with `add`, then fills in their findings in `run`."""
+
+    def __init__(self, prober: Prober, checked_by_name: set[model.CType]) -> None:
+        self._prober = prober
+        self._target = prober.compiler.target
+        self._checked_by_name = checked_by_name
+        self._records: list[_Part] = []
+        self._arrays: list[_Part] = []
+
+    def add(self, ctype: model.CType, found: Found) -> Findings:
+        part = _Part(Findings(), None, ctype)
+        # `typedef int handler(void)` is only ever used through a pointer.
+        if not (found.answer.kind is Kind.FUNCTION and ctype.kind == "function"):
+            self._compare(part, found.answer, found.spelling)
+            part.compare("alignment", measure(ctype, self._target)[1], found.answer.position)
+        return part.findings
+
+    def run(self) -> None:
+        while self._records or self._arrays:
+            records, self._records = self._records, []
+            self._compare_fields([f for record in records for f in self._fields_of(record)])
+            arrays, self._arrays = self._arrays, []
+            self._compare_elements(arrays)
+
+    def _compare(
+        self, part: _Part, answer: Answer, spelling: str, hidden: str | None = None
+    ) -> None:
+        """Compare a part as a whole, and queue what is inside it."""
+        ctype = model.without_typedefs(part.ctype)
+        _, size, kind, signed = answer
+        part.compiler_size = size
+        part.compare("size", measure(ctype, self._target)[0], size)
+        if _is_raw_storage(ctype):
+            return
+        declared = _kind_of(ctype)
+        if not ({declared, kind} <= _WORDS or {declared, kind} <= _AGGREGATES):
+            part.compare("kind", _KIND_NAMES[declared], _KIND_NAMES[kind])
+        elif declared is Kind.INTEGER and kind is not Kind.POINTER:
+            # gcc makes an enum of small values unsigned and MSVC signed; either reads them all.
+            if not (ctype.kind == "enum" and kind is Kind.ENUM and size == 4):
+                self._compare_signedness(part, signed)
+        elif declared is Kind.RECORD and kind is Kind.RECORD:
+            known = ctype in self._checked_by_name or ctype in part.findings.entered
+            if part.path is None or not known:
+                part.findings.entered.add(ctype)
+                part.alias = self._prober.alias(spelling, hidden)
+                self._records.append(part)
+        elif isinstance(ctype, model.Array | model.Vector) and kind is not Kind.RECORD:
+            part.alias = self._prober.alias(spelling, hidden)
+            self._arrays.append(part)
+
+    def _compare_signedness(self, part: _Part, signed: bool) -> None:
+        names = ("unsigned", "signed")
+        part.compare("signedness", names[integer_of(part.ctype, self._target)[1]], names[signed])
+
+    def _compare_elements(self, arrays: list[_Part]) -> None:
+        spellings = {array: f"__typeof__((*({array.alias} *)0)[0])" for array in arrays}
+        answers = self._prober.ask(
+            {array: Question("TYPE", text) for array, text in spellings.items()}
+        )
+        for array in arrays:
+            ctype = model.without_typedefs(array.ctype)
+            assert isinstance(ctype, model.Array | model.Vector)
+            # No answer means a type without elements, such as a complex number.
+            if array in answers:
+                element = replace(array, path=f"{array.path or ''}[0]", ctype=ctype.element)
+                self._compare(element, answers[array], spellings[array])
+
+    def _fields_of(self, owner: _Part) -> list[_Field]:
+        fields = []
+        for member, bit in fields_of(owner.ctype, self._target):
+            path = member.name if owner.path is None else f"{owner.path}.{member.name}"
+            part = _Part(owner.findings, path, member.type, owner.declared_offset + bit // 8)
+            hidden = member.c_name if member.c_name in self._prober.compiler.macros else None
+            fields.append(_Field(part, owner, member, 8 * owner.declared_offset + bit, hidden))
+        return fields
+
+    def _compare_fields(self, fields: list[_Field]) -> None:
+        named = [f for f in fields if IDENTIFIER.fullmatch(f.member.c_name)]
+        plain, bitfields = self._classify(named)
+        # A macro named like a field may be unrelated to it, or may be the way to reach it, as
+        # st_mtime is. The second reading is tried where the first finds nothing.
+        again = [f for f in named if f.hidden_macro and f not in plain and f not in bitfields]
+        for f in again:
+            f.hidden_macro = None
+        more_plain, more_bitfields = self._classify(again)
+        plain |= more_plain
+        bitfields |= more_bitfields
+
+        bits = self._prober.find_bits(
+            {
+                f: Bitfield(f.owner.alias, f.owner.compiler_size, f.member.c_name, f.hidden_macro)
+                for f, answer in bitfields.items()
+                if answer.kind in (Kind.INTEGER, Kind.ENUM)
+            }
+        )
+        for f in fields:
+            if f in plain:
+                self._compare_plain(f, plain[f])
+            elif f in bitfields:
+                self._compare_bits(f, bitfields[f], bits.get(f))
+            else:
+                f.part.compare("presence", f.member.c_name, None)
+
+    def _classify(self, fields: list[_Field]) -> tuple[dict[_Field, Answer], dict[_Field, Answer]]:
+        """The fields that have an offset, and those that exist but must be found by their bits."""
+        ask = self._prober.ask
+        declared_plain = [f for f in fields if f.member.bits is None]
+        plain = ask({f: f.as_plain(sized=True) for f in declared_plain})
+        # A flexible array has an offset but no size.
+        plain |= ask({f: f.as_plain(sized=False) for f in declared_plain if f not in plain})
+        rest = [f for f in fields if f not in plain]
+        return plain, ask({f: f.as_bitfield() for f in rest})
+
+    def _compare_plain(self, f: _Field, answer: Answer) -> None:
+        f.part.compiler_offset = f.owner.compiler_offset + answer.position
+        f.part.compare("offset", f.part.declared_offset, f.part.compiler_offset)
+        spelling = f"(({f.owner.alias} *)0)->{f.member.c_name}"
+        self._compare(f.part, answer, spelling, f.hidden_macro)
+
+    def _compare_bits(self, f: _Field, answer: Answer, bits: tuple[int, int] | None) -> None:
+        part, kind = f.part, answer.kind
+        if f.member.bits is None and bits is None:
+            # It has no offset and no bits: a static member, a method or an enumerator.
+            part.compare("presence", f.member.c_name, None)
+        elif kind not in (Kind.INTEGER, Kind.ENUM):
+            part.compare("kind", _KIND_NAMES[Kind.INTEGER], _KIND_NAMES[kind])
+        elif bits is None:
+            part.findings.unplaced.append(str(part.path))
+        else:
+            part.compare("bit_offset", f.bit_offset, 8 * f.owner.compiler_offset + bits[0])
+            part.compare("bit_width", f.member.bits, bits[1])
+        if f.member.bits is not None and kind in (Kind.INTEGER, Kind.ENUM):
+            self._compare_signedness(part, answer.signed)
+
+
+def _is_raw_storage(ctype: model.CType) -> bool:
+    """Text and raw bytes may stand for any member of their size."""
+    if not isinstance(ctype, model.Array):
+        return False
+    element = ctype.element
+    return isinstance(element, model.Scalar) and element.name in ("char", "unsigned char")
+
+
+def _kind_of(ctype: model.CType) -> Kind:
+    if isinstance(ctype, model.Scalar):
+        return Kind.FLOAT if ctype.rank in model.FLOATING_RANKS else Kind.INTEGER
+    if isinstance(ctype, model.Enum):
+        return Kind.INTEGER
+    if isinstance(ctype, model.Pointer):
+        return Kind.POINTER
+    if isinstance(ctype, model.Array):
+        return Kind.ARRAY
+    return Kind.RECORD if isinstance(ctype, model.Record) else Kind.OTHER

@@ -1,0 +1,182 @@
+"""Finding a compiler for a target and running it on a set of headers."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from structbind._layout.targets import HOST, Target
+
+if TYPE_CHECKING:
+    from structbind._plugins.headers import Headers
+
+_TIMEOUT_SECONDS = 300
+# clang searches none of the host's folders for another system, yet portable headers live there.
+_HOST_INCLUDE_FOLDERS = ("/usr/local/include", "/usr/include")
+# Every error must be reported, on the line that caused it, without costly suggestions.
+_CLANG_DIAGNOSTICS = ("-ferror-limit=0", "-fno-spell-checking", "-fno-caret-diagnostics")
+_GCC_DIAGNOSTICS = ("-fmax-errors=0", "-ftrack-macro-expansion=0", "-fno-diagnostics-show-caret")
+# Characters that end a header's name early, or that the preprocessor may rewrite.
+_UNFIT_FOR_INCLUDE = re.compile(r'["<>\\\x00-\x1f\x7f]|\?\?')
+
+
+class Unavailable(Exception):
+    """A compiler or a header is not on this machine, so nothing can be said."""
+
+
+class CompileError(Exception):
+    """The compiler refused its input. `output` has all its messages; `str()` has the first."""
+
+    def __init__(self, output: str) -> None:
+        lines = output.strip().splitlines() or ["the compiler failed without a message"]
+        first = next((line for line in lines if "error" in line), lines[0])
+        super().__init__("".join(c if c.isprintable() else repr(c)[1:-1] for c in first))
+        self.output = output
+
+
+class Compiler:
+    """A compiler that has read the headers once, and compiles more text after them.
+
+    `missing` lists the headers that are not installed, `text` is the others preprocessed, and
+    `macros` names their macros. Its files are in `folder`, which the caller owns.
+    """
+
+    def __init__(self, headers: Headers, target: Target, folder: Path) -> None:
+        self.target = target
+        self.is_cxx = headers.language == "c++"
+        self.byte_order: Literal["little", "big"] = sys.byteorder if target is HOST else "little"
+        self._folder = folder
+        self._source = folder / ("check.cpp" if self.is_cxx else "check.c")
+        self._command = _command_for(target, self.is_cxx)
+        self._includes = ""
+        self._choose_options(headers)
+        self.missing = self._include(headers)
+        try:
+            self._run("", "-fsyntax-only")
+        except CompileError as error:
+            self._excuse(error)
+            raise
+        self.text = self._run("", "-E", "-P", "-dD")
+        self.macros = set(re.findall(r"^#define (\w+)", self.text, re.MULTILINE))
+
+    def compile(self, source: str) -> bytes:
+        """The object file for the headers followed by `source`."""
+        output = self._folder / "check.o"
+        self._run(source, "-c", "-o", str(output))
+        return output.read_bytes()
+
+    def execute(self, source: str) -> str:
+        """Build a program from the headers and `source`, and give what it prints."""
+        program = str(self._folder / "check.exe")
+        self._run(source, "-o", program)
+        return _output_of([program])
+
+    def _choose_options(self, headers: Headers) -> None:
+        try:
+            predefined = self._run("", "-E", "-dM")
+        except CompileError as error:
+            raise Unavailable(f"the compiler {self._command[0]!r} does not work: {error}") from None
+        self._command += headers.flags
+        self._command += _CLANG_DIAGNOSTICS if "__clang__" in predefined else _GCC_DIAGNOSTICS
+        self._command += ["-w", "-Wno-fatal-errors", "-fdiagnostics-color=never", "-fno-lto", "-g0"]
+        if self.is_cxx:
+            self._command.append("-fno-access-control")
+
+    def _include(self, headers: Headers) -> list[str]:
+        """Put the installed headers before all later source, and give the others' names."""
+        files = [os.fspath(file) for file in headers.files]
+        operands = [self._operand(file, index) for index, file in enumerate(files)]
+        tests = (
+            f"#if __has_include({operand})\nstructbind_found_{index}\n#endif\n"
+            for index, operand in enumerate(operands)
+            if operand
+        )
+        found = self._run("".join(tests), "-E", "-P").split()
+        missing = []
+        for index, operand in enumerate(operands):
+            if f"structbind_found_{index}" in found:
+                self._includes += f"#include {operand}\n"
+            else:
+                missing.append(files[index])
+        if not self._includes:
+            raise Unavailable(not_installed(missing) if missing else "no headers are named")
+        return missing
+
+    def _operand(self, file: str, index: int) -> str | None:
+        """What follows `#include` for a path or an include name; None if nothing can."""
+        if not os.path.isfile(file):
+            return None if not file or _UNFIT_FOR_INCLUDE.search(file) else f"<{file}>"
+        path = Path(file).absolute()
+        if not _UNFIT_FOR_INCLUDE.search(path.as_posix()):
+            return f'"{path.as_posix()}"'
+        link = self._folder / f"structbind-header-{index}.h"
+        link.symlink_to(path)
+        self._command += ["-iquote", str(path.parent)]
+        return f'"{link.name}"'
+
+    def _excuse(self, error: CompileError) -> None:
+        """Raise Unavailable if the headers fail only for want of something else."""
+        if self.missing:
+            raise Unavailable(not_installed(self.missing))
+        needed = re.search(r"fatal error: '(.+)' file not found", error.output)
+        if needed and self.target is not HOST:
+            raise Unavailable(
+                f"the headers need {needed[1]!r}, which is not installed for {self.target.name}"
+            )
+
+    def _run(self, source: str, *options: str) -> str:
+        self._source.write_bytes(os.fsencode(self._includes + source))
+        language = "c++" if self.is_cxx else "c"
+        return _output_of([*self._command, *options, "-x", language, str(self._source)])
+
+
+def not_installed(files: list[str]) -> str:
+    """Say that these headers are missing."""
+    names = ", ".join(map(repr, files))
+    return (
+        f"header {names} is not installed"
+        if len(files) == 1
+        else f"headers {names} are not installed"
+    )
+
+
+def _command_for(target: Target, is_cxx: bool) -> list[str]:
+    if target is not HOST:
+        if not shutil.which("clang"):
+            raise Unavailable(f"checking for {target.name} needs clang, which is not installed")
+        folders = [word for folder in _HOST_INCLUDE_FOLDERS for word in ("-idirafter", folder)]
+        return ["clang", f"--target={target.triple}", "-ffreestanding", *folders]
+    stated = (is_cxx and os.environ.get("CXX")) or os.environ.get("CC") or ""
+    try:
+        command = shlex.split(stated) or ["c++" if is_cxx and shutil.which("c++") else "cc"]
+    except ValueError as error:
+        raise Unavailable(f"{stated!r} is not a compiler's command line: {error}") from None
+    if not shutil.which(command[0]):
+        raise Unavailable(f"the compiler {command[0]!r} is not installed; install one or set CC")
+    return command
+
+
+def _output_of(command: list[str]) -> str:
+    try:
+        done = subprocess.run(
+            command,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            env=os.environ | {"LC_ALL": "C"},  # Messages are parsed, so must not be translated.
+            timeout=_TIMEOUT_SECONDS,
+        )
+    except subprocess.TimeoutExpired:
+        raise CompileError(f"{command[0]} ran for over {_TIMEOUT_SECONDS} seconds") from None
+    except (OSError, ValueError) as error:
+        raise CompileError(f"{command[0]} could not be started: {error}") from None
+    if done.returncode:
+        raise CompileError(done.stderr)
+    return done.stdout
