@@ -1,0 +1,150 @@
+# mypy: disable-error-code="empty-body"
+"""The loader's core commands, and the twelve of VK_AMD_gpa_interface.
+
+These are plain C calls: Vulkan's rules of valid usage are the caller's to keep.
+"""
+
+from typing import Annotated, get_type_hints
+
+import structbind as sb
+from structbind_vulkan_amd._basics import (
+    VkCommandBuffer,
+    VkDevice,
+    VkInstance,
+    VkPhysicalDevice,
+    VkResult,
+)
+from structbind_vulkan_amd._clock_info import VkGpaDeviceGetClockInfoAMD
+from structbind_vulkan_amd._creation import VkDeviceCreateInfo, VkInstanceCreateInfo
+from structbind_vulkan_amd._gpa import (
+    VkGpaDeviceClockModeInfoAMD,
+    VkGpaSampleBeginInfoAMD,
+    VkGpaSessionAMD,
+    VkGpaSessionCreateInfoAMD,
+)
+from structbind_vulkan_amd._handles import borrow
+from structbind_vulkan_amd._properties import (
+    VkExtensionProperties,
+    VkPhysicalDeviceFeatures2,
+    VkPhysicalDeviceProperties,
+    VkPhysicalDeviceProperties2,
+)
+
+loader = sb.Library("libvulkan.so.1", "vulkan-1.dll", "libvulkan.1.dylib")
+
+Result = Annotated[VkResult, sb.CEnum()]
+PFN_vkVoidFunction = sb.Function[[], None]
+
+
+class VkAllocationCallbacks(sb.Opaque):
+    """Pass None, or the application's own callbacks as a `VoidPtr`."""
+
+
+@loader.function
+def vkCreateInstance(
+    pCreateInfo: sb.Ref[VkInstanceCreateInfo],
+    pAllocator: sb.Ref[VkAllocationCallbacks],
+    pInstance: sb.Ref[VkInstance],
+) -> Result:
+    """The caller owns the new instance, and ends it with `vkDestroyInstance`."""
+
+
+@loader.function
+def vkDestroyInstance(instance: VkInstance, pAllocator: sb.Ref[VkAllocationCallbacks]) -> None: ...
+
+
+@loader.function
+def vkEnumeratePhysicalDevices(
+    instance: VkInstance,
+    pPhysicalDeviceCount: sb.Ref[sb.uint32],
+    pPhysicalDevices: sb.Ref[VkPhysicalDevice],
+) -> Result:
+    """The instance owns the handles."""
+
+
+@loader.function
+def vkEnumerateDeviceExtensionProperties(
+    physicalDevice: VkPhysicalDevice,
+    pLayerName: sb.CString,
+    pPropertyCount: sb.Ref[sb.uint32],
+    pProperties: sb.Ref[VkExtensionProperties],
+) -> Result: ...
+
+
+@loader.function
+def vkGetPhysicalDeviceProperties(
+    physicalDevice: VkPhysicalDevice, pProperties: sb.Ref[VkPhysicalDeviceProperties]
+) -> None: ...
+
+
+@loader.function
+def vkGetPhysicalDeviceProperties2(
+    physicalDevice: VkPhysicalDevice, pProperties: sb.Ref[VkPhysicalDeviceProperties2]
+) -> None: ...
+
+
+@loader.function
+def vkGetPhysicalDeviceFeatures2(
+    physicalDevice: VkPhysicalDevice, pFeatures: sb.Ref[VkPhysicalDeviceFeatures2]
+) -> None: ...
+
+
+@loader.function
+def vkCreateDevice(
+    physicalDevice: VkPhysicalDevice,
+    pCreateInfo: sb.Ref[VkDeviceCreateInfo],
+    pAllocator: sb.Ref[VkAllocationCallbacks],
+    pDevice: sb.Ref[VkDevice],
+) -> Result:
+    """The caller owns the new device, and ends it with `vkDestroyDevice`."""
+
+
+@loader.function
+def vkDestroyDevice(device: VkDevice, pAllocator: sb.Ref[VkAllocationCallbacks]) -> None: ...
+
+
+@loader.function
+def vkGetDeviceProcAddr(device: VkDevice, pName: sb.CString) -> PFN_vkVoidFunction:
+    """The function is NULL, and false, unless the device has the command. The driver owns it."""
+
+
+class GpaCommands:
+    """The commands of VK_AMD_gpa_interface for one device, valid for as long as it is.
+
+    A command that the device lacks is false, and calling it raises NullPointerError.
+    """
+
+    vkCreateGpaSessionAMD: sb.Function[
+        [
+            VkDevice,
+            sb.Ref[VkGpaSessionCreateInfoAMD],
+            sb.Ref[VkAllocationCallbacks],
+            sb.Ref[VkGpaSessionAMD],
+        ],
+        Result,
+    ]
+    vkDestroyGpaSessionAMD: sb.Function[
+        [VkDevice, VkGpaSessionAMD, sb.Ref[VkAllocationCallbacks]], None
+    ]
+    vkSetGpaDeviceClockModeAMD: sb.Function[[VkDevice, sb.Ref[VkGpaDeviceClockModeInfoAMD]], Result]
+    vkGetGpaDeviceClockInfoAMD: sb.Function[[VkDevice, sb.Ref[VkGpaDeviceGetClockInfoAMD]], Result]
+    vkCmdBeginGpaSessionAMD: sb.Function[[VkCommandBuffer, VkGpaSessionAMD], Result]
+    vkCmdEndGpaSessionAMD: sb.Function[[VkCommandBuffer, VkGpaSessionAMD], Result]
+    vkCmdBeginGpaSampleAMD: sb.Function[
+        [VkCommandBuffer, VkGpaSessionAMD, sb.Ref[VkGpaSampleBeginInfoAMD], sb.Ref[sb.uint32]],
+        Result,
+    ]
+    vkCmdEndGpaSampleAMD: sb.Function[[VkCommandBuffer, VkGpaSessionAMD, sb.uint32], None]
+    vkGetGpaSessionStatusAMD: sb.Function[[VkDevice, VkGpaSessionAMD], Result]
+    vkGetGpaSessionResultsAMD: sb.Function[
+        [VkDevice, VkGpaSessionAMD, sb.uint32, sb.Ref[sb.size_t], sb.VoidPtr], Result
+    ]
+    vkResetGpaSessionAMD: sb.Function[[VkDevice, VkGpaSessionAMD], Result]
+    vkCmdCopyGpaSessionResultsAMD: sb.Function[[VkCommandBuffer, VkGpaSessionAMD], None]
+
+    def __init__(self, device: VkDevice) -> None:
+        handle = borrow(device, VkDevice, "VkDevice")
+        # vkGetInstanceProcAddr would not do: it can answer for an extension that is not enabled.
+        for name, signature in get_type_hints(GpaCommands, include_extras=True).items():
+            address = vkGetDeviceProcAddr(handle, name).address
+            setattr(self, name, signature.from_address(address, owner=handle))

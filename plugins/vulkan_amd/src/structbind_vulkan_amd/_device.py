@@ -1,0 +1,218 @@
+"""Reading and setting the clocks of a logical device."""
+
+from __future__ import annotations
+
+import atexit
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from numbers import Integral, Real
+from typing import TYPE_CHECKING, Literal, Self
+
+import structbind as sb
+from structbind_vulkan_amd._basics import VkDevice
+from structbind_vulkan_amd._clock_info import VkGpaDeviceGetClockInfoAMD
+from structbind_vulkan_amd._commands import GpaCommands
+from structbind_vulkan_amd._errors import UnsupportedError, VulkanError, check_result
+from structbind_vulkan_amd._gpa import VK_AMD_GPA_INTERFACE_EXTENSION_NAME as GPA
+from structbind_vulkan_amd._gpa import (
+    VkGpaDeviceClockModeAMD,
+    VkGpaDeviceClockModeInfoAMD,
+    VkPhysicalDeviceGpaFeaturesAMD,
+)
+from structbind_vulkan_amd._handles import borrow
+
+if TYPE_CHECKING:
+    from structbind_vulkan_amd._physical_device import PhysicalDevice
+
+ModeName = Literal["default", "profiling", "min_memory", "min_engine", "peak"]
+
+# The enum's QUERY is left out: it asks for the ratios, and sets nothing.
+MODES = {
+    "default": VkGpaDeviceClockModeAMD.VK_GPA_DEVICE_CLOCK_MODE_DEFAULT_AMD,
+    "profiling": VkGpaDeviceClockModeAMD.VK_GPA_DEVICE_CLOCK_MODE_PROFILING_AMD,
+    "min_memory": VkGpaDeviceClockModeAMD.VK_GPA_DEVICE_CLOCK_MODE_MIN_MEMORY_AMD,
+    "min_engine": VkGpaDeviceClockModeAMD.VK_GPA_DEVICE_CLOCK_MODE_MIN_ENGINE_AMD,
+    "peak": VkGpaDeviceClockModeAMD.VK_GPA_DEVICE_CLOCK_MODE_PEAK_AMD,
+}
+LONGEST_INTERVAL = 24 * 60 * 60
+
+
+class Device:
+    """A `VkDevice` and its GPA commands. `PhysicalDevice.open()` gives one that owns its handle.
+
+    `Device(handle)` borrows an application's, and never destroys it. That device must outlive this
+    object, and must have enabled VK_AMD_gpa_interface and, for `clock_mode`, `clockModes`.
+    With `physical_device`, errors name the GPU, and a GPU without clock modes is noticed.
+    """
+
+    def __init__(self, handle: VkDevice, physical_device: PhysicalDevice | None = None) -> None:
+        self.handle = borrow(handle, VkDevice, "VkDevice")
+        if physical_device is not None and not hasattr(physical_device, "query"):
+            raise TypeError(
+                f"physical_device takes a PhysicalDevice; got {type(physical_device).__name__}. "
+                "PhysicalDevice(handle) makes one"
+            )
+        self.commands = GpaCommands(self.handle)
+        self._physical_device = physical_device
+        self._name = "this VkDevice" if physical_device is None else physical_device.name
+        # The mode of each open clock_mode block, oldest first. The newest one is in force.
+        self._modes: dict[object, VkGpaDeviceClockModeAMD] = {}
+        self._lock = threading.RLock()
+
+    def __repr__(self) -> str:
+        return f"<Device {self._name!r}{'' if self.handle else ', closed'}>"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Restore the default clock mode if one is set, and destroy the device if this owns it."""
+        with self._lock:
+            self._abandon_modes()
+            self.handle.close()
+
+    def clock_info(self) -> VkGpaDeviceGetClockInfoAMD:
+        """The clocks right now, in a new struct that the caller owns."""
+        self._require("vkGetGpaDeviceClockInfoAMD")
+        info = VkGpaDeviceGetClockInfoAMD()
+        self._read_clocks(info)
+        return info
+
+    def record_clocks(
+        self,
+        count: int,
+        interval: float = 0.0,
+        *,
+        into: VkGpaDeviceGetClockInfoAMD.Buffer | None = None,
+    ) -> VkGpaDeviceGetClockInfoAMD.Buffer:
+        """Take `count` readings, `interval` seconds apart, and return a buffer of just those.
+
+        The driver writes straight into the buffer, which the caller owns. With `into`, the result
+        is a view of it, and its position passes each reading, so a failure loses none.
+        """
+        _check_schedule(count, interval)
+        if into is not None:
+            _check_room(into, count)
+        self._require("vkGetGpaDeviceClockInfoAMD")
+
+        readings = VkGpaDeviceGetClockInfoAMD.Buffer(count) if into is None else into[:count]
+        cursor = readings.duplicate() if into is None else into
+        blank = VkGpaDeviceGetClockInfoAMD()
+        start = time.monotonic()
+        for index in range(count):
+            if (wait := start + index * interval - time.monotonic()) > 0:
+                time.sleep(wait)
+            # The command needs its sType and a NULL pNext, which used memory may not have.
+            cursor[0] = blank
+            self._read_clocks(cursor.current)
+            cursor.position += 1
+        return readings
+
+    def _read_clocks(self, info: VkGpaDeviceGetClockInfoAMD) -> None:
+        result = self.commands.vkGetGpaDeviceClockInfoAMD(self.handle, info)
+        check_result(result, "vkGetGpaDeviceClockInfoAMD")
+        if not (info.engineClockFrequency or info.memoryClockFrequency):
+            raise UnsupportedError(f"the driver of {self._name} reports no frequency for any clock")
+
+    @contextmanager
+    def clock_mode(self, mode: ModeName | VkGpaDeviceClockModeAMD) -> Iterator[None]:
+        """Hold the GPU's clocks in a mode for a `with` block, and restore the default on any exit.
+
+        A block inside another restores the outer one's mode.
+        """
+        chosen = _mode_of(mode)
+        self._require("vkSetGpaDeviceClockModeAMD")
+        physical = self._physical_device
+        if physical is not None and not physical.query(VkPhysicalDeviceGpaFeaturesAMD).clockModes:
+            raise UnsupportedError(f"{self._name} does not have the clockModes feature")
+        block = object()
+        try:
+            self._enter(block, chosen)
+            yield
+        except BaseException as error:
+            try:
+                self._leave(block)
+            except (VulkanError, sb.ClosedError) as failure:
+                error.add_note(f"The clock mode was not restored: {failure}")
+            raise
+        self._leave(block)
+
+    def _enter(self, block: object, mode: VkGpaDeviceClockModeAMD) -> None:
+        with self._lock:
+            if not self._modes:
+                # A daemon thread's block never ends.
+                atexit.register(self._abandon_modes)
+            self._modes[block] = mode
+            self._apply_mode()
+
+    def _leave(self, block: object) -> None:
+        with self._lock:
+            if self._modes.pop(block, None) is not None:
+                if not self._modes:
+                    atexit.unregister(self._abandon_modes)
+                self._apply_mode()
+
+    def _abandon_modes(self) -> None:
+        """This never fails, though a lost device takes no more commands."""
+        with self._lock:
+            for block in list(self._modes):
+                with suppress(VulkanError, sb.ClosedError):
+                    self._leave(block)
+
+    def _apply_mode(self) -> None:
+        mode = next(reversed(self._modes.values()), MODES["default"])
+        info = VkGpaDeviceClockModeInfoAMD(clockMode=mode)
+        result = self.commands.vkSetGpaDeviceClockModeAMD(self.handle, info)
+        check_result(result, "vkSetGpaDeviceClockModeAMD")
+
+    def _require(self, command: str) -> None:
+        if not self.handle:
+            raise sb.ClosedError(f"the device is closed ({self._name})")
+        if getattr(self.commands, command):
+            return
+        if self.commands.vkCreateGpaSessionAMD:
+            reason = f"the driver of {self._name} has {GPA} but not {command}; a newer driver may"
+        elif self._physical_device is None or GPA in self._physical_device.extensions:
+            reason = f"{self._name} was created without {GPA}; enable it in VkDeviceCreateInfo"
+        else:
+            reason = f"{self._name} does not have {GPA}"
+        raise UnsupportedError(reason)
+
+
+def _mode_of(mode: object) -> VkGpaDeviceClockModeAMD:
+    for name, value in MODES.items():
+        if type(mode) in (str, int, VkGpaDeviceClockModeAMD) and mode in (name, value):
+            return value
+    raise ValueError(
+        f"clock_mode takes {', '.join(map(repr, MODES))} or the VkGpaDeviceClockModeAMD of one; "
+        f"got {mode!r}"
+    )
+
+
+def _check_schedule(count: int, interval: float) -> None:
+    if not isinstance(count, Integral):
+        raise TypeError(f"count takes an int; got {type(count).__name__}")
+    if not isinstance(interval, Real):
+        raise TypeError(f"interval takes a number of seconds; got {type(interval).__name__}")
+    if count < 0:
+        raise ValueError(f"count takes 0 or more; got {count}")
+    if not 0 <= interval <= LONGEST_INTERVAL:
+        raise ValueError(f"interval takes 0 to {LONGEST_INTERVAL} seconds; got {interval}")
+
+
+def _check_room(buffer: VkGpaDeviceGetClockInfoAMD.Buffer, count: int) -> None:
+    if not isinstance(buffer, VkGpaDeviceGetClockInfoAMD.Buffer):
+        raise TypeError(
+            f"into takes a VkGpaDeviceGetClockInfoAMD.Buffer; got {type(buffer).__name__}. "
+            "Buffer(container) views other memory as one"
+        )
+    if count > len(buffer):
+        raise ValueError(f"into has room for {len(buffer)} more readings; got a count of {count}")
+    alignment = sb.alignof(VkGpaDeviceGetClockInfoAMD)
+    if count and buffer.address % alignment:
+        raise ValueError(f"into takes memory aligned to {alignment} bytes; got {buffer.address:#x}")

@@ -1,0 +1,31 @@
+"""Dispatchable handles: borrowing an application's, and owning ours."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import structbind as sb
+
+Handle = TypeVar("Handle", bound=sb.Pointer[Any])
+
+
+def borrow(handle: Handle, kind: type[Handle], name: str) -> Handle:
+    """A view of a handle, so that closing it leaves the handle itself alone.
+
+    The loader follows a handle without checking it, so a wrong one must stop here.
+    """
+    if not isinstance(handle, kind):
+        raise TypeError(
+            f"expected a {name}; got {type(handle).__name__}. "
+            f"For another library's handle, pass {name}.from_address(address)"
+        )
+    view = kind.wrap(handle)
+    if view.is_null:
+        raise sb.NullPointerError(f"expected a {name}; got VK_NULL_HANDLE")
+    return view
+
+
+def own(handle: Handle, destroy: Callable[[Handle, None], None], parent: object = None) -> Handle:
+    """The owner of a new handle, which is destroyed once: after its children, before `parent`."""
+    return type(handle).from_address(
+        handle.address, owner=parent, deallocator=lambda _: destroy(handle, None)
+    )
