@@ -1,0 +1,280 @@
+/* Calling C. Arguments are converted into a frame and stay pinned until the result is read.
+ *
+ * A direct signature's frame is the argument registers, then the stack words; one fixed prototype
+ * then calls any of them. Every other frame goes to libffi by way of Python. In both, the result
+ * comes back at the start of the frame. */
+#include "access.h"
+
+#define DIRECT_WORDS (INTEGER_REGISTERS + FLOAT_REGISTERS + STACK_WORDS)
+
+_Thread_local Thread this_thread;
+
+PyObject *arguments_as_tuple(PyObject *const *args, Py_ssize_t count) {
+    PyObject *tuple = PyTuple_New(count);
+    for (Py_ssize_t i = 0; tuple && i < count; i++) {
+        PyTuple_SET_ITEM(tuple, i, Py_NewRef(args[i]));
+    }
+    return tuple;
+}
+
+PyObject *keywords_as_dict(PyObject *const *values, PyObject *names) {
+    PyObject *dict = PyDict_New();
+    for (Py_ssize_t i = 0; dict && names && i < PyTuple_GET_SIZE(names); i++) {
+        if (PyDict_SetItem(dict, PyTuple_GET_ITEM(names, i), values[i]) < 0) {
+            Py_CLEAR(dict);
+        }
+    }
+    return dict;
+}
+
+/* C will use at least one struct, so a buffer at its limit would have it overrun the block. */
+static int check_holds_one(Codec *codec, Target *target, PyObject *label) {
+    if (target->block == NULL || target->start == NULL || codec->element->kind != STRUCT) {
+        return 0;
+    }
+    Py_ssize_t size =
+        target->size == UNKNOWN ? block_rest(target->block, target->start) : target->size;
+    bool allocated_empty = target->block->storage == ALLOCATED && target->block->size == 0;
+    if (size == UNKNOWN || size >= codec->element->size || allocated_empty) {
+        return 0;
+    }
+    target_release(target);
+    PyErr_Format(PyExc_ValueError,
+                 "%S takes at least one %S; got a window of %zd bytes. Rewind the "
+                 "buffer, or pass None",
+                 label, codec->element, size);
+    return -1;
+}
+
+/* Converts a value into a slot of at least 8 bytes. Gives 1 if it filled in `target`, which the
+ * caller then releases, 0 if not, and -1 for an exception. */
+int frame_put(Codec *codec, PyObject *value, PyObject *label, char *slot, Target *target) {
+    if (codec->kind <= ENUM) {
+        Number number;
+        if (number_encode(codec, value, label, &number) < 0) {
+            return -1;
+        }
+        memcpy(slot, &number, (size_t)Py_MAX(codec->size, 8));
+        return 0;
+    }
+    if (codec->kind == STRUCT) {
+        if (target_of_struct(codec, value, label, target) < 0) {
+            return -1;
+        }
+        memcpy(slot, target->start, (size_t)codec->size);
+        return 1;
+    }
+    if (target_acquire(codec, value, label, target) < 0 ||
+        (codec->kind == POINTER && check_holds_one(codec, target, label) < 0)) {
+        return -1;
+    }
+    memcpy(slot, &target->start, sizeof(char *));
+    return 1;
+}
+
+/* Whether we keep the memory at an address alive through this argument. */
+static bool points_into(const Target *argument, const char *address) {
+    if (argument->block && argument->block->size != UNKNOWN) {
+        return block_contains(argument->block, address);
+    }
+    bool ours = argument->object || (argument->block && argument->block->deallocator);
+    return ours &&
+           (uintptr_t)address - (uintptr_t)argument->start <= (uintptr_t)Py_MAX(argument->size, 0);
+}
+
+/* Reads a value that C gave. A pointer into one of the `held` arguments keeps that one alive. */
+PyObject *frame_take(Codec *codec, char *slot, Target *held, Py_ssize_t count) {
+    if (codec->kind <= ENUM) {
+        return number_decode(codec, slot);
+    }
+    if (codec->kind == STRUCT) {
+        View *copy = struct_allocate(codec->type, codec, 0);
+        if (copy) {
+            memcpy(copy->data, slot, (size_t)codec->size);
+        }
+        return (PyObject *)copy;
+    }
+    Target result = {READ(char *, slot), UNKNOWN, NULL, NULL};
+    for (Py_ssize_t i = 0; result.start && i < count; i++) {
+        if (points_into(&held[i], result.start)) {
+            result.block = held[i].block;
+            result.object = held[i].object;
+            break;
+        }
+    }
+    return value_of_target(codec, &result);
+}
+
+#if INTEGER_REGISTERS
+#define FOUR(array, i) array[i], array[i + 1], array[i + 2], array[i + 3]
+#if INTEGER_REGISTERS == 6
+#define REGISTERS FOUR(words, 0), words[4], words[5], FOUR(reals, 0), FOUR(reals, 4)
+#else
+#define REGISTERS FOUR(words, 0), FOUR(words, 4), FOUR(reals, 0), FOUR(reals, 4)
+#endif
+#define STACK FOUR(stack, 0), FOUR(stack, 4), FOUR(stack, 8), FOUR(stack, 12)
+
+typedef struct {
+    uint64_t words[INTEGER_REGISTERS];
+    double reals[FLOAT_REGISTERS];
+    uint64_t stack[STACK_WORDS];
+} DirectFrame;
+
+/* The prototypes are variadic so that the call is right for variadic functions too. A callee
+ * ignores the registers and stack words that it has no parameter for. */
+static inline void jump(Codec *signature, void *address, DirectFrame *frame) {
+    uint64_t *words = frame->words, *stack = frame->stack;
+    double *reals = frame->reals;
+    bool deep = signature->length > REGISTER_BYTES;
+    Codec *result = signature->element;
+    if (result && (result->kind == FLOAT32 || result->kind == FLOAT64)) {
+        double (*function)(uint64_t, ...) = address;
+        double real = deep ? function(REGISTERS, STACK) : function(REGISTERS);
+        memcpy(frame, &real, sizeof(real));
+    } else {
+        uint64_t (*function)(uint64_t, ...) = address;
+        words[0] = deep ? function(REGISTERS, STACK) : function(REGISTERS);
+    }
+}
+
+static inline int invoke_directly(Function *self, Thread *thread, char *frame) {
+    PyThreadState *state = self->release_gil ? PyEval_SaveThread() : NULL;
+    int *error_number = &errno;
+    *error_number = thread->error_number;
+    jump(self->codec, self->address, (DirectFrame *)frame);
+    thread->error_number = *error_number;
+    if (state) {
+        PyEval_RestoreThread(state);
+    }
+    return 0;
+}
+#endif
+
+static int invoke_through_libffi(Function *self, char *frame) {
+    PyObject *done = PyObject_CallMethod((PyObject *)self->codec, "invoke", "NNi",
+                                         PyLong_FromVoidPtr(self->address),
+                                         PyLong_FromVoidPtr(frame), (int)self->release_gil);
+    Py_XDECREF(done);
+    return done ? 0 : -1;
+}
+
+static inline int invoke(Function *self, char *frame) {
+    Thread *thread = &this_thread;
+    Call call = {NULL, NULL};
+    Call *outer = thread->call;
+    thread->call = &call;
+#if INTEGER_REGISTERS
+    int status = self->codec->direct ? invoke_directly(self, thread, frame)
+                                     : invoke_through_libffi(self, frame);
+#else
+    int status = invoke_through_libffi(self, frame);
+#endif
+    thread->call = outer;
+    if (call.error == NULL) {
+        return status;
+    }
+    Py_DECREF(call.failed);
+    PyErr_Restore(Py_NewRef(Py_TYPE(call.error)), call.error, PyException_GetTraceback(call.error));
+    return -1;
+}
+
+static inline PyObject *call_with_frame(Function *self, PyObject *const *args, char *frame,
+                                        Target *held) {
+    Codec *signature = self->codec;
+    Py_ssize_t count = 0;
+    int status = 0;
+    for (Py_ssize_t i = 0; status >= 0 && i < PyTuple_GET_SIZE(signature->fields); i++) {
+        Field *parameter = (Field *)PyTuple_GET_ITEM(signature->fields, i);
+        char *slot = frame + parameter->offset;
+        Number number;
+        if (number_encode_quickly(parameter->codec, args[i], &number)) {
+            memcpy(slot, &number, 8);
+            continue;
+        }
+        status = frame_put(parameter->codec, args[i], parameter->label, slot, &held[count]);
+        if (status > 0 && held[count++].block) {
+            held[count - 1].block->calls++;
+        }
+    }
+    PyObject *result = NULL;
+    if (status >= 0 && invoke(self, frame) == 0) {
+        Codec *codec = signature->element;
+        result = codec == NULL            ? Py_NewRef(Py_None)
+                 : codec->kind <= FLOAT64 ? read_value(codec, NULL, frame)
+                                          : frame_take(codec, frame, held, count);
+    }
+    while (count-- > 0) {
+        if (held[count].block) {
+            held[count].block->calls--;
+        }
+        target_release(&held[count]);
+    }
+    return result;
+}
+
+static PyObject *call_with_heap_frame(Function *self, PyObject *const *args, Py_ssize_t count) {
+    char *frame = PyMem_Calloc(1, (size_t)self->codec->length);
+    Target *held = PyMem_Malloc((size_t)count * sizeof(Target));
+    PyObject *result = frame && held ? call_with_frame(self, args, frame, held) : PyErr_NoMemory();
+    PyMem_Free(frame);
+    PyMem_Free(held);
+    return result;
+}
+
+/* Python deals with keywords, defaults, variadics and a wrong count, and then calls again. */
+static PyObject *call_irregularly(PyObject *self, PyObject *const *args, Py_ssize_t count,
+                                  PyObject *names) {
+    PyObject *positional = arguments_as_tuple(args, count);
+    PyObject *keywords = positional ? keywords_as_dict(args + count, names) : NULL;
+    PyObject *result =
+        keywords ? PyObject_CallMethod(self, "_call", "OO", positional, keywords) : NULL;
+    Py_XDECREF(positional);
+    Py_XDECREF(keywords);
+    return result;
+}
+
+PyObject *function_call(PyObject *callable, PyObject *const *args, size_t nargsf, PyObject *names) {
+    Function *self = (Function *)callable;
+    Codec *signature = self->codec;
+    Py_ssize_t count = PyVectorcall_NARGS(nargsf);
+    if (count != PyTuple_GET_SIZE(signature->fields) || signature->variadic ||
+        (names && PyTuple_GET_SIZE(names) > 0)) {
+        return call_irregularly(callable, args, count, names);
+    }
+    if (self->address == NULL) {
+        if (function_resolve(self) < 0) {
+            return NULL;
+        }
+        if (self->address == NULL) {
+            return PyErr_Format(NullPointerError, "cannot call %S, which is NULL", signature);
+        }
+    }
+    if (!signature->direct) {
+        return call_with_heap_frame(self, args, count);
+    }
+    _Alignas(8) char frame[8 * DIRECT_WORDS];
+    Target held[DIRECT_WORDS];
+    return call_with_frame(self, args, frame, held);
+}
+
+static PyObject *get_errno(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ignored)) {
+    return PyLong_FromLong(this_thread.error_number);
+}
+
+static PyObject *set_errno(PyObject *Py_UNUSED(module), PyObject *value) {
+    int number;
+    if (!PyArg_Parse(value, "i:set_errno", &number)) {
+        return NULL;
+    }
+    this_thread.error_number = number;
+    Py_RETURN_NONE;
+}
+
+PyMethodDef call_functions[] = {
+    {"get_errno", get_errno, METH_NOARGS,
+     "get_errno()\n--\n\nThe `errno` that this thread's last call through structbind left."},
+    {"set_errno", set_errno, METH_O,
+     "set_errno(value, /)\n--\n\nSet the `errno` that this thread's next call starts with.\n\n"
+     "Inside a callback, set the one that C sees when the callback returns."},
+    {0},
+};

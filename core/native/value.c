@@ -1,0 +1,322 @@
+/* Reading and writing a value of any type. A write that fails leaves the memory as it was. */
+#include "access.h"
+
+int raise_wrong_type(PyObject *label, const char *wanted, PyObject *value) {
+    PyErr_Format(PyExc_TypeError, "%S takes %s; got %s", label, wanted,
+                 value == Py_None ? "None" : Py_TYPE(value)->tp_name);
+    return -1;
+}
+
+/* Reads up to a NUL or `limit`, which may be UNKNOWN. Bytes that are not UTF-8 survive. */
+PyObject *decode_text(const char *data, Py_ssize_t limit) {
+    size_t length = limit == UNKNOWN ? strlen(data) : strnlen(data, (size_t)limit);
+    return PyUnicode_DecodeUTF8(data, (Py_ssize_t)length, "surrogateescape");
+}
+
+/* Gives a str or bytes as bytes that hold no NUL. */
+PyObject *encode_text(PyObject *text, PyObject *label) {
+    PyObject *bytes = PyBytes_Check(text)
+                          ? Py_NewRef(text)
+                          : PyUnicode_AsEncodedString(text, "utf-8", "surrogateescape");
+    if (bytes && memchr(PyBytes_AS_STRING(bytes), 0, (size_t)PyBytes_GET_SIZE(bytes))) {
+        PyErr_Format(PyExc_ValueError, "%S takes text without a NUL, where C would stop", label);
+        Py_CLEAR(bytes);
+    }
+    return bytes;
+}
+
+/* Text that fills its array comes back as a marked str, which alone may fill one again. */
+static PyObject *load_text(Codec *codec, char *data) {
+    PyObject *text = decode_text(data, codec->size);
+    if (text && codec->size > 0 && memchr(data, 0, (size_t)codec->size) == NULL) {
+        Py_SETREF(text, PyObject_CallOneArg((PyObject *)codec->type, text));
+    }
+    return text;
+}
+
+/* The end of a block that we know is the end of a flexible array in it. */
+static Py_ssize_t array_length(Codec *codec, Block *block, char *data) {
+    if (codec->length != UNKNOWN || block->size == UNKNOWN) {
+        return codec->length;
+    }
+    Py_ssize_t bytes = Py_MAX(block_rest(block, data) - block->slack, 0);
+    return codec->element->size ? bytes / codec->element->size : 0;
+}
+
+/* A pointer into a string that Python owns must neither outlive it nor change it. */
+static PyObject *pointer_into_object(Codec *codec, Target *target) {
+    bool is_text = PyBytes_Check(target->object);
+    Block *block = is_text ? block_wrap(target->object) : block_foreign(target->start);
+    if (block == NULL) {
+        return NULL;
+    }
+    block->owner = Py_NewRef(target->object);
+    block->readonly = true;
+    PyObject *pointer = pointer_into(codec, block, target->start, UNKNOWN);
+    Py_DECREF(block);
+    return pointer;
+}
+
+/* The Python value of an address, as a string, a function or a pointer. */
+PyObject *value_of_target(Codec *codec, Target *target) {
+    if (codec->kind == STRING) {
+        if (target->start == NULL) {
+            Py_RETURN_NONE;
+        }
+        Py_ssize_t limit = target->block ? block_rest(target->block, target->start) : UNKNOWN;
+        return decode_text(target->start, limit);
+    }
+    if (codec->kind == FUNCTION) {
+        if (target->object && Py_IS_TYPE(target->object, codec->type)) {
+            return Py_NewRef(target->object);
+        }
+        Function *function = function_new(codec->type, codec, target->start);
+        if (function) {
+            function->owner = Py_XNewRef(target->object);
+        }
+        return (PyObject *)function;
+    }
+    if (target->block) {
+        return pointer_into(codec, target->block, target->start, target->size);
+    }
+    return target->object ? pointer_into_object(codec, target)
+                          : pointer_from_c(codec, target->start);
+}
+
+static PyObject *load_pinned(Codec *codec, Block *block, char *data) {
+    Target target;
+    switch (codec->kind) {
+    case TEXT:
+        return load_text(codec, data);
+    case BYTES:
+        return PyBytes_FromStringAndSize(data, codec->size);
+    case STRUCT:
+        return (PyObject *)view_new(codec->type, codec, block, data);
+    case ARRAY:
+        return (PyObject *)span_new(codec->type, codec, block, data,
+                                    array_length(codec, block, data));
+    case STRING:
+    case POINTER:
+    case FUNCTION:
+        if (keeps_load(block, data, &target) < 0) {
+            return NULL;
+        }
+        PyObject *value = value_of_target(codec, &target);
+        target_release(&target);
+        return value;
+    default:
+        return PyErr_Format(PyExc_TypeError,
+                            "%S has no value to read; cast the pointer with "
+                            "Pointer[T].wrap(pointer)",
+                            codec);
+    }
+}
+
+PyObject *value_load(Codec *codec, Block *block, char *data) {
+    if (codec->kind <= ENUM) {
+        return number_decode(codec, data);
+    }
+    block_pin(block);
+    PyObject *value = load_pinned(codec, block, data);
+    block_unpin(block);
+    return value;
+}
+
+static int store_padded(Codec *codec, Block *block, char *data, const void *bytes, Py_ssize_t size,
+                        PyObject *label) {
+    if (block->closed) {
+        return raise_closed(label);
+    }
+    memmove(data, size ? bytes : data, (size_t)size);
+    memset(data + size, 0, (size_t)(codec->size - size));
+    return 0;
+}
+
+static int store_text(Codec *codec, Block *block, char *data, PyObject *value, PyObject *label) {
+    if (!PyUnicode_Check(value)) {
+        return raise_wrong_type(label, "a str", value);
+    }
+    PyObject *bytes = encode_text(value, label);
+    if (bytes == NULL) {
+        return -1;
+    }
+    Py_ssize_t size = PyBytes_GET_SIZE(bytes);
+    int status = -1;
+    if (size == 0 || size < codec->size ||
+        (size == codec->size && Py_IS_TYPE(value, codec->type))) {
+        status = store_padded(codec, block, data, PyBytes_AS_STRING(bytes), size, label);
+    } else {
+        PyErr_Format(PyExc_ValueError, "%S holds %zd bytes of UTF-8 and a NUL; got %zd bytes",
+                     label, Py_MAX(codec->size - 1, 0), size);
+    }
+    Py_DECREF(bytes);
+    return status;
+}
+
+static int store_bytes(Codec *codec, Block *block, char *data, PyObject *value, PyObject *label) {
+    Py_buffer buffer;
+    if (!PyObject_CheckBuffer(value) || (PyNumber_Check(value) && !PySequence_Check(value))) {
+        return raise_wrong_type(label, "bytes", value);
+    }
+    if (PyObject_GetBuffer(value, &buffer, PyBUF_SIMPLE) < 0) {
+        return -1;
+    }
+    int status = -1;
+    if (buffer.len <= codec->size) {
+        status = store_padded(codec, block, data, buffer.buf, buffer.len, label);
+    } else {
+        PyErr_Format(PyExc_ValueError, "%S holds %zd bytes; got %zd", label, codec->size,
+                     buffer.len);
+    }
+    PyBuffer_Release(&buffer);
+    return status;
+}
+
+static bool is_raw_bytes(Codec *element, PyObject *values) {
+    return codec_is_byte(element) && (PyBytes_Check(values) || PyByteArray_Check(values));
+}
+
+/* The values of an iterable as a tuple, or as bytes, which later Python code cannot change. */
+PyObject *value_snapshot(Codec *element, PyObject *values, PyObject *label) {
+    if (is_raw_bytes(element, values)) {
+        return PyBytes_FromObject(values);
+    }
+    bool iterable = Py_TYPE(values)->tp_iter || PySequence_Check(values);
+    if (!iterable || PyUnicode_Check(values) || PyAnySet_Check(values) || PyDict_Check(values)) {
+        raise_wrong_type(label, "a sequence of elements", values);
+        return NULL;
+    }
+    return PySequence_Tuple(values);
+}
+
+/* Writes a snapshot's values in order. */
+int value_store_all(Codec *element, Block *block, PyObject *snapshot, PyObject *label) {
+    if (PyBytes_Check(snapshot)) {
+        memcpy(block->data, PyBytes_AS_STRING(snapshot), (size_t)Py_SIZE(snapshot));
+        return 0;
+    }
+    for (Py_ssize_t i = 0; i < Py_SIZE(snapshot); i++) {
+        char *data = block->data + i * element->size;
+        if (write_value(element, block, data, PyTuple_GET_ITEM(snapshot, i), label) < 0) {
+            return -1;
+        }
+    }
+    return 0;
+}
+
+/* Converts exactly `count` values into a new block, so that a bad one changes nothing. */
+Block *value_stage(Codec *element, PyObject *values, Py_ssize_t count, PyObject *label) {
+    PyObject *snapshot = value_snapshot(element, values, label);
+    if (snapshot == NULL) {
+        return NULL;
+    }
+    Block *staged = NULL;
+    if (Py_SIZE(snapshot) != count) {
+        PyErr_Format(PyExc_ValueError, "%S holds %zd elements; got %zd", label, count,
+                     Py_SIZE(snapshot));
+    } else {
+        staged = block_scratch(count * element->size);
+    }
+    if (staged && value_store_all(element, staged, snapshot, label) < 0) {
+        Py_CLEAR(staged);
+    }
+    Py_DECREF(snapshot);
+    return staged;
+}
+
+static int store_array(Codec *codec, Block *block, char *data, PyObject *value, PyObject *label) {
+    Py_ssize_t count = array_length(codec, block, data);
+    if (count == UNKNOWN) {
+        PyErr_Format(PyExc_TypeError, "%S has no known length; assign to a slice of its sized(n)",
+                     label);
+        return -1;
+    }
+    Block *staged = value_stage(codec->element, value, count, label);
+    if (staged == NULL) {
+        return -1;
+    }
+    int status = keeps_copy(block, data, staged, staged->data, staged->size);
+    Py_DECREF(staged);
+    return status;
+}
+
+static int store_struct(Codec *codec, Block *block, char *data, PyObject *value, PyObject *label) {
+    Target source;
+    if (target_of_struct(codec, value, label, &source) < 0) {
+        return -1;
+    }
+    int status = codec->holds_pointers
+                     ? keeps_copy(block, data, source.block, source.start, codec->size)
+                     : store_padded(codec, block, data, source.start, codec->size, label);
+    target_release(&source);
+    return status;
+}
+
+/* A field can keep a plain callable alive, so it may be made a callback on the way in. */
+static int store_address(Codec *codec, Block *block, char *data, PyObject *value, PyObject *label) {
+    bool plain = codec->kind == FUNCTION && PyCallable_Check(value) &&
+                 !PyObject_TypeCheck(value, &FunctionType);
+    value = plain ? PyObject_CallOneArg((PyObject *)codec->type, value) : Py_NewRef(value);
+    Target target;
+    int status = value ? target_acquire(codec, value, label, &target) : -1;
+    Py_XDECREF(value);
+    return status < 0 ? -1 : keeps_store(block, data, &target);
+}
+
+static int store_pinned(Codec *codec, Block *block, char *data, PyObject *value, PyObject *label) {
+    Number number;
+    switch (codec->kind) {
+    case TEXT:
+        return store_text(codec, block, data, value, label);
+    case BYTES:
+        return store_bytes(codec, block, data, value, label);
+    case STRUCT:
+        return store_struct(codec, block, data, value, label);
+    case ARRAY:
+        return store_array(codec, block, data, value, label);
+    case STRING:
+    case POINTER:
+    case FUNCTION:
+        return store_address(codec, block, data, value, label);
+    case VOID:
+    case OPAQUE:
+        PyErr_Format(PyExc_TypeError,
+                     "%S has no value to write; cast the pointer with "
+                     "Pointer[T].wrap(pointer)",
+                     codec);
+        return -1;
+    default:
+        if (number_encode(codec, value, label, &number) < 0) {
+            return -1;
+        }
+        if (block->closed) {
+            return raise_closed(label);
+        }
+        number_write(codec, data, &number);
+        return 0;
+    }
+}
+
+int value_store(Codec *codec, Block *block, char *data, PyObject *value, PyObject *label) {
+    block_pin(block);
+    int status = store_pinned(codec, block, data, value, label);
+    block_unpin(block);
+    return status;
+}
+
+/* Gives `count` new values in a zeroed block their declared defaults. */
+int value_initialise(Codec *codec, Block *block, char *data, Py_ssize_t count) {
+    while (codec->kind == ARRAY) {
+        count *= Py_MAX(codec->length, 0);
+        codec = codec->element;
+    }
+    Block *defaults = codec->defaults;
+    for (Py_ssize_t i = 0; defaults && i < count; i++, data += codec->size) {
+        if (defaults->keeps == NULL) {
+            memcpy(data, defaults->data, (size_t)codec->size);
+        } else if (keeps_copy(block, data, defaults, defaults->data, codec->size) < 0) {
+            return -1;
+        }
+    }
+    return 0;
+}

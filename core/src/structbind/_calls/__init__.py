@@ -1,0 +1,1 @@
+"""Libraries, signatures, calls and callbacks."""

@@ -1,0 +1,133 @@
+"""Library: a shared library, and the functions that are declared in it."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable
+from functools import partial, update_wrapper
+from types import FunctionType
+from typing import Any, ParamSpec, Self, TypeVar, overload
+
+from structbind import _native
+from structbind._calls.function import Function
+from structbind._calls.signature import Signature, VarArgs, declare
+from structbind._errors import LayoutError, SymbolNotFoundError
+from structbind._types.scope import Scope, annotations_from
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+_VARIADIC_FLAG, _KEYWORDS_FLAG = 4, 8
+
+
+class Library:
+    """A shared library, by short name (`"z"`), file name (`"libz.so.1"`) or path.
+
+    Several names are tried in order. The library is opened on first use and never unloaded, so
+    its functions and data stay valid.
+    """
+
+    def __init__(
+        self, name: str | os.PathLike[str], /, *alternatives: str | os.PathLike[str]
+    ) -> None:
+        self._names = [_checked_name(each) for each in (name, *alternatives)]
+        self._opened: tuple[str, int] | None = None
+
+    def open(self) -> Self:
+        """Open the library now, or raise LibraryNotFoundError with everything that was tried."""
+        self._load()
+        return self
+
+    @property
+    def path(self) -> str:
+        """The file name or path that opened."""
+        return self._load()[0]
+
+    def address(self, symbol: str) -> int:
+        """The address of a function or a variable, whose memory is the library's."""
+        path, handle = self._load()
+        address = _native.find_symbol(handle, symbol)
+        if not address:
+            raise SymbolNotFoundError(
+                f"{path} has no symbol {symbol!r}; check the library's version, or give the "
+                "symbol's real name with symbol="
+            )
+        return address
+
+    def __contains__(self, symbol: str) -> bool:
+        return bool(_native.find_symbol(self._load()[1], symbol))
+
+    @overload
+    def function(self, declaration: Callable[P, R], /) -> Function[P, R]: ...
+    @overload
+    def function(
+        self, /, *, symbol: str | None = None, release_gil: bool = True
+    ) -> Callable[[Callable[P, R]], Function[P, R]]: ...
+    def function(
+        self, declaration: Any = None, /, *, symbol: str | None = None, release_gil: bool = True
+    ) -> Any:
+        """Decorate a declaration, whose annotations are the C signature and whose body is unused.
+
+        The symbol is looked up on the first call. Arguments stay valid until a call returns.
+        """
+        if symbol is not None and not isinstance(symbol, str):
+            raise TypeError(f"symbol takes a str; got {type(symbol).__name__}")
+        if declaration is None:
+            return partial(self.function, symbol=symbol, release_gil=release_gil)
+        if not isinstance(declaration, FunctionType):
+            raise TypeError(f"function decorates a def; got {type(declaration).__name__}")
+        scope = Scope()
+        scope.module_name = declaration.__module__
+        signature = _signature_of(declaration, scope)
+        find = partial(self.address, symbol or declaration.__name__)
+        function: Any = Function._at(signature, find, None, release_gil)
+        update_wrapper(function, declaration)
+        positional = declaration.__code__.co_varnames[: declaration.__code__.co_argcount]
+        defaults = zip(reversed(positional), reversed(declaration.__defaults__ or ()), strict=False)
+        function._defaults = dict(defaults) | (declaration.__kwdefaults__ or {})
+        return function
+
+    def _load(self) -> tuple[str, int]:
+        if self._opened is None:
+            from structbind._calls.lookup import open_first
+
+            self._opened = open_first(self._names)
+        return self._opened
+
+    def __repr__(self) -> str:
+        return f"Library({', '.join(map(repr, self._names))})"
+
+
+def _checked_name(name: object) -> str:
+    if isinstance(name, os.PathLike):
+        name = os.path.abspath(os.fsdecode(name))
+    if not isinstance(name, str):
+        raise TypeError(f"a library's name is a str or a path; got {type(name).__name__}")
+    if not name or "\0" in name:
+        raise ValueError(f"a library's name is not empty and has no NUL; got {name!r}")
+    return name
+
+
+def _signature_of(declaration: FunctionType, scope: Scope) -> Signature:
+    title = f"{declaration.__name__}()"
+    code = declaration.__code__
+    annotate = getattr(declaration, "__annotate__", None) if sys.version_info >= (3, 14) else None
+    annotations = annotations_from(annotate) if annotate else declaration.__annotations__
+    count = code.co_argcount + code.co_kwonlyargcount
+    names = code.co_varnames[:count]
+    variadic = bool(code.co_flags & _VARIADIC_FLAG)
+    if code.co_flags & _KEYWORDS_FLAG or (variadic and code.co_kwonlyargcount):
+        raise LayoutError(f"{title} cannot take **keywords, or anything after *args")
+    if variadic:
+        rest = annotations.get(code.co_varnames[count])
+        if (scope.evaluate(rest) if isinstance(rest, str) else rest) is not VarArgs:
+            raise LayoutError(
+                f"{title} is variadic, so write *{code.co_varnames[count]}: sb.VarArgs"
+            )
+    for name in (*names, "return"):
+        if name not in annotations:
+            where = "the result (None for void)" if name == "return" else f"argument {name}"
+            raise LayoutError(f"{where} of {title} needs a C type as its annotation")
+    parameters = {name: annotations[name] for name in names}
+    return declare(title, parameters, annotations["return"], variadic, scope)

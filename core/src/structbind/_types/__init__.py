@@ -1,0 +1,1 @@
+"""Scalars, structs, arrays and pointers. Annotations become layouts here."""

@@ -1,0 +1,223 @@
+"""From an annotation to a codec."""
+
+from __future__ import annotations
+
+import enum
+import operator
+import typing
+from types import GenericAlias, NoneType, UnionType
+from typing import Any, ForwardRef
+
+from structbind import _native
+from structbind._errors import LayoutError
+from structbind._layout import ctype as c
+from structbind._layout.placement import MAX_DEPTH
+from structbind._types.array import Array
+from structbind._types.codecs import (
+    ADDRESSES,
+    FLOATS,
+    INTEGERS,
+    ArrayCodec,
+    Codec,
+    enum_codec,
+    innermost,
+    text_codec,
+)
+from structbind._types.markers import ByteOrder, CEnum, Flexible, Length, Marker
+from structbind._types.scalars import BY_ALIAS_ID
+from structbind._types.scope import Scope
+
+# The arguments of each marker that was given, by the marker's class.
+Markers = dict[type, tuple[Any, ...]]
+
+_REMEDIES = {
+    int: "int has no fixed width; use one such as sb.int32 or sb.c_int",
+    float: "float has no fixed width; use sb.float32 or sb.float64",
+    bool: "bool is no C type; use sb.c_bool",
+    str: "str needs a size, as in Annotated[str, sb.Length(16)]; `const char *` is sb.CString",
+    bytes: "bytes needs a size, as in Annotated[bytes, sb.Length(16)]",
+}
+
+
+def codec_of(annotation: object, scope: Scope | None = None) -> Codec:
+    """The codec of a type that stands alone, where a field's markers have no meaning."""
+    codec, markers = read(annotation, scope)
+    markers.pop(ByteOrder, None)
+    if markers:
+        raise LayoutError(f"sb.{next(iter(markers)).__name__} applies only to a struct's field")
+    return codec
+
+
+def ctype_of(subject: object) -> c.CType:
+    """The C type of an annotation, or of an instance."""
+    if isinstance(subject, _native.View):
+        return _native.codec_of_view(subject).ctype
+    if isinstance(subject, _native.Function):
+        subject = subject._codec
+    return codec_of(subject).ctype
+
+
+def read(
+    annotation: Any, scope: Scope | None, bounds: tuple[int, ...] = (), depth: int = 0
+) -> tuple[Codec, Markers]:
+    """An annotation's codec, and the markers that are left for a field to apply.
+
+    `bounds` are those of an enclosing array's Length that belong to this element.
+    """
+    if not bounds and (known := BY_ALIAS_ID.get(id(annotation))):
+        return known, {}
+    if depth > MAX_DEPTH:
+        raise LayoutError(f"structs, unions and arrays nest at most {MAX_DEPTH} deep")
+    base, stated, markers, optional = _unwrap(annotation, scope)
+    if Length in markers:
+        if bounds:
+            raise LayoutError("an array's bound is given twice, by two sb.Length markers")
+        bounds = tuple(whole_number("sb.Length", bound) for bound in markers.pop(Length))
+    if _is_subscripted(base, Array):
+        codec = _array(base, markers, scope, bounds, depth)
+    elif base in (str, bytes) and len(bounds) == 1:
+        codec = text_codec("text" if base is str else "bytes", bounds[0])
+    elif bounds:
+        raise LayoutError(f"sb.Length has a bound too many, for {_spelled(stated or base)}")
+    elif isinstance(base, enum.EnumType) and issubclass(base, int):
+        codec = _enum(base, stated, markers)
+    else:
+        codec = stated or _declared(base)
+    if optional and codec.kind not in ADDRESSES:
+        raise LayoutError(f"only a pointer can be None; got {codec} | None")
+    if misplaced := markers.keys() & {Flexible, CEnum}:
+        raise LayoutError(f"sb.{misplaced.pop().__name__} does not apply to {codec}")
+    if ByteOrder in markers:
+        codec = _ordered(codec, *markers[ByteOrder])
+    return codec, markers
+
+
+def whole_number(what: str, value: Any) -> int:
+    try:
+        if not isinstance(value, bool):
+            return operator.index(value)
+    except TypeError:
+        pass
+    raise LayoutError(f"{what} takes an int; got {value!r}")
+
+
+def is_big_endian(what: str, order: object) -> bool:
+    if order not in ("big", "little"):
+        raise LayoutError(f"{what} is 'big' or 'little'; got {order!r}")
+    return order == "big"
+
+
+def vector_codec(
+    cls: type, element: Codec, length: int, align: int | None = None, name: str = ""
+) -> Codec:
+    scalar = element.ctype
+    if element.kind not in INTEGERS | FLOATS or not isinstance(scalar, c.Scalar):
+        raise LayoutError(f"a vector holds integers or floats; got {element}")
+    ctype: c.CType = c.Vector(name or f"{scalar.name} vector({min(length, 2**64)})", scalar, length)
+    if align is not None:
+        ctype = c.Aligned(ctype.name, ctype, align)
+    codec = ArrayCodec(ctype, element, length, cls)
+    codec.name = name or codec.name
+    return codec
+
+
+def _unwrap(annotation: Any, scope: Scope | None) -> tuple[Any, Codec | None, Markers, bool]:
+    """The type under any text, aliases and Annotated; its stated codec; markers; `| None`."""
+    stated: Codec | None = None
+    markers: Markers = {}
+    optional = False
+    for _ in range(MAX_DEPTH):
+        if isinstance(annotation, type | GenericAlias | Codec):
+            return annotation, stated, markers, optional
+        if hasattr(annotation, "__metadata__"):
+            stated = _collect(annotation.__metadata__, markers) or stated
+            annotation = annotation.__origin__
+        elif isinstance(annotation, ForwardRef):
+            annotation = annotation.__forward_arg__
+        elif isinstance(annotation, str) and scope:
+            annotation = scope.evaluate(annotation)
+        elif isinstance(annotation, typing.NewType):
+            annotation = annotation.__supertype__
+        elif type(annotation).__name__ == "TypeAliasType":
+            annotation = annotation.__value__
+        elif typing.get_origin(annotation) in (typing.Union, UnionType):
+            choices = [choice for choice in annotation.__args__ if choice is not NoneType]
+            if len(choices) != 1:
+                break
+            annotation, optional = choices[0], True
+        else:
+            break
+    raise LayoutError(f"{_spelled(annotation)} is no C type")
+
+
+def _collect(metadata: tuple[object, ...], markers: Markers) -> Codec | None:
+    """Add the markers, and give the codec among them. Other tools' metadata is ignored."""
+    stated = None
+    for item in metadata:
+        if isinstance(item, Marker):
+            if markers.setdefault(type(item), item._arguments) != item._arguments:
+                raise LayoutError(f"sb.{type(item).__name__} is given twice")
+        elif isinstance(item, Codec):
+            stated = item
+        elif isinstance(item, type) and issubclass(item, Marker):
+            raise LayoutError(f"sb.{item.__name__} must be called: sb.{item.__name__}(...)")
+        elif hasattr(item, "__metadata__"):
+            stated = _collect(item.__metadata__, markers) or stated
+    return stated
+
+
+def _is_subscripted(annotation: object, generic: type) -> bool:
+    origin = annotation.__origin__ if isinstance(annotation, GenericAlias) else None
+    return isinstance(origin, type) and issubclass(origin, generic)
+
+
+def _declared(base: Any) -> Codec:
+    if isinstance(base, Codec):
+        return base
+    if _is_subscripted(base, _native.Pointer):
+        base = base.__origin__[base.__args__[0]]
+    codec = getattr(base, "__codec__", None) if isinstance(base, type) else None
+    if not isinstance(codec, Codec):
+        raise LayoutError(_REMEDIES.get(base) or f"{_spelled(base)} is no C type")
+    codec.check()
+    return codec
+
+
+def _enum(cls: Any, storage: Codec | None, markers: Markers) -> Codec:
+    chosen = markers.pop(CEnum, None)
+    if (chosen is None) == (storage is None):
+        raise LayoutError(
+            f"{cls.__name__} needs one width: Annotated[{cls.__name__}, sb.uint32] states it, "
+            f"and Annotated[{cls.__name__}, sb.CEnum()] takes the compiler's"
+        )
+    return enum_codec(cls, storage, bool(chosen and chosen[0]))
+
+
+def _array(
+    alias: Any, markers: Markers, scope: Scope | None, bounds: tuple[int, ...], depth: int
+) -> Codec:
+    cls = alias.__origin__
+    flexible = cls is Array and markers.pop(Flexible, None) is not None
+    if not flexible and not bounds:
+        raise LayoutError(f"sb.{cls.__name__} needs sb.Length(n) beside it, in Annotated[...]")
+    element, inner = read(alias.__args__[0], scope, bounds if flexible else bounds[1:], depth + 1)
+    inner.pop(ByteOrder, None)
+    if inner:
+        raise LayoutError(f"sb.{next(iter(inner)).__name__} does not apply to an array's element")
+    if cls is Array:
+        return element.array(None if flexible else bounds[0])
+    key = cls, bounds[0]
+    if key not in element.derived:
+        element.derived[key] = vector_codec(cls, element, bounds[0])
+    codec: Codec = element.derived[key]
+    return codec
+
+
+def _ordered(codec: Codec, order: object) -> Codec:
+    if innermost(codec).kind not in INTEGERS | FLOATS | {"enum", "bool"}:
+        raise LayoutError(f"sb.ByteOrder applies to numbers and arrays of them; got {codec}")
+    return codec.swapped() if is_big_endian("sb.ByteOrder", order) else codec
+
+
+def _spelled(annotation: object) -> str:
+    return annotation.__name__ if isinstance(annotation, type) else repr(annotation)

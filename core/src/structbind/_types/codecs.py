@@ -1,0 +1,250 @@
+"""Codecs: how each C type is read and written on this machine.
+
+C holds the part that every access needs. These subclasses add the type's declaration and the
+slow paths, which C calls by name. A codec that is made from another is cached in that one's
+`derived`, so both are collected together.
+"""
+
+from __future__ import annotations
+
+import enum
+from functools import lru_cache
+from typing import Any
+
+from structbind import _native
+from structbind._errors import LayoutError
+from structbind._layout import ctype as c
+from structbind._layout.placement import integer_of, measure
+from structbind._layout.targets import HOST
+from structbind._spelling import did_you_mean
+from structbind._types.array import Array
+from structbind._types.views import UNKNOWN
+
+INTEGERS = frozenset(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64))
+FLOATS = frozenset({"float16", "float32", "float64", "long double"})
+BYTES = frozenset({"int8", "uint8", "void"})
+ADDRESSES = frozenset({"pointer", "string", "function"})
+
+
+class Codec(_native.Codec):
+    """`name` is the Python spelling. `holds_strings` says that reading it follows pointers."""
+
+    __slots__ = ("__weakref__", "_export", "ctype", "holds_strings", "name")
+
+    def __init__(self, kind: str, ctype: c.CType, name: str) -> None:
+        size, alignment = (
+            (int(kind == "void"), 1) if ctype.kind == "opaque" else measure(ctype, HOST)
+        )
+        super().__init__(kind, size, alignment)
+        self.ctype = ctype
+        self.name = name
+        self.derived = {}
+        self.holds_pointers = kind in ADDRESSES
+        self.holds_strings = kind == "string"
+        self._export: tuple[bytes, int, tuple[int, ...]] | None = None
+
+    def __repr__(self) -> str:
+        return self.name
+
+    def check(self) -> None:
+        """Raise LayoutError if this is no type to declare anything with."""
+
+    def accepts(self, given: Codec) -> bool:
+        """Whether memory that holds `given` may be used as this type."""
+        if given.kind == "enum":
+            given = given.element
+        kinds = {self.kind, given.kind}
+        if self.kind in ("text", "bytes", "swapped"):
+            return (self.kind, self.size, self.element) == (given.kind, given.size, given.element)
+        return kinds <= BYTES or (len(kinds) == 1 and kinds <= INTEGERS | FLOATS | {"bool"})
+
+    def export(self) -> tuple[bytes, int, tuple[int, ...]]:
+        """The format, item size and inner shape of a buffer of these."""
+        if self._export is None:
+            from structbind._types.formats import describe
+
+            self._export = describe(self)
+        return self._export
+
+    def no_field(self, name: str) -> str:
+        known = [field.name for field in self.fields]
+        return f"{self} has no field {name!r}{did_you_mean(name, known)}"
+
+    def array(self, length: int | None) -> Codec:
+        """An array of these; None is a flexible array, or any run of elements."""
+        key = "array", length
+        if key not in self.derived:
+            self.derived[key] = ArrayCodec(c.Array(self.ctype, length), self, length, Array)
+        codec: Codec = self.derived[key]
+        return codec
+
+    def swapped(self) -> Codec:
+        """This type stored big-endian; itself if it has no byte order of its own."""
+        if self.size == 1 or self.kind not in INTEGERS | FLOATS:
+            return self
+        return self._wrapped("swapped", f"big-endian {self}")
+
+    def bitfield(self, width: int, shift: int, big_endian: bool) -> Codec:
+        """`width` bits of this type, starting `shift` bits into a byte."""
+        if self.kind == "swapped":
+            self, big_endian = self.element, True
+        codec = self._wrapped("bits", self.name, width, shift, big_endian)
+        codec.length, codec.shift, codec.big_endian = width, shift, big_endian
+        return codec
+
+    def _wrapped(self, kind: str, name: str, *details: object) -> Codec:
+        key = kind, *details
+        if key not in self.derived:
+            wrapper = Codec(kind, self.ctype, name)
+            wrapper.element = self
+            self.derived[key] = wrapper
+        codec: Codec = self.derived[key]
+        return codec
+
+
+class ArrayCodec(Codec):
+    """An array or a vector."""
+
+    __slots__ = ()
+
+    def __init__(self, ctype: c.CType, element: Codec, length: int | None, cls: type) -> None:
+        super().__init__("array", ctype, f"{cls.__name__}[{element}]")
+        self.type = cls
+        self.element = element
+        self.length = UNKNOWN if length is None else length
+        self.holds_pointers = element.holds_pointers
+        self.holds_strings = element.holds_strings
+
+    def accepts(self, given: Codec) -> bool:
+        same_shape = (given.kind, given.length, given.size) == ("array", self.length, self.size)
+        return same_shape and self.element.accepts(given.element)
+
+    def swapped(self) -> Codec:
+        length = None if self.length == UNKNOWN else self.length
+        return ArrayCodec(self.ctype, self.element.swapped(), length, self.type)
+
+
+class EnumCodec(Codec):
+    """An IntEnum or IntFlag over the integer codec `element`."""
+
+    __slots__ = ()
+
+    def __init__(self, ctype: c.CType, cls: type[enum.Enum], storage: Codec) -> None:
+        super().__init__("enum", ctype, cls.__name__)
+        self.type = cls
+        self.element = storage
+        self.members = {member.value: member for member in cls.__members__.values()}
+
+    def unlisted(self, value: int) -> int:
+        """A value that is no member: a combination of flags, or else the plain number."""
+        if not issubclass(self.type, enum.Flag) or value < 0:
+            return value
+        try:
+            flags: int = self.type(value)
+        except ValueError:
+            return value
+        return flags if flags == value else value
+
+    def accepts(self, given: Codec) -> bool:
+        other_enum = given.kind == "enum" and given.type is not self.type
+        return not other_enum and self.element.accepts(given)
+
+    def swapped(self) -> Codec:
+        return EnumCodec(self.ctype, self.type, self.element.swapped())
+
+    def bitfield(self, width: int, shift: int, big_endian: bool) -> Codec:
+        return EnumCodec(self.ctype, self.type, self.element.bitfield(width, shift, big_endian))
+
+
+class ClassCodec(Codec):
+    """A struct, a union or an opaque type: what a class statement declares.
+
+    `base` is the codec that it extends. `overlapping` names the fields that share memory with
+    another. `defaults` holds the declared values. `awaited` says that a pointer named the class
+    before it existed.
+    """
+
+    __slots__ = ("awaited", "base", "defaults", "options", "overlapping")
+
+    def __init__(self, ctype: c.CType, name: str, base: ClassCodec | None) -> None:
+        super().__init__("opaque" if ctype.kind == "opaque" else "struct", ctype, name)
+        self.base = base
+        self.awaited = False
+        self.overlapping: frozenset[str] = frozenset()
+        self.defaults: dict[str, object] = {}
+        self.options: dict[str, Any] = {}
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        # This runs before any __init_subclass__ can make an instance.
+        if self.type is None:
+            self.type = owner
+
+    def accepts(self, given: Codec | None) -> bool:
+        while isinstance(given, ClassCodec):
+            if given.ctype is self.ctype:
+                return True
+            given = given.base
+        return False
+
+
+class FullText(str):
+    """Text that filled its array and had no NUL. Only such text may fill an array again."""
+
+    __slots__ = ()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return str, (str(self),)
+
+
+@lru_cache(maxsize=1024)
+def text_codec(kind: str, length: int) -> Codec:
+    """`char[length]`, read as "text" or as "bytes"."""
+    char = c.Scalar("char", "char", None)
+    codec = Codec(kind, c.Array(char, length), f"char[{length}]")
+    codec.type = FullText
+    return codec
+
+
+def integer_kind(ctype: c.CType) -> str:
+    size, signed = integer_of(ctype, HOST)
+    return f"{'' if signed else 'u'}int{8 * size}"
+
+
+def enum_codec(cls: type[enum.Enum], storage: Codec | None, packed: bool) -> Codec:
+    """An enum of a stated width, or with no `storage` of the width that the compiler picks."""
+    if "__codecs__" not in vars(cls):
+        type.__setattr__(cls, "__codecs__", {})
+    known: dict[object, Codec] = vars(cls)["__codecs__"]
+    key = storage, packed
+    if key not in known:
+        values = [member.value for member in cls.__members__.values()] or [0]
+        ctype: c.CType = c.Enum(cls.__name__, min(values), max(values), packed)
+        if storage is None:
+            kind = integer_kind(ctype)
+            storage = Codec(kind, ctype, kind)
+        else:
+            ctype = _stated_enum(cls.__name__, values, storage)
+        known[key] = EnumCodec(ctype, cls, storage)
+    return known[key]
+
+
+def _stated_enum(name: str, values: list[int], storage: Codec) -> c.CType:
+    scalar = storage.ctype
+    if storage.kind not in INTEGERS or not isinstance(scalar, c.Scalar):
+        raise LayoutError(f"{name} needs an integer type as its width; got {storage}")
+    low = 0 if storage.kind.startswith("u") else -(1 << 8 * storage.size - 1)
+    high = low + (1 << 8 * storage.size) - 1
+    for value in (min(values), max(values)):
+        if not low <= value <= high:
+            raise LayoutError(f"{storage} holds {low} to {high}; {name} has the value {value}")
+    return c.Scalar(name, scalar.rank, scalar.signed, "enum")
+
+
+def innermost(codec: Codec) -> Codec:
+    """The element of an array of any rank; any other codec itself."""
+    while codec.kind == "array":
+        codec = codec.element
+    return codec
+
+
+VOID = Codec("void", c.Incomplete("void"), "void")

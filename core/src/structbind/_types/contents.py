@@ -1,0 +1,82 @@
+"""All of a struct's fields at once: for repr, ==, copy and asdict."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any, TypeVar
+
+from structbind import _native
+from structbind._types.array import Array
+from structbind._types.codecs import innermost
+from structbind._types.pointer import VoidPtr, pointer_into
+from structbind._types.scalars import SCALARS
+from structbind._types.views import UNKNOWN, known_length
+
+R = TypeVar("R", bound=_native.Struct)
+
+_read = _native.Struct.__getattribute__
+
+
+def items(struct: Any) -> Iterator[tuple[str, Any]]:
+    """Each field's name and value.
+
+    A string in a union may be another member's bits, so it is never followed: it is given as a
+    pointer, and a struct or an array that holds one as its bytes.
+    """
+    codec = struct.__codec__
+    for field in codec.fields:
+        if not field.codec.holds_strings or field.name not in codec.overlapping:
+            yield field.name, _read(struct, field.name)
+        elif field.codec.kind == "string":
+            yield field.name, pointer_into(struct, VoidPtr.__codec__, field.offset, 1)[0]
+        else:
+            yield field.name, _bytes_of(struct, field)
+
+
+def comparable(struct: Any) -> list[object]:
+    """What `==` compares: values, but the bytes of functions and of a union's members."""
+    codec = struct.__codec__
+    values: list[object] = []
+    for field, (name, value) in zip(codec.fields, items(struct), strict=True):
+        inner = innermost(field.codec)
+        is_bitfield = (inner.element if inner.kind == "enum" else inner).kind == "bits"
+        if inner.kind == "function" or (name in codec.overlapping and not is_bitfield):
+            values.append(_bytes_of(struct, field))
+        elif field is not codec.flexible or known_length(value) != UNKNOWN:
+            values.append(value)
+    return values
+
+
+def plain(value: Any) -> Any:
+    """Structs as dicts and arrays as lists, all the way down."""
+    if isinstance(value, _native.Struct):
+        return {name: plain(inner) for name, inner in items(value)}
+    if isinstance(value, Array) and known_length(value) != UNKNOWN:
+        return [plain(element) for element in value]
+    return value
+
+
+def flexible_count(struct: _native.Struct) -> int:
+    """The elements in a struct's flexible array, as far as that is known."""
+    flexible = _native.codec_of_view(struct).flexible
+    return max(known_length(_read(struct, flexible.name)), 0) if flexible else 0
+
+
+def own_bytes(struct: _native.Struct) -> _native.View:
+    """A struct's memory, with its flexible array and nothing after it."""
+    codec = _native.codec_of_view(struct)
+    size = codec.size
+    if codec.flexible:
+        tail = flexible_count(struct) * codec.flexible.codec.element.size
+        size = max(size, codec.flexible.offset + tail)
+    return pointer_into(struct, SCALARS["uint8"], 0, size)
+
+
+def duplicate(struct: R) -> R:
+    copied: R = _native.allocate_struct(_native.codec_of_view(struct), flexible_count(struct))
+    _native.copy(copied, own_bytes(struct))
+    return copied
+
+
+def _bytes_of(struct: _native.Struct, field: _native.Field) -> bytes:
+    return bytes(pointer_into(struct, SCALARS["uint8"], field.offset, field.codec.size))

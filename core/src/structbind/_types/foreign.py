@@ -1,0 +1,153 @@
+"""Other libraries' memory: buffers, numpy, ctypes and cffi. None of them is imported for this."""
+
+from __future__ import annotations
+
+import sys
+from typing import TYPE_CHECKING, Any
+
+from structbind import _native
+from structbind._types import wrapped
+from structbind._types.codecs import BYTES, innermost
+
+if TYPE_CHECKING:
+    from structbind._types.codecs import Codec
+
+_native.set_wrapped_keeps_finder(wrapped.keeps_of)
+
+
+def locate(obj: Any) -> tuple[int, int | None] | None:
+    """The address and known size of what a ctypes pointer or a cffi object stands for."""
+    if ctypes := sys.modules.get("ctypes"):
+        if type(obj).__name__ == "CArgObject":
+            return ctypes.cast(obj, ctypes.c_void_p).value, None
+        if isinstance(obj, (ctypes._Pointer, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_wchar_p)):
+            # ctypes.cast would tie the object into a reference cycle.
+            return ctypes.c_void_p.from_address(ctypes.addressof(obj)).value or 0, None
+    if (cffi := sys.modules.get("_cffi_backend")) and isinstance(obj, cffi._CDataBase):
+        return _locate_cdata(cffi.FFI(), obj)
+    return None
+
+
+def _locate_cdata(ffi: Any, obj: Any) -> tuple[int, int | None]:
+    kind = ffi.typeof(obj).kind
+    if kind in ("struct", "union"):
+        return int(ffi.cast("uintptr_t", ffi.addressof(obj))), ffi.sizeof(obj)
+    if kind not in ("array", "pointer"):
+        raise TypeError(f"a cffi {kind} has no memory to wrap; make one with ffi.new")
+    sized = kind == "array" or type(obj).__name__.endswith("CDataOwn")
+    return int(ffi.cast("uintptr_t", obj)), len(ffi.buffer(obj)) if sized else None
+
+
+def plain_buffer(obj: Any, label: object) -> object:
+    """The object to take a buffer from, once it is known to hold plain bytes in one piece."""
+    if type(obj).__name__ == "SharedMemory" and obj.buf is not None:
+        obj = obj.buf
+    if _is_numpy(obj):
+        contiguous, holds_objects = obj.flags.c_contiguous, obj.dtype.hasobject
+    else:
+        try:
+            memory = memoryview(obj)
+        except TypeError:
+            remedy = "; for an address use from_address" if isinstance(obj, int) else ""
+            given = "None" if obj is None else type(obj).__name__
+            raise TypeError(
+                f"{label} takes a buffer, a struct or a pointer; got {given}{remedy}"
+            ) from None
+        with memory:
+            # Every second part of a format is a field's name.
+            contiguous, holds_objects = (
+                memory.c_contiguous,
+                "O" in "".join(memory.format.split(":")[::2]),
+            )
+    if holds_objects:
+        raise TypeError(f"{label} takes plain data; got a buffer of Python objects")
+    if not contiguous:
+        raise ValueError(f"{label} takes memory in one piece and in C order; copy it first")
+    return obj
+
+
+def adapt(value: Any, pointer: Codec, label: object) -> _native.View:
+    """A view of an argument or a field's value that is not one of ours."""
+    element = pointer.element
+    if _has_memory(value):
+        place = locate(value)
+        if element.kind in BYTES or (place is None and _holds(value, element)):
+            if place is None:
+                value = plain_buffer(value, label)
+            view: _native.View = pointer.type.wrap(value)
+            return view
+        remedy = f", which does not hold {element}; {pointer}.wrap(...) casts it"
+    elif isinstance(value, int):
+        remedy = "; use None for NULL, and from_address for an address"
+    elif isinstance(value, str):
+        remedy = "; text needs sb.CString, or encoding to bytes"
+    elif isinstance(value, list | tuple) and element.kind != "void":
+        remedy = f"; allocate the elements with {pointer.type.__name__}(values)"
+    else:
+        remedy = ""
+    given = f"an array of {value.dtype}" if _is_numpy(value) else type(value).__name__
+    raise TypeError(f"{label} takes {pointer}; got {given}{remedy}")
+
+
+def same_bytes(source: Any, pointer: Codec) -> _native.View | None:
+    """A view of a source that can be copied byte for byte, or None if it must go by value."""
+    element = pointer.element
+    if isinstance(source, _native.View):
+        codec = _native.codec_of_view(source)
+        given = codec if codec.kind == "struct" else codec.element
+        if codec.kind == "array" and element.accepts(codec):
+            return source
+        raw = element.kind in BYTES or given.kind in BYTES
+        if not raw and not (element.accepts(given) and element.size == given.size):
+            raise TypeError(f"cannot copy {codec} to {pointer}; cast it with {pointer}.wrap(...)")
+        return source if codec.kind != "array" or memoryview(source).c_contiguous else None
+    if not _has_memory(source) or (_is_numpy(source) and not source.flags.c_contiguous):
+        return None
+    raw = not _is_numpy(source) and (bool(locate(source)) or memoryview(source).format in "Bbc")
+    if not (raw or element.kind == "void" or _holds(source, element)):
+        return None
+    from structbind._types.pointer import VoidPtr
+
+    return VoidPtr.wrap(source)
+
+
+def as_ctypes_argument(view: _native.View) -> object:
+    """A ctypes pointer to a view's memory, which stays valid for as long as that pointer lives."""
+    import ctypes
+
+    codec = _native.codec_of_view(view)
+    element = codec if codec.kind == "struct" else codec.element
+    name = {"float32": "float", "float64": "double"}.get(element.kind, element.kind)
+    target = (
+        ctypes.c_char if element.name == "c_char" else getattr(ctypes, f"c_{name}", ctypes.c_char)
+    )
+    argument: Any = ctypes.cast(_native.extent(view)[0], ctypes.POINTER(target))
+    argument.pin = _native.pin(view)
+    return argument
+
+
+def _is_numpy(obj: object) -> bool:
+    numpy = sys.modules.get("numpy")
+    return numpy is not None and isinstance(obj, numpy.ndarray)
+
+
+def _has_memory(obj: Any) -> bool:
+    """Whether this stands for memory. A numpy scalar has a buffer too, but stands for a value."""
+    if _is_numpy(obj) or locate(obj):
+        return True
+    if hasattr(obj, "__index__") or hasattr(obj, "__float__"):
+        return False
+    try:
+        memoryview(obj).release()
+    except TypeError:
+        return False
+    return True
+
+
+def _holds(buffer: Any, element: Codec) -> bool:
+    from structbind._types import formats
+
+    if _is_numpy(buffer):
+        return bool(buffer.dtype == formats.numpy_dtype(element).base)
+    with memoryview(buffer) as memory:
+        return formats.number_kind(memory.format, memory.itemsize) == innermost(element).kind

@@ -1,0 +1,114 @@
+"""Operations on structs. They are functions because a struct's attributes are its fields."""
+
+from __future__ import annotations
+
+import operator
+from typing import Any, SupportsIndex, TypeVar, overload
+
+from structbind import _native
+from structbind._errors import LayoutError
+from structbind._types import contents
+from structbind._types.annotations import codec_of
+from structbind._types.array import Array
+from structbind._types.codecs import Codec
+from structbind._types.pointer import Pointer, pointer_into
+from structbind._types.scalars import SCALARS
+from structbind._types.struct import Record
+from structbind._types.views import known_length
+
+T = TypeVar("T")
+S = TypeVar("S", bound=Record)
+
+
+def allocate(cls: type[S], count: SupportsIndex, /, **fields: Any) -> S:
+    """A new struct that owns its memory, with `count` elements in its flexible array."""
+    codec = codec_of(cls)
+    if codec.flexible is None:
+        raise TypeError(f"{codec} has no flexible array; for several use StructBuffer[{codec}](n)")
+    length = operator.index(count)
+    if length < 0:
+        raise ValueError(f"{codec.flexible.label} takes a count of 0 or more; got {length}")
+    struct: S = _native.allocate_struct(codec, length)
+    _native.Struct.__init__(struct, **fields)
+    return struct
+
+
+def addressof(obj: Record | Pointer[Any] | Array[Any], /) -> int:
+    """The address of a struct, an array or a pointer's window. The int keeps nothing alive."""
+    return _native.extent(_view(obj, "addressof"))[0]
+
+
+def close(obj: Record | Pointer[Any] | Array[Any], /) -> None:
+    """End a view, and if it owns its memory, every view of that memory. Closing twice is harmless.
+
+    The memory is released once no export, pointer field or running call holds it.
+    """
+    view = _view(obj, "close")
+    if isinstance(view, Pointer):
+        view.close()
+    else:
+        _native.close(view)
+
+
+@overload
+def pointer(obj: S, /) -> Pointer[S]: ...
+@overload
+def pointer(obj: Array[T], /) -> Pointer[T]: ...
+@overload
+def pointer(obj: Record, field: str, /) -> Pointer[Any]: ...
+def pointer(obj: Record | Array[Any], field: str | None = None, /) -> Pointer[Any]:
+    """A pointer to a struct, to one of its fields or to an array's elements. It is a view.
+
+    For an array, text or bytes field it points to the elements.
+    """
+    if not isinstance(obj, Record if field is not None else Record | Array):
+        raise TypeError(f"pointer takes a struct, or an array alone; got {type(obj).__name__}")
+    codec = _native.codec_of_view(obj)
+    if isinstance(obj, Array):
+        _native.extent(obj)  # Raises for a column, which has gaps.
+        return pointer_into(obj, codec.element, 0, known_length(obj))
+    if field is None:
+        return pointer_into(obj, codec, 0, 1)
+    found = addressable_field(codec, field)
+    kind = found.codec.kind
+    if kind == "array":
+        return pointer(getattr(obj, field))
+    if kind in ("text", "bytes"):
+        char = SCALARS["c_char" if kind == "text" else "uint8"]
+        return pointer_into(obj, char, found.offset, found.codec.size)
+    return pointer_into(obj, found.codec, found.offset, 1)
+
+
+def asdict(struct: Record, /) -> dict[str, Any]:
+    """A copy of the fields, with structs as dicts and arrays as lists. Pointers stay views."""
+    if not isinstance(struct, Record):
+        raise TypeError(f"asdict takes a struct or a union; got {type(struct).__name__}")
+    fields: dict[str, Any] = contents.plain(struct)
+    return fields
+
+
+def dtype(type: object, /) -> Any:
+    """The numpy dtype with a type's exact layout, less its bitfields. No memory is touched."""
+    from structbind._types.formats import numpy_dtype
+
+    return numpy_dtype(codec_of(type))
+
+
+def addressable_field(struct: Codec, name: str) -> _native.Field:
+    if not isinstance(name, str):
+        raise TypeError(f"a field's name is a str; got {type(name).__name__}")
+    for field in struct.fields:
+        if field.name == name:
+            codec = field.codec
+            if (codec.element if codec.kind == "enum" else codec).kind == "bits":
+                raise LayoutError(f"{field.label} is a bitfield, so it has no address")
+            return field
+    raise AttributeError(struct.no_field(name))
+
+
+def _view(obj: object, function: str) -> _native.View:
+    if not isinstance(obj, _native.View):
+        raise TypeError(
+            f"{function} takes a struct, an array or a pointer; got {type(obj).__name__}"
+        )
+    return obj

@@ -1,0 +1,85 @@
+"""Pickles of structs and buffers: the type, and the bytes as this machine lays them out.
+
+Stored pickles name `restore_struct` and `restore_pointer`, so those keep their place and their
+parameters.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from structbind import _native
+from structbind._types import contents
+from structbind._types.codecs import Codec, innermost
+from structbind._types.pointer import Pointer, VoidPtr, pointer_into
+from structbind._types.scalars import SCALARS
+
+
+def reduce_struct(struct: _native.Struct, protocol: int) -> tuple[Any, ...]:
+    codec = _native.codec_of_view(struct)
+    _refuse_addresses(codec, codec)
+    data = _payload(contents.own_bytes(struct), protocol)
+    return restore_struct, (type(struct), contents.flexible_count(struct), data)
+
+
+def restore_struct(cls: Any, count: int, data: Any) -> Any:
+    struct = _native.allocate_struct(cls.__codec__, count)
+    source = VoidPtr.wrap(data)
+    _check_size(cls.__codec__, _native.extent(contents.own_bytes(struct))[1], len(source))
+    _native.copy(struct, source)
+    return struct
+
+
+def reduce_pointer(pointer: Pointer[Any], protocol: int) -> tuple[Any, ...]:
+    codec = _native.codec_of_view(pointer)
+    _refuse_addresses(codec, codec.element)
+    len(pointer)  # Raises what is wrong with a pointer that has no length.
+    whole = pointer_into(pointer, SCALARS["uint8"], 0, pointer.capacity * codec.element.size)
+    cls = type(pointer)
+    # A class that a subscript made cannot be found by its name.
+    spelling = vars(cls).get("_subscript", cls)
+    cursor = pointer.capacity, pointer.limit, pointer.position, pointer._mark
+    return restore_pointer, (spelling, _payload(whole, protocol), *cursor)
+
+
+def restore_pointer(
+    spelling: Any, data: Any, capacity: int, limit: int, position: int, mark: int
+) -> Any:
+    """Memory that is writable and aligned is used in place, so out-of-band data is not copied."""
+    cls = spelling[0][spelling[1]] if isinstance(spelling, tuple) else spelling
+    element = cls.__codec__.target()
+    source = VoidPtr.wrap(data)
+    _check_size(element, capacity * element.size, len(source))
+    if len(source) and source.address % element.alignment == 0 and not memoryview(source).readonly:
+        pointer = cls.wrap(data)
+    else:
+        pointer = _native.Pointer.__new__(cls, capacity)
+        _native.copy(pointer, source)
+    pointer.limit, pointer.position, pointer._mark = limit, position, mark
+    return pointer
+
+
+def _payload(view: _native.View, protocol: int) -> object:
+    if protocol < 5:
+        return bytes(view)
+    from pickle import PickleBuffer
+
+    return PickleBuffer(view)
+
+
+def _check_size(codec: Codec, size: int, stored: int) -> None:
+    if size != stored:
+        raise ValueError(f"the pickle holds {stored} bytes, where {codec} needs {size} here")
+
+
+def _refuse_addresses(subject: Codec, content: Codec) -> None:
+    if not content.holds_pointers and content.kind != "opaque":
+        return
+    where = "it"
+    while (content := innermost(content)).kind == "struct":
+        field = next(field for field in content.fields if field.codec.holds_pointers)
+        where, content = field.label, field.codec
+    raise TypeError(
+        f"cannot pickle {subject}: {where} holds a pointer, and an address means nothing in "
+        "another process"
+    )

@@ -1,0 +1,253 @@
+"""Pointer, and the aliases that are pointers."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterable
+from types import GenericAlias, NoneType
+from typing import (
+    TYPE_CHECKING,
+    Annotated,
+    Any,
+    ClassVar,
+    ForwardRef,
+    Self,
+    SupportsIndex,
+    TypeAlias,
+    TypeVar,
+)
+
+from structbind import _native
+from structbind._errors import LayoutError
+from structbind._types import foreign
+from structbind._types.annotations import codec_of
+from structbind._types.array import Array
+from structbind._types.codecs import BYTES, FLOATS, INTEGERS, VOID, Codec
+from structbind._types.pointer_codec import PointerCodec
+from structbind._types.scalars import SCALARS
+from structbind._types.scope import Forward, Scope
+from structbind._types.views import UNKNOWN, Shared, known_length
+
+T = TypeVar("T")
+
+
+class Pointer(_native.Pointer[T], Shared):
+    """`T *`, as an annotation and as a constructor.
+
+    `Pointer[T](n)` and `Pointer[T](values)` allocate and own zeroed memory, aligned for `T` or to
+    `align`. Every element, slice and cast is a view that keeps the memory alive. Indexing, `len`,
+    the buffer protocol and C all see the window from `position` to `limit`. Pointers compare and
+    hash by address.
+    """
+
+    __slots__ = ()
+    __codec__: ClassVar[PointerCodec]
+
+    if TYPE_CHECKING:
+        # These tell a type checker what may be assigned to a field of this type.
+        def __get__(self, instance: object, owner: object) -> Self: ...
+        def __set__(self, instance: object, value: T | _native.Span[T] | None) -> None: ...
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
+        if "__codec__" not in vars(cls) and hasattr(cls, "__codec__"):
+            cls.__codec__ = cls.__codec__.renamed(cls.__name__)
+        if "__codec__" in vars(cls):
+            cls.__codec__.type = cls
+        _native.accelerate(cls)
+
+    @classmethod
+    def _specialise(cls, item: Any) -> Any:
+        """`cls[item]`, when C has not found it in the element's `derived`."""
+        if isinstance(item, TypeVar):
+            return GenericAlias(cls, item)
+        if hasattr(cls, "__codec__"):
+            raise TypeError(f"{cls.__name__} already has an element type")
+        if isinstance(item, ForwardRef):
+            item = item.__forward_arg__
+        scope = Scope.of_subscript()
+        try:
+            if isinstance(item, str):
+                if item.isidentifier() and scope.awaits(item):
+                    return cls._deferred(item, Forward(item, scope))
+                item = scope.evaluate(item)
+            return cls._over(_element(item, scope), item)
+        except LayoutError as error:
+            # This may be a hint such as Pointer[int], so only using the class is an error.
+            if isinstance(item, str):
+                return cls._deferred(item, Forward(item, scope))
+            return cls._deferred(getattr(item, "__name__", repr(item)), str(error))
+
+    @classmethod
+    def _over(cls, element: Codec, item: object = None) -> type[Self]:
+        """The one subclass whose elements have this codec."""
+        if cls not in element.derived:
+            cls._check_element(element)
+            name = f"{cls.__name__}[{element}]"
+            element.derived.setdefault(cls, cls._subclass(PointerCodec(name, element)))
+        special: type[Self] = element.derived[cls]
+        if "_subscript" not in vars(special) and (item or element.kind in ("struct", "void")):
+            special._subscript = cls, item or element.type  # type: ignore[attr-defined]
+        return special
+
+    @classmethod
+    def _deferred(cls, spelling: str, target: Forward | str) -> type[Self]:
+        def resolve() -> PointerCodec:
+            if isinstance(target, str):
+                raise LayoutError(target)
+            item = target.resolve()
+            return cls._over(_element(item, None), item).__codec__
+
+        codec = PointerCodec(f"{cls.__name__}[{spelling}]", resolve)
+        codec.spelling, codec.impossible = spelling, isinstance(target, str)
+        return cls._subclass(codec)
+
+    @classmethod
+    def _subclass(cls, codec: PointerCodec) -> type[Self]:
+        body = {"__slots__": (), "__codec__": codec, "__module__": cls.__module__}
+        return type(cls)(codec.name, (cls,), body | {"__doc__": cls.__doc__})  # type: ignore
+
+    @classmethod
+    def _check_element(cls, element: Codec) -> None:
+        if element.kind == "array" and element.length == UNKNOWN:
+            raise LayoutError("a pointer to a flexible array is a pointer to its element")
+
+    @classmethod
+    def _wrap_other(cls, obj: object) -> Self:
+        """`wrap`, for what is not bytes, a bytearray or one of our views."""
+        place = foreign.locate(obj)
+        if place is None:
+            return cls._wrap_buffer(foreign.plain_buffer(obj, f"{cls.__name__}.wrap"))
+        address, size = place
+        element = cls.__codec__.target()
+        count = size // element.size if size is not None and element.size else None
+        return cls.from_address(address, count, owner=obj)
+
+    def close(self) -> None:
+        """End this view, and if it owns the memory, every view of it. Never fails.
+
+        The memory is released once no export, pointer field or running call holds it.
+        """
+        _native.close(self)
+
+    def get_pointer(self, i: SupportsIndex = 0) -> Self:
+        """A view whose address is `i` elements on, and whose limit and capacity are `i` less."""
+        skip = operator.index(i)
+        if skip == 0 and known_length(self) == UNKNOWN:
+            return self.wrap(self)
+        if not 0 <= skip <= len(self):
+            raise IndexError(f"get_pointer takes 0 to {len(self)} on this pointer; got {skip}")
+        view = self._part(skip, self.capacity - skip)
+        view.limit, view.position = self.limit - skip, self.position
+        return view
+
+    def copy_from(self, source: Iterable[T] | object) -> Self:
+        """Copy a pointer's window, a struct, raw bytes or values to the start of the window.
+
+        The source may overlap, and stays its owner's. Copied pointers keep their targets alive.
+        """
+        codec = _native.codec_of_view(self)
+        element = codec.element
+        raw = foreign.same_bytes(source, codec)
+        if raw is None:
+            if not isinstance(source, Iterable) or isinstance(source, str):
+                raise TypeError(f"cannot copy {type(source).__name__} to {codec}")
+            values = list(source)
+            if len(values) > len(self):
+                raise ValueError(f"{codec} has room for {len(self)} elements; got {len(values)}")
+            self[: len(values)] = values
+            return self
+        size = _native.extent(raw)[1]
+        if size > 0 and element.size and size % element.size:
+            raise ValueError(f"{codec} takes whole elements of {element.size} bytes; got {size}")
+        _native.copy(self, raw)
+        return self
+
+    def fill(self, byte: SupportsIndex) -> Self:
+        """Set every byte of the window, letting go of what its pointer fields kept alive."""
+        _native.fill(self, checked_byte(byte))
+        return self
+
+    def zero(self) -> Self:
+        """`fill(0)`."""
+        return self.fill(0)
+
+    def as_buffer(self) -> memoryview:
+        """The window as a memoryview that Python can index: of numbers, or else of bytes.
+
+        It keeps the memory valid, even after `close`.
+        """
+        kind = _native.codec_of_view(self).element.kind
+        indexable = kind in INTEGERS | FLOATS | BYTES and kind not in ("float16", "long double")
+        len(self)  # Raises what is wrong with a pointer that has no length.
+        return memoryview(self if indexable else VoidPtr.wrap(self))
+
+    def _part(self, start: int, count: int) -> Self:
+        """A view of elements that are known to lie within the capacity."""
+        codec = _native.codec_of_view(self)
+        size = codec.element.size
+        part: Self = _native.span_at(codec, self, start * size, count, size)
+        return part
+
+    def __repr__(self) -> str:
+        name = type(self).__name__
+        if _native.is_closed(self):
+            return f"<closed {name}>"
+        if known_length(self) == UNKNOWN:
+            return f"<{name} {'NULL' if self.is_null else f'at {self.address:#x}'}>"
+        bounds = f"position={self.position} limit={self.limit} capacity={self.capacity}"
+        return f"<{name} at {self.address:#x} {bounds}>"
+
+    def __copy__(self) -> Self:
+        if known_length(self) == UNKNOWN:
+            return self.wrap(self)
+        copied = _native.Pointer.__new__(type(self), self.capacity)
+        _native.copy(copied, self._part(0, self.capacity))
+        copied.limit, copied.position, copied._mark = self.limit, self.position, self._mark
+        return copied
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self.__copy__()
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:
+        from structbind._types.pickling import reduce_pointer
+
+        return reduce_pointer(self, int(protocol))
+
+
+def _element(item: object, scope: Scope | None) -> Codec:
+    return VOID if item is None or item is NoneType or item is Any else codec_of(item, scope)
+
+
+def checked_byte(byte: SupportsIndex) -> int:
+    value = operator.index(byte)
+    if not 0 <= value <= 255:
+        given = f"; got {value}" if value.bit_length() < 64 else ""
+        raise OverflowError(f"a byte is 0 to 255{given}")
+    return value
+
+
+def pointer_into(view: _native.View, element: Codec, offset: int, count: int) -> Pointer[Any]:
+    """A pointer to elements that are known to lie in a view, at a byte offset from its data."""
+    codec = Pointer._over(element).__codec__
+    pointer: Pointer[Any] = _native.span_at(codec, view, offset, count, element.size)
+    return pointer
+
+
+def _string_codec() -> Codec:
+    codec = PointerCodec("CString", SCALARS["c_char"], "string")
+    codec.type = Pointer._over(SCALARS["c_char"])
+    return codec
+
+
+VoidPtr: TypeAlias = Pointer[Any]
+"""`void *`. It takes any pointer, struct or buffer, and counts its length in bytes."""
+
+CString = Annotated[str | None, _string_codec()]
+"""`const char *`. It reads as a copy of the text, and a field keeps what was assigned alive."""
+
+if TYPE_CHECKING:
+    Ref: TypeAlias = T | Pointer[T] | Array[T] | None
+    """A `T *` parameter, which takes a struct, a pointer, a buffer or None for the call."""
+else:
+    Ref = Pointer

@@ -1,0 +1,119 @@
+"""Struct and Union."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, SupportsIndex, dataclass_transform
+
+from structbind import _native
+from structbind._errors import LayoutError
+from structbind._types import contents, pickling
+from structbind._types.codecs import ClassCodec
+from structbind._types.records import OPTIONS, apply_defaults, declare, is_class_variable
+from structbind._types.scope import Scope, annotations_from, announce
+from structbind._types.views import Shared
+
+
+class RecordType(type):
+    """Lays a class out as it is declared, so that an impossible one never exists."""
+
+    def __new__(
+        cls, name: str, bases: tuple[type, ...], body: dict[str, Any], /, **keywords: Any
+    ) -> RecordType:
+        if body.get("__module__") == __name__:
+            return super().__new__(cls, name, bases, body, **keywords)
+        scope = Scope(name)
+        annotate = body.get("__annotate_func__") or body.get("__annotate__")
+        written = body.get("__annotations__") or (annotations_from(annotate) if annotate else {})
+        fields = {key: value for key, value in written.items() if not is_class_variable(value)}
+        scope.members = {key: value for key, value in body.items() if key not in fields}
+        scope.module_name = body.get("__module__")
+        options = {key: keywords.pop(key) for key in OPTIONS if key in keywords} if keywords else {}
+        codec = declare(scope, _is_union(name, bases), _base_of(name, bases), fields, options)
+
+        namespace = {"__codec__": codec, "__slots__": (), "__module__": None, **body}
+        namespace["__codec__"] = codec
+        namespace["__module__"] = namespace["__module__"] or scope.globals.get("__name__")
+        for key in fields:
+            namespace.pop(key, None)
+        for field in codec.fields:
+            if field.name in body:
+                codec.defaults[field.name] = body[field.name]
+            namespace[field.name] = field
+        record = super().__new__(cls, name, bases, namespace, **keywords)
+        _native.accelerate(record)  # type: ignore[arg-type]
+        announce(name, codec, scope)
+        apply_defaults(codec)
+        return record
+
+
+def _is_union(name: str, bases: tuple[type, ...]) -> bool:
+    kinds = {issubclass(base, Union) for base in bases if issubclass(base, Struct | Union)}
+    if len(kinds) != 1:
+        raise LayoutError(f"{name} must be either a struct or a union")
+    return kinds.pop()
+
+
+def _base_of(name: str, bases: tuple[type, ...]) -> ClassCodec | None:
+    codecs: list[ClassCodec] = [base.__codec__ for base in bases if hasattr(base, "__codec__")]
+    with_fields = [codec for codec in codecs if codec.fields]
+    if len({codec.ctype for codec in with_fields}) > 1:
+        raise LayoutError(f"{name} can extend one class that has fields; got {with_fields}")
+    return next(iter(with_fields or codecs), None)
+
+
+class Record(_native.Struct, Shared, metaclass=RecordType):
+    """What structs and unions share."""
+
+    __slots__ = ()
+    __codec__: ClassVar[ClassCodec]
+
+    if TYPE_CHECKING:
+
+        def __init_subclass__(
+            cls,
+            *,
+            pack: int | None = None,
+            packed: bool = False,
+            align: int | None = None,
+            byte_order: Literal["big", "little"] | None = None,
+            name: str | None = None,
+        ) -> None: ...
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Record) or self.__codec__.ctype is not other.__codec__.ctype:
+            return NotImplemented
+        return contents.comparable(self) == contents.comparable(other)
+
+    def __repr__(self) -> str:
+        name = type(self).__name__
+        if _native.is_closed(self):
+            return f"<closed {name}>"
+        return f"{name}({', '.join(f'{key}={value!r}' for key, value in contents.items(self))})"
+
+    def __copy__(self) -> Self:
+        return contents.duplicate(self)
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self.__copy__()
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:
+        return pickling.reduce_struct(self, int(protocol))
+
+
+@dataclass_transform(kw_only_default=True)
+class Struct(Record):
+    """A C struct: subclass it and annotate its fields.
+
+    The class keywords are `pack`, `packed`, `align`, `byte_order` and `name`. Calling the class
+    allocates a struct that owns its memory. One read from a field or a buffer is a view that
+    keeps that memory alive. A copy owns new memory, and shares what its pointers point to.
+    """
+
+    __slots__ = ()
+
+
+@dataclass_transform(kw_only_default=True)
+class Union(Record):
+    """A C union. It is declared, and owns its memory, as a `Struct` does."""
+
+    __slots__ = ()

@@ -1,0 +1,48 @@
+"""What the Python classes of structs, arrays and pointers share."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Self
+
+from structbind import _native
+from structbind._errors import NullPointerError
+
+if TYPE_CHECKING:
+    from structbind._native import View as _Base
+else:
+    _Base = object
+
+# What C gives as the length of memory that came from C.
+UNKNOWN = -1
+
+
+class Shared(_Base):
+    """Only special names live here, since every other name of a struct belongs to its fields."""
+
+    __slots__ = ()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        _native.close(self)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        # numpy asks for this only after the buffer protocol failed, and hides that error.
+        import numpy
+
+        return (numpy.array if copy else numpy.asarray)(memoryview(self), dtype)
+
+    @property
+    def _as_parameter_(self) -> object:
+        from structbind._types.foreign import as_ctypes_argument
+
+        return as_ctypes_argument(self)
+
+
+def known_length(span: _native.Span[Any]) -> int:
+    """The length of an open span, or UNKNOWN."""
+    try:
+        return len(span)
+    except (TypeError, NullPointerError):
+        return UNKNOWN
