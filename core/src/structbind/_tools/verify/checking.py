@@ -16,7 +16,7 @@ from structbind._tools.verify.compiler import CompileError, Compiler, Unavailabl
 from structbind._tools.verify.lookup import is_type_spelling, look_up
 from structbind._tools.verify.probes import Prober
 from structbind._tools.verify.results import Check
-from structbind._types.codecs import ctype_of
+from structbind._types.annotations import ctype_of
 
 if TYPE_CHECKING:
     from structbind._plugins.headers import Headers

@@ -1,0 +1,98 @@
+"""Finds installed plugins without importing any of them."""
+
+from __future__ import annotations
+
+import importlib
+import re
+from typing import TYPE_CHECKING
+
+from importlib_metadata import Distribution
+
+from structbind._plugins.info import describe_exception
+from structbind._plugins.marker import PROJECT
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+
+class Installed:
+    """One entry point. `problem` says why it must not be loaded."""
+
+    __slots__ = ("_distribution", "attribute", "module", "name", "problem")
+
+    def __init__(
+        self,
+        distribution: Distribution,
+        name: str,
+        module: str = "",
+        attribute: str | None = None,
+        problem: str | None = None,
+    ) -> None:
+        self._distribution = distribution
+        self.name = name
+        self.module = module
+        self.attribute = attribute
+        self.problem = problem
+
+    @property
+    def target(self) -> tuple[str, str | None]:
+        return self.module, self.attribute
+
+    def metadata(self, key: str) -> str | None:
+        return _metadata(self._distribution, key)
+
+    def load(self) -> object:
+        found: object = importlib.import_module(self.module)
+        for part in self.attribute.split(".") if self.attribute else ():
+            found = getattr(found, part)
+        return found
+
+
+def discover() -> list[Installed]:
+    """One entry for each name in the `structbind` group, sorted by name."""
+    claims: dict[str, list[Installed]] = {}
+    for distribution in Distribution.discover():
+        for entry in _entries(distribution):
+            claims.setdefault(entry.name, []).append(entry)
+    return [_choose(entries) for _, entries in sorted(claims.items())]
+
+
+def _entries(distribution: Distribution) -> Iterator[Installed]:
+    # `entry_points()` would parse every distribution's file, and fail on the first bad one.
+    try:
+        text = distribution.read_text("entry_points.txt")
+    except (OSError, ValueError):
+        return
+    if not text or f"[{PROJECT}]" not in text:
+        return
+    try:
+        for point in distribution.entry_points.select(group=PROJECT):
+            yield Installed(distribution, point.name, point.module, point.attr)
+    except Exception as error:
+        problem = f"its entry points cannot be read ({describe_exception(error)}); reinstall it"
+        yield Installed(distribution, _metadata(distribution, "Name") or "unnamed", problem=problem)
+
+
+def _choose(entries: list[Installed]) -> Installed:
+    """Settle the claims to one name in a way that the order of `sys.path` cannot change."""
+    if len(entries) == 1:
+        return entries[0]
+    # Of two copies of one distribution the first is the one that Python imports.
+    owners: dict[str, Installed] = {}
+    for entry in entries:
+        owners.setdefault(re.sub(r"[-_.]+", "-", entry.metadata("Name") or "").lower(), entry)
+    rivals = [entry for _, entry in sorted(owners.items())]
+    first = rivals[0]
+    if any(entry.target != first.target for entry in rivals):
+        names = " and ".join(f"{e.metadata('Name')} {e.metadata('Version')}" for e in rivals)
+        first.problem = f"conflict: {names} each have a plugin of this name; keep only one"
+    return first
+
+
+def _metadata(distribution: Distribution, key: str) -> str | None:
+    # Parsing metadata imports the email package, so it is left until somebody asks.
+    try:
+        value: str | None = distribution.metadata.get(key)
+    except Exception:
+        return None
+    return value

@@ -1,0 +1,175 @@
+"""The table from names to types."""
+
+from __future__ import annotations
+
+from _thread import RLock
+from typing import TYPE_CHECKING
+
+from structbind._errors import AmbiguousTypeError, PluginError, UnknownTypeError
+from structbind._layout.placement import measure
+from structbind._layout.targets import HOST
+from structbind._registry.entry import KINDS, TypeInfo, layouts_agree, summary
+from structbind._registry.hints import FIRST_PARTY, provider_of, with_notes
+from structbind._registry.sizeof import Sizes
+from structbind._spelling import did_you_mean
+from structbind._types.annotations import ctype_of
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Mapping
+
+    from structbind._layout.targets import Target
+
+
+class Catalog:
+    """The types of several plugins. A subclass supplies the plugins."""
+
+    def __init__(self) -> None:
+        self._lock = RLock()
+        # Replaced, never changed, so that queries need no lock. Ordered by plugin name.
+        self._tables: dict[str, Mapping[str, object]] = {}
+        self._infos: dict[tuple[str, str], TypeInfo] = {}
+        self.Sizeof = Sizes(self)
+
+    def __getitem__(self, name: str) -> TypeInfo:
+        """The type called `name`, or `plugin:name`."""
+        return self._resolve(name, HOST)
+
+    def __contains__(self, name: object) -> bool:
+        self._settle()
+        return isinstance(name, str) and bool(self._candidates(name))
+
+    def __iter__(self) -> Iterator[str]:
+        """Each registered name once, sorted."""
+        self._settle()
+        return iter(sorted(self._names()))
+
+    def __len__(self) -> int:
+        self._settle()
+        return len(self._names())
+
+    def types(
+        self, plugin: str | None = None, kind: str | None = None, pattern: str | None = None
+    ) -> list[TypeInfo]:
+        """The types that pass every filter given, sorted by name and then by plugin.
+
+        `pattern` is a case-sensitive shell pattern for the whole name, such as `"VkGpa*"`.
+        """
+        if kind is not None and kind not in KINDS:
+            raise ValueError(f"unknown kind {kind!r}; the kinds are {', '.join(KINDS)}")
+        self._settle()
+        tables = self._tables
+        if plugin is not None:
+            if plugin not in tables:
+                raise self._no_plugin(plugin)
+            tables = {plugin: tables[plugin]}
+        keys = sorted((name, owner) for owner, table in tables.items() for name in table)
+        if pattern is not None:
+            from fnmatch import fnmatchcase
+
+            keys = [key for key in keys if fnmatchcase(key[0], pattern)]
+        infos = (self._info(name, owner, tables[owner][name]) for name, owner in keys)
+        return [info for info in infos if kind in (None, info.kind)]
+
+    def _settle(self) -> bool:
+        """Load what is waiting to load, and say whether nothing is left."""
+        return True
+
+    def _absent(self) -> dict[str, str]:
+        """For each plugin that is known but has no types here, a sentence that says why."""
+        return {}
+
+    def _set_table(self, plugin: str, table: Mapping[str, object] | None) -> None:
+        """Add a plugin's types, or with None remove them."""
+        with self._lock:
+            tables = {name: kept for name, kept in self._tables.items() if name != plugin}
+            if table is None:
+                self._infos = {key: info for key, info in self._infos.items() if key[1] != plugin}
+            else:
+                tables[plugin] = table
+            self._tables = dict(sorted(tables.items()))
+            vars(self.Sizeof).clear()
+
+    def _size(self, name: str, remember: bool) -> int:
+        """A size for `Sizeof`, which keeps it as an attribute until the tables change."""
+        settled = self._settle()
+        tables = self._tables
+        size = measure(ctype_of(self._resolve(name, HOST).type), HOST)[0]
+        with self._lock:
+            if remember and settled and tables is self._tables:
+                vars(self.Sizeof)[name] = size
+        return size
+
+    def _resolve(self, name: str, target: Target) -> TypeInfo:
+        """Look a name up. Whether two plugins agree on it depends on the target."""
+        if not isinstance(name, str):
+            raise TypeError(f"a type's name is a str, not {type(name).__name__}")
+        self._settle()
+        found = self._candidates(name)
+        if not found:
+            raise self._no_type(name)
+        if len(found) > 1 and not layouts_agree(found, target):
+            choices = (f"'{info.plugin}:{name}' ({summary(info, target)})" for info in found)
+            raise AmbiguousTypeError(
+                f"{name!r} has different layouts in {len(found)} plugins; "
+                f"ask for {' or '.join(choices)}"
+            )
+        return found[0]
+
+    def _candidates(self, qualified: str) -> list[TypeInfo]:
+        plugin, name = split_name(qualified)
+        return [
+            self._info(name, owner, table[name])
+            for owner, table in self._tables.items()
+            if plugin in (None, owner) and name in table
+        ]
+
+    def _info(self, name: str, plugin: str, declared: object) -> TypeInfo:
+        info = self._infos.get((name, plugin))
+        if info is None or info.type is not declared:
+            info = self._infos[name, plugin] = TypeInfo(name, plugin, declared)
+        return info
+
+    def _names(self) -> set[str]:
+        return {name for table in self._tables.values() for name in table}
+
+    def _no_type(self, qualified: str) -> UnknownTypeError:
+        plugin, name = split_name(qualified)
+        message = f"unknown type {qualified!r}"
+        tables = self._tables
+        if plugin is not None:
+            if plugin not in tables:
+                return UnknownTypeError(f"{message}: {self._no_plugin(plugin)}")
+            if others := [f"'{info.plugin}:{name}'" for info in self._candidates(name)]:
+                return UnknownTypeError(f"{message}; did you mean {' or '.join(others)}?")
+            return UnknownTypeError(message + did_you_mean(name, tables[plugin]))
+        absent = self._absent()
+        notes = list(absent.values())
+        provider = provider_of(name)
+        if provider is not None and provider not in tables and provider not in absent:
+            notes.insert(0, self._remedy(provider))
+        elif not tables and not absent:
+            notes.append("no plugin is loaded")
+        return UnknownTypeError(with_notes(message + did_you_mean(name, self._names()), notes))
+
+    def _no_plugin(self, plugin: str) -> PluginError:
+        absent = self._absent()
+        if plugin in absent:
+            return PluginError(absent[plugin])
+        message = f"unknown plugin {plugin!r}"
+        if plugin in FIRST_PARTY:
+            return PluginError(with_notes(message, [self._remedy(plugin)]))
+        known = sorted([*self._tables, *absent])
+        listing = f"; the plugins are {', '.join(known)}" if known else "; no plugin is loaded"
+        return PluginError(message + (did_you_mean(str(plugin), known) or listing))
+
+    def _remedy(self, plugin: str) -> str:
+        distribution = f"structbind-{plugin.replace('_', '-')}"
+        return f"the plugin {plugin!r} is not loaded; install {distribution} to get it"
+
+
+def split_name(qualified: str) -> tuple[str | None, str]:
+    """The plugin, if one is named, and the type. C++'s `::` belongs to the type."""
+    plugin, colon, name = qualified.partition(":")
+    if colon and not name.startswith(":"):
+        return plugin, name
+    return None, qualified

@@ -1,0 +1,1 @@
+"""The command line, the compiler check and the generator."""

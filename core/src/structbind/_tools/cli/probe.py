@@ -1,0 +1,51 @@
+"""`structbind probe`: what each plugin's real library reports on this machine."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from typing import Any
+
+from structbind._errors import PluginError
+from structbind._tools.cli.output import (
+    complain,
+    outline,
+    paragraph,
+    plugins_print_to_stderr,
+    print_json,
+)
+from structbind._tools.cli.queries import NO_PLUGINS, loaded_registry
+
+
+def run(options: Namespace) -> int:
+    """An absent driver is an answer. Only a broken plugin or an unknown one is a failure."""
+    registry = loaded_registry()
+    known = [info.name for info in registry.plugins()]
+    reports = {}
+    broken = []
+    for name in known if options.plugin is None else [options.plugin]:
+        try:
+            with plugins_print_to_stderr():
+                reports[name] = registry.probe(name)
+        except PluginError as error:
+            if name not in known:
+                raise
+            reports[name] = {"available": False, "reason": str(error)}
+            broken.append(name)
+
+    if options.json:
+        print_json(reports)
+    else:
+        print("\n\n".join(_format(*item) for item in reports.items()) or NO_PLUGINS)
+    if broken:
+        complain(f"could not probe {', '.join(broken)}")
+    return 1 if broken else 0
+
+
+def _format(name: str, report: dict[str, Any]) -> str:
+    details = dict(report)
+    lines = paragraph(f"{name}: {'available' if details.pop('available') else 'unavailable'}")
+    if reason := details.pop("reason"):
+        lines += paragraph(reason, "  ", "  ")
+    for key, value in details.items():
+        lines += outline(value, f"{key}: ", "  ")
+    return "\n".join(lines)

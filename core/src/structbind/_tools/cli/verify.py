@@ -1,0 +1,128 @@
+"""`structbind verify`: every layout checked by the C compiler."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from collections import Counter
+from typing import TYPE_CHECKING
+
+from structbind._errors import PluginError
+from structbind._plugins import Headers, Registry
+from structbind._tools.cli.output import (
+    complain,
+    counted,
+    paragraph,
+    plugins_print_to_stderr,
+    print_json,
+)
+from structbind._tools.cli.queries import loaded_registry
+
+if TYPE_CHECKING:
+    from structbind._tools.verify import Check
+
+_STATUSES = ("passed", "failed", "unchecked")
+_NAMES_SHOWN = 12
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    for flag, destination, metavar, summary in (
+        ("--header", "headers", "HEADER", "check against this header, not the plugin's own"),
+        ("-I", "includes", "DIR", "search this folder for headers first"),
+        ("-D", "macros", "MACRO[=VALUE]", "define a macro"),
+    ):
+        parser.add_argument(
+            flag,
+            dest=destination,
+            action="append",
+            default=[],
+            metavar=metavar,
+            help=f"{summary}; may be repeated",
+        )
+    parser.add_argument("--strict", action="store_true", help="exit with 1 if a type is unchecked")
+
+
+def run(options: Namespace) -> int:
+    """Succeed only if something was checked and nothing was wrong."""
+    registry = loaded_registry()
+    known = [info.name for info in registry.plugins()]
+    results = {}
+    broken = False
+    for name in known if options.plugin is None else [options.plugin]:
+        try:
+            results[name] = _check(registry, name, options)
+        except PluginError as error:
+            if options.plugin is not None:
+                raise
+            complain(str(error))
+            broken = True
+        else:
+            if not options.json:
+                print(*_format(name, results[name]), sep="\n", flush=True)
+    if options.json:
+        print_json([_describe(name, check) for name in results for check in results[name]])
+
+    counts = Counter(check.status for checks in results.values() for check in checks)
+    if counts["failed"]:
+        complain(f"{counted(counts['failed'], 'type')} failed the check")
+    elif not counts["passed"]:
+        complain("nothing could be checked")
+    elif options.strict and counts["unchecked"]:
+        complain(f"{counted(counts['unchecked'], 'type')} could not be checked")
+    elif not broken:
+        return 0
+    return 1
+
+
+def _check(registry: Registry, plugin: str, options: Namespace) -> list[Check]:
+    from structbind._tools.verify import check_types
+
+    types = {info.name: info.type for info in registry.types(plugin)}
+    with plugins_print_to_stderr():
+        own = registry.headers(plugin)
+    return check_types(types, _headers(own, options), options.target)
+
+
+def _headers(own: Headers | None, options: Namespace) -> Headers | None:
+    """The plugin's headers as the command line changes them."""
+    # The compiler takes the first folder that has a header, and the last definition of a macro.
+    includes = [word for folder in options.includes for word in ("-I", folder)]
+    macros = [word for macro in options.macros for word in ("-D", macro)]
+    if own is None:
+        return Headers(*options.headers, flags=includes + macros) if options.headers else None
+    return Headers(
+        *(options.headers or own.files),
+        flags=[*includes, *own.flags, *macros],
+        language=own.language,
+        spellings=own.spellings,
+    )
+
+
+def _describe(plugin: str, check: Check) -> dict[str, object]:
+    keys = ("field", "property", "declared", "compiler")
+    return {
+        "name": check.name,
+        "plugin": plugin,
+        "status": check.status,
+        "reason": check.reason,
+        "mismatches": [{key: getattr(found, key) for key in keys} for found in check.mismatches],
+    }
+
+
+def _format(plugin: str, checks: list[Check]) -> list[str]:
+    counts = Counter[str](check.status for check in checks)
+    totals = ", ".join(f"{counts[status]} {status}" for status in _STATUSES if counts[status])
+    lines = paragraph(f"{plugin}: {totals or 'no types'}")
+    # A missing header is one reason for hundreds of types, and is said once.
+    by_reason: dict[tuple[str, str | None], list[str]] = {}
+    for check in checks:
+        if check.mismatches:
+            lines += paragraph(f"failed: {check.name}", "  ")
+            for mismatch in check.mismatches:
+                lines += paragraph(str(mismatch), " " * 4, " " * 6)
+        elif check.status != "passed":
+            by_reason.setdefault((check.status, check.reason), []).append(check.name)
+    for (status, reason), names in by_reason.items():
+        more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
+        lines += paragraph(f"{status}: {', '.join(names[:_NAMES_SHOWN])}{more}", "  ", " " * 6)
+        lines += paragraph(str(reason), " " * 4, " " * 6)
+    return lines

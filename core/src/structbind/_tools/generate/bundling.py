@@ -1,0 +1,70 @@
+"""Decide how an installed plugin finds its headers for `structbind verify`.
+
+Headers in the compiler's own folders are named. All others are copied into the package, so that
+the plugin depends on no path of the machine that generated it.
+"""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from structbind._tools.generate.parsing import Unit
+from structbind._tools.generate.search import is_inside
+
+
+class Reference(NamedTuple):
+    """A path below the package's `include` folder if `copied`, else text for the compiler."""
+
+    path: str
+    copied: bool
+
+
+@dataclass
+class Bundle:
+    headers: list[Reference]
+    folders: list[Reference]
+    copies: dict[str, bytes]
+    short_names: dict[str, str]
+
+
+def bundle(unit: Unit) -> Bundle:
+    search = unit.search
+    foreign = [name for name in unit.files if not search.is_system(os.path.abspath(name))]
+    folders = [f for f in search.user if any(is_inside(name, f) for name in unit.files)]
+    roots = _roots([*map(_anchor, foreign), *(f for f in folders if not search.is_system(f))])
+
+    def refer(name: str) -> Reference:
+        path = os.path.abspath(name)
+        if search.is_system(path):
+            return Reference(search.include_name(path) or path, False)
+        root = next(root for root in roots if is_inside(path, root))
+        return Reference(
+            os.path.normpath(os.path.join(roots[root], os.path.relpath(path, root))), True
+        )
+
+    return Bundle(
+        headers=[refer(path) for path in unit.included],
+        folders=[Reference(f, False) if search.is_system(f) else refer(f) for f in folders],
+        copies={refer(name).path: unit.contents(name) for name in foreign},
+        short_names={name: refer(name).path for name in unit.files},
+    )
+
+
+def _anchor(name: str) -> str:
+    """The folder that must be copied whole for a file to be found, `#include "../x.h"` too."""
+    folder = os.path.dirname(os.path.join(os.getcwd(), name))
+    parts = folder.split(os.sep)
+    steps = (os.sep.join(parts[:end]) for end, part in enumerate(parts, 1) if part == os.pardir)
+    return os.path.commonpath([os.path.normpath(path) for path in (folder, *steps)])
+
+
+def _roots(folders: list[str]) -> dict[str, str]:
+    """The outermost folders, each with the folder in the package that stands for it."""
+    unique = list(dict.fromkeys(folders))
+    outermost = [
+        f for f in unique if not any(f != other and is_inside(f, other) for other in unique)
+    ]
+    numbered = len(outermost) > 1
+    return {folder: str(n) if numbered else "" for n, folder in enumerate(outermost, 1)}

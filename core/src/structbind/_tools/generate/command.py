@@ -1,0 +1,120 @@
+"""The command's arguments and what it prints. This module imports without libclang."""
+
+from __future__ import annotations
+
+import importlib.util
+import os
+import re
+import shlex
+import sys
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+
+from structbind._errors import Error
+from structbind._plugins.info import printable
+from structbind._tools import scaffold
+from structbind._tools.generate import model
+from structbind._tools.generate.progress import Progress
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("headers", nargs="+", metavar="HEADER", help="a path, or a name as in #include <...>")
+    add(
+        "--name",
+        required=True,
+        type=_name,
+        help="installs as structbind-NAME, imports as structbind_NAME",
+    )
+    add("--out", required=True, metavar="DIR", help="the project's folder")
+    add("--library", type=_library, metavar="L", help="bind the functions to this shared library")
+    add(
+        "-I",
+        dest="folders",
+        action="append",
+        default=[],
+        metavar="DIR",
+        help="also look for headers in DIR",
+    )
+    add(
+        "-D",
+        dest="defines",
+        action="append",
+        default=[],
+        type=_define,
+        metavar="MACRO",
+        help="define MACRO, or MACRO=VALUE",
+    )
+    add(
+        "--only",
+        action="append",
+        default=[],
+        metavar="PATTERN",
+        help="take only names that match a shell pattern, and the types they need; repeatable",
+    )
+    add("--force", action="store_true", help="replace the project's files in an existing folder")
+
+
+def run(arguments: Namespace) -> int:
+    scaffold.check_destination(arguments.out, arguments.force)
+    if importlib.util.find_spec("clang") is None:
+        raise Error("generate needs libclang; install it with: pip install 'structbind[generate]'")
+    from structbind._tools.generate import pipeline, project
+
+    generated = pipeline.generate(
+        arguments.headers,
+        name=arguments.name,
+        library=arguments.library,
+        folders=arguments.folders,
+        defines=arguments.defines,
+        patterns=arguments.only,
+        progress=Progress(lambda status: print(status, file=sys.stderr)),
+    )
+    scaffold.write_project(arguments.out, generated.files, arguments.force)
+
+    omissions = generated.header.omissions()
+    unbound = sum(omission.reason == pipeline.NO_LIBRARY for omission in omissions)
+    for omission in omissions:
+        if omission.reason != pipeline.NO_LIBRARY:
+            print(project.describe(omission, omission.place.file), file=sys.stderr)
+    # pip takes a bare word for the name of a package on the index.
+    path = printable(shlex.quote(os.path.join(os.curdir, os.path.normpath(arguments.out))))
+    types = len(project.registered_types(generated.header))
+    print(f"Made {path}: {_inventory(generated.header, types)}.")
+    if omissions:
+        hint = f", of which {_counted(unbound, 'function')} for want of --library" * bool(unbound)
+        print(f"Left out {len(omissions)}{hint}; its README.md lists each.")
+    print(f"Next:\n  pip install {path}\n  structbind verify {arguments.name}")
+    return 0
+
+
+def _inventory(header: model.Header, types: int) -> str:
+    written = [d for d in header.declarations if not d.problem]
+    constants = sum(isinstance(d, model.Constant) for d in written)
+    functions = sum(isinstance(d, model.Function) for d in written)
+    counts = {"type": types, "constant": constants, "function": functions}
+    return ", ".join(_counted(count, noun) for noun, count in counts.items())
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
+def _name(text: str) -> str:
+    try:
+        scaffold.check_name(text)
+    except ValueError as error:
+        raise ArgumentTypeError(error) from None
+    return text
+
+
+def _library(text: str) -> str:
+    if not text:
+        raise ArgumentTypeError("give a short name such as z, a file name or a path")
+    # The plugin will be used from other folders than this one.
+    return os.path.abspath(text) if os.sep in text or os.path.isfile(text) else text
+
+
+def _define(text: str) -> str:
+    if not text.isprintable() or not re.fullmatch(r"[A-Za-z_$][\w$]*(\(.*?\))?(=.*)?", text):
+        raise ArgumentTypeError(f"a macro is NAME or NAME=VALUE, on one line; got {text!r}")
+    return text

@@ -1,0 +1,70 @@
+"""The passes, in order."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from structbind._tools.generate import constants, model, project
+from structbind._tools.generate.bundling import bundle
+from structbind._tools.generate.checking import check
+from structbind._tools.generate.comments import Comments
+from structbind._tools.generate.libclang import CursorKind, kind
+from structbind._tools.generate.macros import Macros
+from structbind._tools.generate.naming import assign_names
+from structbind._tools.generate.parsing import Unit
+from structbind._tools.generate.progress import Progress
+from structbind._tools.generate.read import read
+from structbind._tools.generate.search import SearchPath
+from structbind._tools.generate.selection import select
+
+NO_LIBRARY = "functions are bound only with --library"
+
+
+@dataclass
+class Generated:
+    files: dict[str, str | bytes]
+    header: model.Header
+
+
+def generate(
+    headers: Sequence[str],
+    *,
+    name: str,
+    library: str | None,
+    folders: Sequence[str],
+    defines: Sequence[str],
+    patterns: Sequence[str],
+    progress: Progress,
+) -> Generated:
+    """The files of the project. Nothing is written."""
+    search = SearchPath.with_folders(folders)
+    unit = Unit([search.locate(header) for header in headers], search, defines)
+    header = _read(unit, progress)
+    select(header, patterns)
+    if not header.declarations:
+        raise ValueError(_nothing_declared(unit))
+    for declaration in header.declarations:
+        if library is None and isinstance(declaration, model.Function | model.Synonym):
+            declaration.problem = declaration.problem or NO_LIBRARY
+    assign_names(header)
+    check(header, progress)
+    return Generated(project.files(name, header, bundle(unit), library, defines), header)
+
+
+def _read(unit: Unit, progress: Progress) -> model.Header:
+    cursors = list(unit.tree.cursor.get_children())
+    declarations = [cursor for cursor in cursors if kind(cursor) < CursorKind.OTHER_ATTRIBUTE]
+    macros = Macros(unit, [cursor for cursor in cursors if kind(cursor) == CursorKind.MACRO])
+    comments = Comments(unit)
+    header = read(unit, declarations, comments, progress)
+    constants.evaluate(unit, macros, header, comments, progress)
+    return header
+
+
+def _nothing_declared(unit: Unit) -> str:
+    included = [i.include.name for i in unit.tree.get_includes() if i.depth == 2]
+    message = "the named headers declare nothing themselves"
+    if included:
+        return f"{message}; also name those that they include, such as {', '.join(included[:5])}"
+    return f"{message}; a macro given with -D may enable their contents"

@@ -1,0 +1,122 @@
+"""What every plugin project has, and how one is put on disk."""
+
+from __future__ import annotations
+
+import os
+import re
+import tempfile
+from collections.abc import Mapping
+from contextlib import ExitStack
+from pathlib import Path
+
+_LONGEST_NAME = 64
+
+
+def check_name(name: str) -> None:
+    """Raise ValueError unless `name` fits both `structbind-NAME` and `import structbind_NAME`."""
+    if len(name) > _LONGEST_NAME:
+        raise ValueError(f"a plugin's name has at most {_LONGEST_NAME} characters; got {len(name)}")
+    if re.fullmatch(r"[A-Za-z0-9](\w*[A-Za-z0-9])?", name, re.ASCII):
+        return
+    repaired = "_".join(re.findall(r"[A-Za-z0-9]+", name))
+    raise ValueError(
+        f"a plugin's name is ASCII letters and digits, with '_' between words; got {name!r}"
+        + (f"; try {repaired!r}" if repaired else "")
+    )
+
+
+def distribution_name(name: str) -> str:
+    """What pip calls the plugin `name`."""
+    return f"structbind-{name.replace('_', '-')}"
+
+
+def pyproject(name: str, description: str) -> str:
+    """The `pyproject.toml` of a project whose hooks are in `src/structbind_NAME/plugin.py`."""
+    return f"""\
+[build-system]
+requires = ["setuptools>=77"]
+build-backend = "setuptools.build_meta"
+
+[project]
+name = "{distribution_name(name)}"
+version = "0.1.0"
+description = {_toml_string(description)}
+requires-python = ">=3.11"
+dependencies = ["structbind>=0.1,<1"]
+
+[project.entry-points.structbind]
+{name} = "structbind_{name}.plugin"
+
+[tool.setuptools.package-data]
+structbind_{name} = ["py.typed", "*.h", "include/**/*"]
+
+[tool.pytest.ini_options]
+pythonpath = ["src"]
+
+[tool.ruff]
+line-length = 100
+"""
+
+
+def _toml_string(text: str) -> str:
+    line = "".join(character if character.isprintable() else " " for character in text)
+    return '"' + line.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+def check_destination(folder: str | os.PathLike[str], force: bool) -> None:
+    """Raise OSError unless `folder` is absent or empty, or is a folder and `force` is set."""
+    path = Path(folder)
+    if not os.path.lexists(path):
+        return
+    if not path.is_dir():
+        raise NotADirectoryError(f"{str(path)!r} exists and is not a folder; choose another --out")
+    if not force and any(path.iterdir()):
+        raise FileExistsError(
+            f"the folder {str(path)!r} already exists; choose another --out, or pass --force to "
+            "replace the project's files in it"
+        )
+
+
+def write_project(
+    folder: str | os.PathLike[str], files: Mapping[str, str | bytes], force: bool
+) -> None:
+    """Write all of `files`, keyed by relative path, or on any failure leave `folder` as it was.
+
+    With `force`, files of the same paths are replaced and every other file is kept.
+    """
+    check_destination(folder, force)
+    root = Path(folder)
+    with ExitStack() as undo:
+        _make_folders(root, undo)
+        # Staging inside the destination keeps every rename on one file system.
+        with tempfile.TemporaryDirectory(dir=root, prefix=".structbind-") as staging:
+            staged = {root / path: Path(staging, str(index)) for index, path in enumerate(files)}
+            for source, content in zip(staged.values(), files.values(), strict=True):
+                source.write_bytes(content.encode() if isinstance(content, str) else content)
+            with ExitStack() as undo_moves:
+                for destination, source in staged.items():
+                    _move(source, destination, undo_moves)
+                undo_moves.pop_all()
+        undo.pop_all()
+
+
+def _move(source: Path, destination: Path, undo: ExitStack) -> None:
+    if destination.is_dir():
+        raise IsADirectoryError(f"the folder {str(destination)!r} is where a file must go")
+    _make_folders(destination.parent, undo)
+    if os.path.lexists(destination):
+        backup = source.with_suffix(".old")
+        destination.rename(backup)
+        undo.callback(backup.rename, destination)
+    source.rename(destination)
+    undo.callback(destination.unlink)
+
+
+def _make_folders(folder: Path, undo: ExitStack) -> None:
+    for path in (*reversed(folder.parents), folder):
+        if path.is_dir():
+            continue
+        if os.path.lexists(path):
+            raise NotADirectoryError(f"the file {str(path)!r} is where a folder must go")
+        path.mkdir()
+        undo.callback(path.rmdir)

@@ -1,0 +1,238 @@
+"""The query commands, run as a user runs them, against installed plugins."""
+
+import json
+import os
+import shlex
+
+import pytest
+from registry.installed_plugins import Site, plugin_source
+
+LONG = "AStructWhoseNameIsFarTooLongToShareALineOfEightyColumnsWithAnythingElse"
+SHAPES = """
+from typing import Annotated
+
+class Sample(sb.Struct):
+    tag: sb.uint8
+    user: sb.VoidPtr
+    from_: Annotated[sb.uint32, sb.Name("from"), sb.Bits(3)]
+
+class Device(sb.Opaque): ...
+
+@sb.hookimpl
+def structbind_probe():
+    import ctypes
+    print("chatter from Python")
+    ctypes.CDLL(None).puts(b"chatter from C")
+    return {
+        "available": True,
+        "devices": [
+            {"name": "first\\x1b[2J", "clocks": False, "limits": {"sizes": [1, 2, 3]}},
+            {"name": "second", "extensions": "word " * 20, "driver": None},
+        ],
+    }
+"""
+ABSENT = """
+@sb.hookimpl
+def structbind_probe():
+    return {"available": False, "reason": "no driver; install one"}
+"""
+COMMANDS = ["plugins", "types", "show", "sizeof", "probe", "verify", "new", "generate"]
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    site = Site(tmp_path_factory)
+    types = f"{{'Sample': Sample, 'Device': Device, '{LONG}': Sample, 'word': sb.uint16}}"
+    site.add("shapes", plugin_source(types, SHAPES, "print('chatter from a hook')"))
+    site.add("other", plugin_source("{'word': sb.uint32}", ABSENT))
+    return site
+
+
+@pytest.fixture(scope="module")
+def troubled(tmp_path_factory):
+    site = Site(tmp_path_factory)
+    site.add("broken", "raise RuntimeError('no\\x1b[31m licence')")
+    site.add("crashes", plugin_source("{}", "@sb.hookimpl\ndef structbind_probe(): 1 / 0"))
+    site.add("good", plugin_source("{'byte': sb.uint8}"))
+    return site
+
+
+def output_of(site, *arguments):
+    done = site.cli(*arguments)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def test_plugins_lists_each_with_its_count(site):
+    assert json.loads(output_of(site, "plugins", "--json"))[1] == {
+        "name": "shapes",
+        "distribution": "shapes-dist",
+        "version": "1.0",
+        "types": 4,
+        "error": None,
+    }
+    assert output_of(site, "plugins").splitlines() == [
+        "plugin  distribution  version  types",
+        "other   other-dist    1.0          1",
+        "shapes  shapes-dist   1.0          4",
+    ]
+
+
+def test_plugins_shows_a_failure_and_fails_only_when_strict(troubled):
+    text = output_of(troubled, "plugins")
+    assert "broken   broken-dist   1.0      failed" in text
+    assert "RuntimeError: no\\x1b[31m licence" in " ".join(text.split())
+    strict = troubled.cli("plugins", "--strict")
+    assert (strict.returncode, strict.stdout) == (1, text)
+
+
+def test_with_no_plugin_the_list_is_empty_and_the_text_says_what_to_do(site):
+    assert site.cli("plugins", "--json", STRUCTBIND_PLUGINS="").stdout == "[]\n"
+    assert "structbind new" in site.cli("plugins", STRUCTBIND_PLUGINS="").stdout
+
+
+def test_show_gives_every_key_for_the_target(site):
+    shown = json.loads(output_of(site, "show", "Sample", "--json", "--target", "i686-linux"))
+    fields = shown.pop("fields")
+    assert shown == {
+        "name": "Sample",
+        "plugin": "shapes",
+        "kind": "struct",
+        "size": 12,
+        "alignment": 4,
+    }
+    assert [(field["offset"], field["bit_offset"]) for field in fields[:2]] == [
+        (0, None),
+        (4, None),
+    ]
+    assert fields[2] == {
+        "name": "from_",
+        "c_name": "from",
+        "type": "uint32_t",
+        "offset": 8,
+        "size": 1,
+        "bit_offset": 64,
+        "bit_width": 3,
+    }
+    assert "3 bytes of padding" in output_of(site, "show", "Sample", "--target", "i686-linux")
+
+
+def test_types_lists_what_show_prints(site):
+    listed = json.loads(output_of(site, "types", "[DS]*", "--plugin", "shapes", "--json"))
+    assert listed == [
+        json.loads(output_of(site, "show", n, "--json")) for n in ("Device", "Sample")
+    ]
+    assert (listed[0]["size"], listed[0]["fields"]) == (None, [])
+
+
+def test_a_long_name_gets_a_line_of_its_own(site):
+    assert output_of(site, "types").splitlines() == [
+        "name    plugin  kind    size  align",
+        LONG,
+        "        shapes  struct    24      8",
+        "Device  shapes  opaque     -      -",
+        "Sample  shapes  struct    24      8",
+        "word    other   scalar     4      4",
+        "word    shapes  scalar     2      2",
+    ]
+
+
+def test_types_says_why_a_list_may_be_short(site, troubled):
+    assert "try '*amp*'" in site.cli("types", "amp").stderr
+    assert "'broken' of broken-dist 1.0 did not load" in troubled.cli("types").stderr
+
+
+def test_sizeof_prints_one_number_a_line(site):
+    names = ["shapes:word", "Sample", "other:word", "--target", "wasm32"]
+    assert output_of(site, "sizeof", *names) == "2\n12\n4\n"
+    sizes = json.loads(output_of(site, "sizeof", *names, "--json"))
+    assert sizes == {"shapes:word": 2, "Sample": 12, "other:word": 4}
+
+
+def test_probe_renders_nested_results_in_80_columns(site):
+    assert output_of(site, "probe").splitlines() == [
+        "other: unavailable",
+        "  no driver; install one",
+        "",
+        "shapes: available",
+        "  devices:",
+        "    - name: first\\x1b[2J",
+        "      clocks: no",
+        "      limits:",
+        "        sizes: 1, 2, 3",
+        "    - name: second",
+        "      extensions:" + " word" * 12,
+        "         " + " word" * 8,
+        "      driver: none",
+    ]
+
+
+def test_what_a_plugin_prints_stays_out_of_the_json(site):
+    done = site.cli("probe", "shapes", "--json")
+    assert json.loads(done.stdout)["shapes"]["reason"] is None
+    assert all(f"chatter from {source}" in done.stderr for source in ("a hook", "Python", "C"))
+
+
+def test_a_broken_probe_is_reported_beside_the_others(troubled):
+    done = troubled.cli("probe", "--json")
+    reports = json.loads(done.stdout)
+    assert [report["available"] for report in reports.values()] == [False, False, True]
+    assert "ZeroDivisionError" in reports["crashes"]["reason"]
+    assert (done.returncode, done.stderr) == (1, "structbind: could not probe broken, crashes\n")
+
+
+@pytest.mark.parametrize(
+    ("call", "status", "message"),
+    [
+        ("show Smaple", 1, "did you mean 'Sample'?"),
+        ("show VkGpaDeviceGetClockInfoAMD", 1, "install structbind-vulkan-amd"),
+        ("sizeof Sample word", 1, "'other:word'"),
+        ("sizeof Device", 1, "Device"),
+        ("types --plugin shape", 1, "did you mean 'shapes'?"),
+        ("probe shape", 1, "did you mean 'shapes'?"),
+        ("verify shape", 1, "did you mean 'shapes'?"),
+        ("show Sample --target vax", 2, "x86_64-linux"),
+        ("sizeof", 2, "NAME"),
+        ("plugins --js", 2, "unrecognized"),
+        ("plugins \x1b[2J", 2, "\\x1b[2J"),
+        ("", 2, "COMMAND"),
+    ],
+)
+def test_bad_input_gets_a_message_on_standard_error_and_no_output(site, call, status, message):
+    done = site.cli(*call.split())
+    assert (done.returncode, done.stdout) == (status, "")
+    assert message in done.stderr
+    assert "Traceback" not in done.stderr
+
+
+def test_a_closed_pipe_ends_quietly(troubled):
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = troubled.cli("plugins", stdout=writer)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_a_full_disk_is_one_message(troubled):
+    with open("/dev/full", "w") as full:
+        done = troubled.cli("plugins", stdout=full)
+    assert (done.returncode, done.stderr) == (1, "structbind: No space left on device\n")
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_each_command_has_help_with_an_example_that_parses(command, capsys, monkeypatch):
+    from structbind._tools.cli import main
+    from structbind._tools.cli.parser import parse
+
+    monkeypatch.setenv("COLUMNS", "80")
+    assert main([command, "--help"]) == main(["--help"]) == 0
+    lines = capsys.readouterr().out.splitlines()
+    assert max(map(len, lines)) <= 80
+    example = next(line for line in lines if line.startswith(f"  structbind {command} "))
+    assert callable(parse(shlex.split(example)[1:]).run)
+
+
+def test_version_is_that_of_the_distribution(site):
+    from importlib.metadata import version
+
+    assert output_of(site, "--version") == f"structbind {version('structbind')}\n"

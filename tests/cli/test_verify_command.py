@@ -1,0 +1,81 @@
+"""`structbind verify`: what it prints, and when it succeeds."""
+
+import json
+
+import pytest
+from registry.installed_plugins import Site, plugin_source
+
+HEADER = "#ifndef Y\n#define Y int\n#endif\ntypedef struct { int x; Y y; } Point;\n"
+POINT = """
+class Point(sb.Struct):
+    x: sb.int32
+    y: sb.int32
+"""
+HOOK = """
+@sb.hookimpl
+def structbind_headers():
+    return sb.Headers(__file__.replace(".py", ".h"))
+"""
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    site = Site(tmp_path_factory)
+    source = plugin_source("{'Point': Point, 'Newer': Point}", POINT + HOOK)
+    site.install("points", {"points": "points"}, {"points.py": source, "points.h": HEADER})
+    site.add("bare", plugin_source("{'Point': Point}", POINT))
+    (site.folder / "my includes").mkdir()
+    (site.folder / "my includes" / "other.h").write_text(HEADER)
+    return site
+
+
+def test_unchecked_types_are_listed_apart_from_those_that_passed(site):
+    done = site.cli("verify")
+    assert done.returncode == 0
+    assert done.stdout.splitlines() == [
+        "bare: 1 unchecked",
+        "  unchecked: Point",
+        "    no headers are named",
+        "points: 1 passed, 1 unchecked",
+        "  unchecked: Newer",
+        "    the headers do not declare 'Newer'",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "environment", "message"),
+    [
+        (["points", "--strict"], {}, "1 type could not be checked"),
+        (["bare"], {}, "nothing could be checked"),
+        (["points", "--header", "absent.h"], {}, "nothing could be checked"),
+        (["points"], {"CC": "no-such-compiler"}, "nothing could be checked"),
+    ],
+)
+def test_checking_too_little_is_a_failure(site, arguments, environment, message):
+    done = site.cli("verify", *arguments, **environment)
+    assert (done.returncode, done.stderr) == (1, f"structbind: {message}\n")
+
+
+def test_a_mismatch_gives_both_values_and_exits_with_1(site):
+    done = site.cli("verify", "points", "-D", "Y=long long")
+    assert (done.returncode, done.stderr) == (1, "structbind: 1 type failed the check\n")
+    assert "y: offset is declared as 4, but the compiler says 8" in done.stdout
+
+    newer, point = json.loads(site.cli("verify", "points", "-DY=long long", "--json").stdout)
+    assert (newer["plugin"], newer["status"], point["status"]) == ("points", "unchecked", "failed")
+    assert {"field": "y", "property": "offset", "declared": 4, "compiler": 8} in point["mismatches"]
+
+
+def test_a_header_can_be_named_on_the_command_line(site):
+    done = site.cli("verify", "bare", "--header", "other.h", "-I", "my includes", "--strict")
+    assert (done.returncode, done.stdout) == (0, "bare: 1 passed\n")
+
+
+def test_a_broken_plugin_fails_the_run_after_the_others_are_checked(site, tmp_path_factory):
+    troubled = Site(tmp_path_factory)
+    troubled.path += site.path
+    troubled.add("broken", "raise ValueError")
+    done = troubled.cli("verify")
+    assert done.returncode == 1
+    assert "points: 1 passed" in done.stdout
+    assert "'broken' of broken-dist 1.0 did not load" in done.stderr

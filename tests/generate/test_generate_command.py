@@ -1,0 +1,177 @@
+"""Arguments, bad input, and the project on disk."""
+
+import os
+import shutil
+import sys
+
+import pytest
+
+from structbind._tools.generate import progress
+
+SHAPES = """
+#include <time.h>
+#include <stdio.h>
+typedef struct point_s { int x, y; } Point;
+typedef struct { Point corner; struct timespec made; } Box;
+struct Circle { float radius; };
+enum Fill { FILL_NONE, FILL_SOLID };
+#define BOX_LIMIT 4
+#ifdef WITH_DEPTH
+typedef struct { char cells[WITH_DEPTH]; } Depth;
+#endif
+"""
+
+
+def write(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+
+
+def test_it_takes_what_the_header_declares_and_the_types_that_needs(generate_from):
+    made = generate_from(SHAPES)
+    assert made.registered == {"Point", "Box", "Circle", "Fill", "timespec"}
+    assert "5 types, 1 constant, 0 functions" in made.stdout
+    made.verify()
+
+
+@pytest.mark.parametrize(
+    ("patterns", "names"),
+    [
+        (["Box"], {"Box", "Point", "timespec"}),
+        (["point_s", "Cir*"], {"Point", "Circle"}),
+        (["FILL_*"], {"Fill"}),
+    ],
+)
+def test_only_narrows_by_name_tag_or_enumerator(generate_from, patterns, names):
+    made = generate_from(SHAPES, *(f"--only={pattern}" for pattern in patterns))
+    assert made.registered == names
+    assert not hasattr(made.module, "BOX_LIMIT")
+
+
+def test_a_pattern_that_matches_nothing_is_an_error(generate_from):
+    made = generate_from(SHAPES, "--only", "Bxo")
+    assert (made.status, made.folder.exists()) == (1, False)
+    assert "--only 'Bxo' matches nothing" in made.stderr
+
+
+def test_a_definition_also_reaches_verify(generate_from):
+    made = generate_from(SHAPES, "-D", "WITH_DEPTH=7")
+    assert made.registry["Depth"].size == 7
+    made.verify()
+
+
+def test_the_project_verifies_after_its_headers_are_gone(generate, tmp_path):
+    write(
+        tmp_path / "my sources",
+        {
+            "lib/api/api.h": '#include "../shared/base.h"\n#include <dep/dep.h>\n'
+            'struct Api { Base base; Dep dep;\n#include "members.inc"\n};',
+            "lib/api/members.inc": "int extra;",
+            "lib/shared/base.h": "typedef short Base;",
+            "other place/dep/dep.h": "typedef double Dep;",
+        },
+    )
+    root = tmp_path / "my sources"
+    made = generate(root / "lib/api/api.h", "-I", root / "other place")
+    shutil.rmtree(root)
+    made.verify()
+    assert made.registered == {"Api", "Base", "Dep"}
+    assert not any(str(tmp_path).encode() in data for data in made.files.values())
+
+
+def test_the_bytes_depend_on_neither_the_place_nor_the_hash_seed(run_python, tmp_path):
+    projects = []
+    for seed, place in (("1", tmp_path / "a"), ("2", tmp_path / "b c")):
+        write(place, {"shapes.h": SHAPES})
+        arguments = [
+            f"{place}/shapes.h",
+            "signal.h",
+            "--name=s",
+            f"--out={place}/out",
+            "--library=c",
+        ]
+        code = (
+            f"from structbind._tools.cli import main; assert not main(['generate', *{arguments}])"
+        )
+        run_python(code, PYTHONHASHSEED=seed)
+        files = (path for path in (place / "out").rglob("*") if path.is_file())
+        projects.append({path.relative_to(place): path.read_bytes() for path in files})
+    assert projects[0] == projects[1] != {}
+
+
+def test_a_named_header_that_an_earlier_one_includes_is_read_once(generate, tmp_path):
+    write(tmp_path, {"all.h": '#include "part.h"', "part.h": "struct Part { int a; };"})
+    alone = generate(tmp_path / "all.h")
+    assert alone.status == 1
+    assert "also name those that they include, such as" in alone.stderr
+    assert generate(tmp_path / "all.h", tmp_path / "part.h").registered == {"Part"}
+
+
+def test_a_header_that_refuses_direct_use_is_part_of_its_includer(generate, tmp_path):
+    part = "#ifndef ALL_H\n#error Never include this file directly\n#endif\n#define PART 3"
+    write(tmp_path, {"all.h": '#define ALL_H\n#include "part.h"', "part.h": part})
+    assert generate(tmp_path / "all.h").module.PART == 3
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("struct A { int a; };\nstruct B { int b }\nint c;", "input.h:2:"),
+        ("\n\n#include <nowhere.h>\n", "input.h:3:10: error: 'nowhere.h' file not found"),
+        ("struct A { unknown_t a; };", "input.h:1:12: error: unknown type name 'unknown_t'"),
+        ("struct A {\n  int a;\n", "input.h:2: error: expected '}'"),
+        ("static int f(void) {\n return 1 +; }", "input.h:2:12: error: expected expression"),
+        (b"#error caf\xe9\n", "input.h:1:2: error: caf"),
+        ("namespace a { struct B {}; }", "looks like C++"),
+        ("struct A;".encode("utf-16"), "UTF-16"),
+        (b"\x7fELF\0\1\2\xff" * 50, "input.h:1:"),
+        ("", "declare nothing"),
+    ],
+    ids=lambda value: ascii(value)[:24],
+)
+def test_a_bad_header_gets_the_compilers_message_and_no_project(generate_from, text, message):
+    made = generate_from(text)
+    assert (made.status, made.folder.exists()) == (1, False)
+    assert message in made.stderr
+
+
+def test_a_missing_header_or_a_folder_is_named(generate, tmp_path):
+    assert "absent.h is neither a file nor on the include path" in generate("absent.h").stderr
+    assert "is a folder" in generate(tmp_path).stderr
+
+
+@pytest.mark.parametrize("arguments", [("-D", "1x"), ("-D", "A=1\n#error"), ("--library", "")])
+def test_a_malformed_argument_is_a_wrong_call(generate_from, arguments):
+    assert generate_from(SHAPES, *arguments).status == 2
+
+
+def test_an_existing_folder_is_replaced_only_with_force(generate_from, tmp_path):
+    write(tmp_path, {"pyproject.toml": "mine", "notes.txt": "kept"})
+    refused = generate_from(SHAPES, out=tmp_path)
+    assert (refused.status, refused.files) == (1, {"pyproject.toml": b"mine", "notes.txt": b"kept"})
+    assert "--force" in refused.stderr
+    assert generate_from("struct {", "--force", out=tmp_path).files == refused.files
+    forced = generate_from(SHAPES, "--force", out=tmp_path)
+    assert b"[project.entry-points.structbind]" in forced.files["pyproject.toml"]
+    assert forced.files["notes.txt"] == b"kept"
+
+
+def test_without_libclang_the_extra_is_named(generate_from, monkeypatch):
+    monkeypatch.setitem(sys.modules, "clang", None)
+    made = generate_from(SHAPES)
+    assert made.status == 1
+    assert "pip install 'structbind[generate]'" in made.stderr
+
+
+def test_without_a_compiler_only_the_standard_headers_are_missed(generate_from, monkeypatch):
+    monkeypatch.setenv("CC", os.devnull)
+    assert generate_from("struct A { int a; };").registered == {"A"}
+    assert "install gcc, or set CC" in generate_from("#include <nowhere.h>").stderr
+
+
+def test_a_long_run_shows_progress(generate_from, monkeypatch):
+    monkeypatch.setattr(progress, "INTERVAL", 1e9)
+    assert generate_from(SHAPES).stderr == ""
+    monkeypatch.setattr(progress, "INTERVAL", 0)
+    assert "checking layouts: 1 of 6" in generate_from(SHAPES).stderr

@@ -1,0 +1,121 @@
+"""Calls through generated functions, into a library built here."""
+
+import inspect
+
+import pytest
+
+import structbind as sb
+
+HEADER = """
+#include <stdarg.h>
+#include <stddef.h>
+typedef struct { int x, y; } Point;
+typedef Point *PointPtr;
+typedef struct Counter *CounterHandle;
+typedef enum { LEFT = -1, RIGHT = 1 } Side;
+typedef int Transform(int);
+typedef float Four __attribute__((vector_size(16)));
+typedef struct { int (*log)(const char *, ...); int (*twice)(int); } Table;
+
+void shift(PointPtr point, Side side);
+Point swapped(Point point);
+size_t length(const char *__text);
+const char *greeting(void);
+int total(const int values[], size_t count);
+int add_all(int count, ...);
+int add_list(int count, va_list list);
+int apply(Transform transform, int value);
+int relabelled(void) __asm__("real_name");
+CounterHandle counter_open(int start);
+int counter_next(CounterHandle counter);
+void counter_out(CounterHandle *out);
+#define next_count counter_next
+Four by_vector(Four four);
+static inline int inlined(void) { return 1; }
+"""
+
+SOURCE = """
+struct Counter { int value; };
+static struct Counter counter;
+void shift(PointPtr point, Side side) { point->x += side; }
+Point swapped(Point point) { return (Point){point.y, point.x}; }
+size_t length(const char *text) { return __builtin_strlen(text); }
+const char *greeting(void) { return "hello"; }
+int total(const int values[], size_t n) { return n ? *values + total(values + 1, n - 1) : 0; }
+int add_all(int count, ...) {
+    va_list list;
+    int sum = 0;
+    va_start(list, count);
+    while (count--) sum += va_arg(list, int);
+    va_end(list);
+    return sum;
+}
+int apply(Transform transform, int value) { return transform(value); }
+int relabelled(void) { return 77; }
+CounterHandle counter_open(int start) { counter.value = start; return &counter; }
+int counter_next(CounterHandle handle) { return handle->value++; }
+void counter_out(CounterHandle *out) { *out = &counter; }
+"""
+
+
+@pytest.fixture(scope="module")
+def made(generate_from, build_c):
+    return generate_from(HEADER, "--library", build_c(HEADER + SOURCE))
+
+
+@pytest.fixture(scope="module")
+def lib(made):
+    return made.module
+
+
+def test_a_pointer_parameter_takes_a_struct_even_through_a_typedef(lib):
+    point = lib.Point(x=5)
+    lib.shift(point, lib.LEFT)
+    assert point.x == 4
+
+
+def test_structs_text_and_arrays_are_passed(lib):
+    assert lib.swapped(lib.Point(x=1, y=2)) == lib.Point(x=2, y=1)
+    assert (lib.length("héllo"), lib.greeting()) == (6, "hello")
+    assert lib.total(sb.Pointer[sb.c_int]([1, 2, 3]), 3) == 6
+
+
+def test_variadics_and_callbacks_work(lib):
+    assert lib.add_all(3, 10, 20, 30) == 60
+    assert lib.apply(lib.Transform(lambda value: value * 2), 21) == 42
+
+
+def test_handles_come_back_and_go_in(lib):
+    handle = lib.counter_open(8)
+    out = sb.Pointer[lib.CounterHandle]()
+    lib.counter_out(out)
+    assert out[0] == handle
+    assert [lib.counter_next(handle), lib.next_count(out[0])] == [8, 9]
+
+
+def test_an_asm_label_names_the_symbol(lib):
+    assert lib.relabelled() == 77
+
+
+def test_parameters_have_their_c_names(lib):
+    assert list(inspect.signature(lib.shift).parameters) == ["point", "side"]
+    assert list(inspect.signature(lib.length).parameters) == ["text"]
+
+
+def test_what_cannot_be_called_is_listed(made):
+    assert "left out inlined: a static function is not in the library" in made.stderr
+    assert "left out by_vector: " in made.stderr
+    assert not {"inlined", "by_vector"} & vars(made.module).keys()
+
+
+def test_a_function_pointer_that_cannot_be_called_does_not_cost_its_struct(made):
+    assert "left out a function pointer's signature in Table" in made.stderr
+    assert "Table" in made.registered
+    made.verify()
+
+
+def test_without_a_library_the_functions_are_listed_in_the_readme(generate_from):
+    made = generate_from("struct A { int a; };\nint work(struct A *);")
+    assert not hasattr(made.module, "work")
+    assert "1 function for want of --library" in made.stdout
+    assert "input.h:2: left out work: " in (made.folder / "README.md").read_text()

@@ -1,0 +1,341 @@
+"""The compiler check finds each kind of fault, and never passes what it could not check."""
+
+import enum
+import shutil
+from typing import Annotated
+
+import pytest
+from layout_oracles import needs_clang
+
+import structbind as sb
+from structbind._tools.verify import Mismatch, check_types
+
+needs_cxx = pytest.mark.skipif(not shutil.which("c++"), reason="no C++ compiler is installed")
+LANGUAGES = ["c", pytest.param("c++", marks=needs_cxx)]
+TARGETS = [None, pytest.param("armv7-linux", marks=needs_clang)]
+
+
+def struct(**fields):
+    return type(sb.Struct)("Declared", (sb.Struct,), {"__annotations__": fields})
+
+
+def bits(scalar, width):
+    return Annotated[scalar, sb.Bits(width)]
+
+
+def array(element, length):
+    return Annotated[sb.Array[element], sb.Length(length)]
+
+
+@pytest.fixture
+def check(tmp_path):
+    """Check types against a header of this text, and give the checks by name."""
+
+    def run(text, types, target=None, **options):
+        header = tmp_path / "checked.h"
+        header.write_text("#include <stdint.h>\n" + text)
+        checks = check_types(types, sb.Headers(header, **options), target)
+        return {check.name: check for check in checks}
+
+    return run
+
+
+def statuses(checks):
+    return {name: check.status for name, check in checks.items()}
+
+
+class Mode(enum.IntEnum):
+    OFF = 0
+    ON = 1
+
+
+Pair = struct(a=sb.int32, b=sb.int32)
+PAIR = "typedef struct { int32_t a, b; } Pair;\n"
+
+# C members, the wrong declaration, and everything that is wrong with it.
+FAULTS = {
+    "swapped": (
+        "int32_t a, b;",
+        struct(b=sb.int32, a=sb.int32),
+        [("b", "offset", 0, 4), ("a", "offset", 4, 0)],
+    ),
+    "short": ("int32_t a, b;", struct(a=sb.int32), [(None, "size", 4, 8)]),
+    "narrow": ("int32_t a, b;", struct(a=sb.int32, b=sb.int16), [("b", "size", 2, 4)]),
+    "loose": (
+        "int32_t a __attribute__((aligned(8))), b;",
+        Pair,
+        [(None, "alignment", 4, 8)],
+    ),
+    "sign": ("uint32_t a;", struct(a=sb.int32), [("a", "signedness", "signed", "unsigned")]),
+    "real": ("float a;", struct(a=sb.int32), [("a", "kind", "integer", "floating point")]),
+    "decayed": (
+        "int32_t a[sizeof(void *) / 4] __attribute__((aligned(sizeof(void *))));",
+        struct(a=sb.VoidPtr),
+        [("a", "kind", "pointer", "array")],
+    ),
+    "absent": ("int32_t a, c;", Pair, [("b", "presence", "b", None)]),
+    "widths": (
+        "uint32_t a:3, b:5;",
+        struct(a=bits(sb.uint32, 4), b=bits(sb.uint32, 5)),
+        [("a", "bit_width", 4, 3), ("b", "bit_offset", 4, 3)],
+    ),
+    "bit_sign": (
+        "int32_t a:3;",
+        struct(a=bits(sb.uint32, 3)),
+        [("a", "signedness", "unsigned", "signed")],
+    ),
+    "not_bits": ("uint32_t a;", struct(a=bits(sb.uint32, 3)), [("a", "bit_width", 3, 32)]),
+    "not_plain": ("uint32_t a:3;", struct(a=sb.uint32), [("a", "bit_width", None, 3)]),
+    "elements": (
+        "float a[2];",
+        struct(a=array(sb.int32, 2)),
+        [("a[0]", "kind", "integer", "floating point")],
+    ),
+    "nested": (
+        "int32_t a; struct { int32_t b, a; } inner[2];",
+        struct(a=sb.int32, inner=array(Pair, 2)),
+        [("inner[0].a", "offset", 4, 8), ("inner[0].b", "offset", 8, 4)],
+    ),
+    "flexible": (
+        "int32_t a; int16_t rest[];",
+        struct(a=sb.int32, rest=Annotated[sb.Array[sb.int32], sb.Flexible()]),
+        [("rest[0]", "size", 4, 2)],
+    ),
+}
+
+
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_each_fault_is_named_with_both_values(check, language, target):
+    text = PAIR + "".join(f"struct {name}_ {{ {c} }};\n" for name, (c, _, _) in FAULTS.items())
+    types = {f"{name}_": declared for name, (_, declared, _) in FAULTS.items()}
+    checks = check(
+        text, types | {"Pair": struct(a=sb.int32, b=sb.int32)}, target, language=language
+    )
+    assert checks.pop("Pair").status == "passed"
+    assert set(statuses(checks).values()) == {"failed"}
+    assert {name: list(check.mismatches) for name, check in checks.items()} == {
+        f"{name}_": [Mismatch(*fault) for fault in faults] for name, (*_, faults) in FAULTS.items()
+    }
+
+
+def test_a_mismatch_reads_as_a_sentence():
+    assert [str(Mismatch("b", "bit_offset", 4, 3)), str(Mismatch("b_", "presence", "b", None))] == [
+        "b: bit offset is declared as 4, but the compiler says 3",
+        "b_: the C type has no member 'b'",
+    ]
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_types_other_than_records_are_checked(check, language):
+    class Device(sb.Opaque): ...
+
+    text = """
+        typedef uint32_t flags; typedef enum { OFF, ON } mode; typedef struct device *handle;
+        typedef float float4 __attribute__((vector_size(16)));
+        typedef int (*callback)(void); typedef int function(void); typedef int16_t row[3];
+    """
+    callback = sb.Function[[], sb.c_int]
+    right = {
+        "flags": sb.uint32,
+        "mode": Annotated[Mode, sb.int32],
+        "handle": sb.Pointer[Device],
+        "float4": Annotated[sb.Vector[sb.float32], sb.Length(4)],
+        "callback": callback,
+        "function": callback,
+        "row": array(sb.int16, 3),
+    }
+    wrong = {
+        "flags": Annotated[Mode, sb.int32],
+        "mode": Annotated[Mode, sb.uint8],
+        "handle": sb.float64,
+        "float4": Annotated[sb.Vector[sb.int32], sb.Length(4)],
+        "callback": sb.uint16,
+        "function": sb.uint8,
+        "row": array(sb.uint16, 3),
+    }
+    checks = check(text, right | {"device": Device, "gadget": Device}, language=language)
+    assert statuses(checks) == dict.fromkeys([*right, "device"], "passed") | {"gadget": "unchecked"}
+    assert statuses(check(text, wrong, language=language)) == dict.fromkeys(wrong, "failed")
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_tags_are_found_beside_functions_of_the_same_name(check, language):
+    text = """
+        struct __attribute__((aligned(4))) stat_ { int32_t a, b; }; int stat_(void);
+        union either { int32_t a; }; enum mode { OFF, ON }; struct only_declared;
+        extern struct stat_ variable;
+        #define NOTHING
+    """
+    types = {
+        "stat_": Pair,
+        "either": struct(a=sb.int32),
+        "mode": Annotated[Mode, sb.CEnum()],
+        "only_declared": Pair,
+        "variable": Pair,
+        "NOTHING": sb.c_int,
+        "unheard_of": Pair,
+    }
+    assert [(c.status, c.reason) for c in check(text, types, language=language).values()] == [
+        *[("passed", None)] * 3,
+        ("unchecked", "the headers leave 'only_declared' incomplete"),
+        ("unchecked", "the headers do not declare 'variable'"),
+        ("unchecked", "the headers do not declare 'NOTHING'"),
+        ("unchecked", "the headers do not declare 'unheard_of'"),
+    ]
+
+
+def test_a_tag_is_preferred_to_a_pointer_typedef_for_a_struct(check):
+    text = "typedef struct Node { int32_t a, b; } *Node;"
+    assert check(text, {"Node": Pair})["Node"].status == "passed"
+    assert check(text, {"Node": sb.Pointer[Pair]})["Node"].status == "passed"
+
+
+def test_qualified_members_are_seen_through(check):
+    text = """struct S { void *_Atomic p; _Atomic int32_t a; const volatile uint32_t b:3;
+                         char *const restrict q; const float c[2]; };"""
+    declared = struct(
+        p=sb.VoidPtr, a=sb.int32, b=bits(sb.uint32, 3), q=sb.CString, c=array(sb.float32, 2)
+    )
+    assert check(text, {"S": declared})["S"].status == "passed"
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_field_may_share_its_name_with_a_macro(check, target):
+    text = """
+        struct Hidden { int32_t a; int32_t b:4; };
+        struct Reached { struct { int32_t first, second; } both; };
+        #define a 17
+        #define b both.second
+    """
+    types = {"Hidden": struct(a=sb.int32, b=bits(sb.int32, 4)), "Reached": Pair}
+    checks = check(text, types, target)
+    assert checks["Hidden"].status == "passed"
+    assert checks["Reached"].mismatches == (Mismatch("a", "presence", "a", None),)
+
+
+CLASSES = """
+    namespace ort { template <class T, int N> class Base {
+        protected: T *p_ = nullptr; ~Base() {} }; }
+    struct Info;
+    class Private { Private(); uint32_t a:3, b:5; };
+    struct Defaults { int32_t a = 7; uint32_t b:5; };
+    struct Referring { int8_t &a; static int b; };
+"""
+
+
+@needs_cxx
+def test_cxx_private_members_templates_and_defaults(check):
+    types = {
+        "Base": struct(p_=sb.VoidPtr),
+        "Private": struct(a=bits(sb.uint32, 3), b=bits(sb.uint32, 6)),
+        "Defaults": struct(a=sb.int32, b=bits(sb.uint32, 5)),
+        "Referring": struct(a=sb.VoidPtr),
+    }
+    checks = check(CLASSES, types, language="c++", spellings={"Base": "ort::Base<Info, 2>"})
+    assert checks.pop("Private").mismatches == (Mismatch("b", "bit_width", 6, 5),)
+    assert statuses(checks) == dict.fromkeys(checks, "passed")
+
+
+@needs_clang
+def test_bits_that_only_a_running_program_shows_are_unchecked_on_another_target(check):
+    types = {"Private": struct(a=bits(sb.uint32, 3), b=bits(sb.uint32, 5))}
+    result = check(CLASSES, types, "wasm32", language="c++")["Private"]
+    assert result.status == "unchecked"
+    assert "a, b" in result.reason
+
+
+def test_a_bitfield_in_a_huge_struct_is_checked(check):
+    declared = struct(data=array(sb.uint32, 2**24 + 1), a=bits(sb.uint32, 3))
+    text = "struct Huge { uint32_t data[(1 << 24) + 1]; uint32_t :1, a:3; };"
+    start = 32 * (2**24 + 1)
+    mismatches = check(text, {"Huge": declared})["Huge"].mismatches
+    assert mismatches == (Mismatch("a", "bit_offset", start, start + 1),)
+
+
+def test_flags_reach_the_compiler(check):
+    text = "typedef WIDTH word; static int unused;"
+    flags = ["-DWIDTH=unsigned short", "-Wall", "-Werror", "-Wfatal-errors", "-O2", "-flto"]
+    checks = check(text, {"unused": sb.c_int, "word": sb.uint16}, flags=flags)
+    assert statuses(checks) == {"unused": "unchecked", "word": "passed"}
+
+
+def test_without_headers_nothing_passes():
+    for headers, reason in [
+        (None, "no headers are named"),
+        (sb.Headers("no/such.h"), "header 'no/such.h' is not installed"),
+    ]:
+        [result] = check_types({"int": sb.c_int}, headers)
+        assert (result.status, result.reason) == ("unchecked", reason)
+
+
+def test_installed_headers_are_used_when_another_is_missing():
+    found, lost = check_types({"uint8_t": sb.uint8, "X": Pair}, sb.Headers("stdint.h", "gone.h"))
+    assert (found.status, lost.status) == ("passed", "unchecked")
+    assert "'gone.h' is not installed" in lost.reason
+
+
+@pytest.mark.parametrize("text", ["#error broken \x1b[2J", "int broken(", '#include "broken.h"'])
+def test_a_header_that_does_not_compile_fails(check, text):
+    result = check(PAIR + text + "\n", {"Pair": Pair})["Pair"]
+    assert result.status == "failed"
+    assert "do not compile" in result.reason
+    assert result.reason.isprintable()
+
+
+@needs_clang
+def test_a_header_that_needs_another_systems_library_is_unchecked(check):
+    result = check("#include <windows.h>\n" + PAIR, {"Pair": Pair}, "x86_64-windows")["Pair"]
+    assert result.status == "unchecked"
+    assert "'windows.h'" in result.reason
+
+
+def test_a_declaration_that_the_target_refuses_fails(check):
+    class Wide(sb.Struct, align=16384):
+        a: sb.int32
+
+    result = check(PAIR, {"Wide": Wide}, "x86_64-windows")["Wide"]
+    assert result.status == "failed"
+    assert "8192" in result.reason
+
+
+@pytest.mark.parametrize("compiler", ["no-such-compiler", "false", "'unclosed"])
+def test_without_a_compiler_nothing_passes(check, monkeypatch, compiler):
+    monkeypatch.setenv("CC", compiler)
+    result = check(PAIR, {"Pair": Pair})["Pair"]
+    assert result.status == "unchecked"
+    assert compiler in result.reason
+
+
+def test_another_target_without_clang_is_unchecked(check, monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    result = check(PAIR, {"Pair": Pair}, "wasm32")["Pair"]
+    assert result.status == "unchecked"
+    assert "needs clang" in result.reason
+
+
+def test_names_stay_text(check):
+    names = ["Pair; int x", "Pair /*", "Pair)", "Pair\n#error", "<:Pair:>", "*", "Pair // x"]
+    checks = check(PAIR, dict.fromkeys([*names, "Pair"], Pair))
+    assert statuses(checks) == dict.fromkeys(names, "unchecked") | {"Pair": "passed"}
+
+
+@pytest.mark.parametrize("name", ['a "b" <c>.h', "-rf $HOME.h", "naïve\\??=.h"])
+def test_paths_stay_text(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "beside.h").write_text("#include <stdint.h>\n" + PAIR)
+    (tmp_path / name).write_text('#include "beside.h"\n')
+    assert check_types({"Pair": Pair}, sb.Headers(name))[0].status == "passed"
+
+
+def test_compiler_runs_do_not_grow_with_the_number_of_types(check, monkeypatch, tmp_path):
+    log = tmp_path / "runs"
+    wrapper = tmp_path / "counting-cc"
+    wrapper.write_text(f'#!/bin/sh\necho >> "{log}"\nexec cc "$@"\n')
+    wrapper.chmod(0o755)
+    monkeypatch.setenv("CC", str(wrapper))
+    # A third are right, a third lack a member, and a third are not declared.
+    text = "".join(f"struct S{i} {{ int32_t a, {'bc'[i % 2]}; }};" for i in range(200))
+    checks = check(text, {f"S{i}": Pair for i in range(300)})
+    assert list(statuses(checks).values()) == ["passed", "failed"] * 100 + ["unchecked"] * 100
+    assert len(log.read_text()) <= 12

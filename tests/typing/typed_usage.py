@@ -1,0 +1,140 @@
+"""Input for the type checkers, never run. Each line that ends in `# error` must be flagged."""
+
+import enum
+from typing import TYPE_CHECKING, Annotated, assert_type
+
+import structbind as sb
+
+
+class Color(enum.IntEnum):
+    RED = 1
+
+
+class Value(sb.Union):
+    real: sb.float64 = sb.ZERO
+    whole: sb.int64 = sb.ZERO
+
+
+class Sample(sb.Struct, pack=4, align=16):
+    id: sb.uint32
+    mode: Annotated[sb.uint32, sb.Bits(3)] = 0
+    live: sb.c_bool = False
+    mass: sb.float32 = 0.0
+    name: Annotated[str, sb.Length(16)] = ""
+    raw: Annotated[bytes, sb.Length(4)] = b""
+    color: Annotated[Color, sb.uint8] = Color.RED
+    xyz: Annotated[sb.Array[sb.float32], sb.Length(3)] = sb.ZERO
+    grid: Annotated[sb.Array[sb.Array[sb.int16]], sb.Length(2, 3)] = sb.ZERO
+    lanes: Annotated[sb.Vector[sb.float32], sb.Length(4)] = sb.ZERO
+    value: Value = sb.ZERO
+    next: sb.Pointer["Sample"] = sb.ZERO
+    label: sb.CString = None
+    user: sb.VoidPtr = sb.ZERO
+
+    def doubled(self) -> float:
+        return 2 * self.mass
+
+
+class Tagged(sb.Struct):
+    tag: sb.uint8
+    _1: Annotated[Value, sb.Anonymous()] = sb.ZERO
+    if TYPE_CHECKING:
+        real: float = sb.ZERO
+
+
+class Device(sb.Opaque): ...
+
+
+libc = sb.Library("c")
+Compare = sb.Function[[sb.Pointer[sb.int32], sb.Pointer[sb.int32]], sb.int32]
+
+
+@libc.function
+def strlen(text: sb.CString) -> sb.size_t:
+    raise NotImplementedError
+
+
+@libc.function(symbol="qsort")
+def sort(base: sb.VoidPtr, count: sb.size_t, size: sb.size_t, compare: Compare) -> None: ...
+
+
+@libc.function
+def inspect(sample: sb.Ref[Sample], device: sb.Pointer[Device]) -> None: ...
+
+
+def fields(sample: Sample, tagged: Tagged) -> None:
+    assert_type(sample.id, int)
+    assert_type(sample.mode, int)
+    assert_type(sample.live, bool)
+    assert_type(sample.mass, float)
+    assert_type(sample.name, str)
+    assert_type(sample.raw, bytes)
+    assert_type(sample.color, Color)
+    assert_type(sample.xyz[0], float)
+    assert_type(sample.grid[1][2], int)
+    assert_type(sample.lanes[3], float)
+    assert_type(sample.value.whole, int)
+    assert_type(sample.next[0], Sample)
+    assert_type(sample.label, str | None)
+    assert_type(sample.doubled(), float)
+    assert_type(tagged.real, float)
+    sample.xyz = [1.0, 2.0, 3.0]
+    sample.next = sample
+    sample.next = None
+    sample.masss  # error
+    sample.masss = 1.0  # error
+    sample.id = 1.5  # error
+    sample.name = b"bytes"  # error
+    sample.xyz[0] = "one"  # error
+    sample.xyz = ["one"]  # error
+    sample.next = tagged  # error
+    sample.next[0].idd  # error
+
+
+def constructors() -> None:
+    assert_type(Sample(id=1, name="probe", xyz=[1, 2, 3], next=Sample(id=2)), Sample)
+    assert_type(Tagged(tag=1, real=0.5), Tagged)
+    with Sample(id=1) as sample:
+        assert_type(sample, Sample)
+    Sample(id=1, nmae="probe")  # error
+    Sample(id="one")  # error
+    Sample(1)  # error
+    Value(real="one")  # error
+
+
+def buffers() -> None:
+    numbers = sb.Pointer[sb.int32]([3, 1, 2])
+    samples = sb.StructBuffer[Sample](8)
+    assert_type(numbers[0], int)
+    assert_type(list(numbers[1:]), list[int])
+    assert_type(samples[0], Sample)
+    assert_type(samples.flip().get(), Sample)
+    assert_type(samples.current.mass, float)
+    assert_type(sb.Pointer[Sample].wrap(bytearray(256))[0], Sample)
+    assert_type(sb.pointer(samples[0]), sb.Pointer[Sample])
+    numbers[0] = "one"  # error
+    samples[0].masss  # error
+    samples.put(1)  # error
+
+
+def calls(sample: Sample, device: sb.Pointer[Device], compare: Compare) -> None:
+    numbers = sb.Pointer[sb.int32]([3, 1, 2])
+    assert_type(strlen("text"), int)
+    assert_type(compare(numbers, numbers), int)
+    sort(numbers, 3, 4, Compare(lambda a, b: a[0] - b[0]))
+    inspect(sample, device)
+    inspect(sb.pointer(sample), device)
+    inspect(None, device)
+    strlen(5)  # error
+    strlen()  # error
+    sort(numbers, "3", 4, compare)  # error
+    inspect(Value(), device)  # error
+    inspect(sample, numbers)  # error
+    compare(numbers)  # error
+
+
+def queries() -> None:
+    assert_type(sb.sizeof(Sample), int)
+    assert_type(sb.sizeof(sb.c_long, target="wasm32"), int)
+    assert_type(sb.layout(Sample).fields[0].bit_width, int | None)
+    sb.layout(Sample).alignement  # error
