@@ -19,7 +19,7 @@ def chain(head: Head, *structs: sb.Struct) -> Head:
     Every tail stays, that of `head` and those of `structs`. Nothing is copied: the chain keeps
     its structs alive, and the driver's answers appear in them.
     """
-    runs = [list(_links(_start_of(struct))) for struct in (head, *structs)]
+    runs = [list(_links(start)) for start in (_start_of(head), *map(_start_of, structs))]
     _refuse_repeats([link for run in runs for link in run])
     joined = []
     try:
@@ -50,7 +50,7 @@ def walk_chain(
 
 
 def _links(link: sb.VoidPtr) -> Iterator[sb.VoidPtr]:
-    seen = set()
+    seen: set[int] = set()
     while link.address:
         if link.address in seen:
             raise ValueError(f"the pNext chain is a loop: it comes back after {len(seen)} structs")

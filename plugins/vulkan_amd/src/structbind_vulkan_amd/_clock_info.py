@@ -9,6 +9,7 @@ from structbind_vulkan_amd._basics import VkStructureType as Type
 
 if TYPE_CHECKING:
     from typing_extensions import Buffer as Bytes
+    from typing_extensions import TypeIs
 
 
 class VkGpaDeviceGetClockInfoAMD(sb.Struct):
@@ -50,7 +51,7 @@ class VkGpaDeviceGetClockInfoAMD(sb.Struct):
             return self.set(sType=Type.VK_STRUCTURE_TYPE_GPA_DEVICE_GET_CLOCK_INFO_AMD)
 
 
-def _is_memory(value: Any) -> bool:
+def _is_memory(value: Any) -> "TypeIs[Bytes]":
     # A numpy integer has the buffer protocol too, and is a count.
     if hasattr(value, "__index__") and not hasattr(value, "__len__"):
         return False

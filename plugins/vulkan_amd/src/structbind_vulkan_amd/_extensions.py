@@ -50,12 +50,22 @@ class VkShaderStatisticsInfoAMD(sb.Struct):
 
 
 # VK_AMD_mixed_attachment_samples
+class VkSampleCountFlagBits(enum.IntEnum):
+    VK_SAMPLE_COUNT_1_BIT = 1
+    VK_SAMPLE_COUNT_2_BIT = 2
+    VK_SAMPLE_COUNT_4_BIT = 4
+    VK_SAMPLE_COUNT_8_BIT = 8
+    VK_SAMPLE_COUNT_16_BIT = 16
+    VK_SAMPLE_COUNT_32_BIT = 32
+    VK_SAMPLE_COUNT_64_BIT = 64
+
+
 class VkAttachmentSampleCountInfoAMD(sb.Struct):
     sType: SType = Type.VK_STRUCTURE_TYPE_ATTACHMENT_SAMPLE_COUNT_INFO_AMD
     pNext: sb.VoidPtr = sb.ZERO
     colorAttachmentCount: sb.uint32 = sb.ZERO
-    pColorAttachmentSamples: sb.Pointer[sb.uint32] = sb.ZERO
-    depthStencilAttachmentSamples: sb.uint32 = sb.ZERO
+    pColorAttachmentSamples: sb.Pointer[Annotated[VkSampleCountFlagBits, sb.CEnum()]] = sb.ZERO
+    depthStencilAttachmentSamples: Annotated[VkSampleCountFlagBits, sb.CEnum()] = sb.ZERO
 
 
 # VK_AMD_pipeline_compiler_control
