@@ -88,7 +88,7 @@ class Function(_native.Function, Generic[P, R]):
         signature = self._codec
         count = len(signature.fields)
         if len(args) > count and not signature.variadic:
-            raise TypeError(f"{signature.title} takes {count} arguments; got {len(args)}")
+            raise TypeError(f"{signature.title} takes {_arguments(count)}; got {len(args)}")
         values = [*args, *self._rest(len(args), keywords)]
         target: Any = self
         if signature.variadic:
@@ -107,7 +107,7 @@ class Function(_native.Function, Generic[P, R]):
                 raise TypeError(f"{title} has no argument {name!r}{did_you_mean(name, names)}")
         known = vars(self).get("_defaults", {}) | keywords
         if missing := [name for name in names[given:] if name not in known]:
-            raise TypeError(f"{title} takes {len(names)} arguments; missing {', '.join(missing)}")
+            raise TypeError(f"{title} takes {_arguments(len(names))}; missing {', '.join(missing)}")
         return [known[name] for name in names[given:]]
 
     @property
@@ -133,3 +133,7 @@ class Function(_native.Function, Generic[P, R]):
         if "__qualname__" not in vars(self):
             raise TypeError(f"cannot pickle {self._codec}: an address means nothing elsewhere")
         return str(vars(self)["__qualname__"])
+
+
+def _arguments(count: int) -> str:
+    return f"{count} argument{'s' * (count != 1)}"

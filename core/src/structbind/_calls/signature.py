@@ -47,7 +47,8 @@ class Signature(Codec):
         self.title = title or name
         if len(codecs) > MAX_PARAMETERS:
             raise LayoutError(f"a call has at most {MAX_PARAMETERS} arguments; got {len(codecs)}")
-        self.element = result
+        if result is not None:
+            self.element = result
         self.variadic = variadic
         self._prototype: Prototype | None = None
         offsets = _direct_offsets(codecs, result) if self.allow_direct else None
