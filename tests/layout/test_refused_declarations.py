@@ -55,6 +55,7 @@ def array(element, *lengths):
         ("Annotated[sb.uint32, sb.Align(0)]", "power of two"),
         ("Annotated[sb.uint32, sb.Align(2**29)]", "268435456"),
         ("Annotated[sb.uint32, sb.Anonymous()]", "[Aa]nonymous"),
+        ("Annotated[sb.Array[sb.uint32], sb.Flexible(), sb.Anonymous()]", "fixed array"),
         ("Annotated[sb.uint32, sb.ByteOrder('middle')]", "middle"),
         ("Annotated[sb.uint32, sb.Name('first')]", "same C name"),
         ("sb.Array[sb.uint8]", "Length"),

@@ -339,3 +339,23 @@ def test_compiler_runs_do_not_grow_with_the_number_of_types(check, monkeypatch, 
     checks = check(text, {f"S{i}": Pair for i in range(300)})
     assert list(statuses(checks).values()) == ["passed", "failed"] * 100 + ["unchecked"] * 100
     assert len(log.read_text()) <= 12
+
+
+@pytest.mark.parametrize(
+    ("members", "wrong"),
+    [
+        ("*first, *a, *b, *fourth", []),
+        ("*first, *a, *b, *fourth, *newer", []),
+        ("*first, *a", []),
+        ("*first, *a, *fourth", [("fourth", "offset")]),
+        ("*first, *a, *b, *renamed", [("fourth", "presence")]),
+    ],
+)
+def test_a_growing_table_with_a_gap_is_compared_as_far_as_both_go(check, members, wrong):
+    gap = Annotated[sb.Array[sb.VoidPtr], sb.Length(2), sb.Anonymous()]
+    table = struct(first=sb.VoidPtr, _1=gap, fourth=sb.VoidPtr)
+    assert [field.name for field in sb.layout(table).fields] == ["first", "fourth"]
+    text = f"typedef struct {{ void {members}; }} Table;"
+    found = check(text, {"Table": table}, growing=["Table"])["Table"]
+    assert [(each.field, each.property) for each in found.mismatches] == wrong
+    assert found.status == ("failed" if wrong else "passed")

@@ -182,6 +182,7 @@ def test_headers_come_back_as_given_and_nonsense_is_reported():
         (("a.h",), {"flags": "-DX"}, TypeError),
         (("a.h",), {"language": "rust"}, ValueError),
         (("a.h",), {"spellings": {"t": ""}}, ValueError),
+        (("a.h",), {"growing": "Table"}, TypeError),
     ],
 )
 def test_headers_refuse_what_no_compiler_could_take(files, options, error):

@@ -128,7 +128,8 @@ class Aligned(CType):
 class Member:
     """One declaration in a record.
 
-    `anonymous` marks an unnamed bitfield, or a struct or union whose members are reached directly.
+    `anonymous` marks an unnamed bitfield, an array that only reserves room, or a struct or union
+    whose members are reached directly.
     `align` and `packed` are the member's own `aligned(n)` and `packed` attributes. `byte_order`
     is "big" or "little" where one is stated; it never moves a member.
     """

@@ -226,8 +226,11 @@ def _place(record: Record, target: Target, level: int) -> Placement:
                 _check_alignment(member.align, target)
             if member.anonymous:
                 has_anonymous = True
-                if member.bits is None and not isinstance(ctype, Record):
-                    raise _Refusal("only a struct, a union or a bitfield can be anonymous")
+                reserved = isinstance(ctype, Array) and not _is_flexible(ctype)
+                if member.bits is None and not reserved and not isinstance(ctype, Record):
+                    raise _Refusal(
+                        "only a struct, a union, a bitfield or a fixed array can be anonymous"
+                    )
         member = None
 
         placement = Placement()

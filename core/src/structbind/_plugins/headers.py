@@ -15,10 +15,11 @@ class Headers:
 
     Each of `files` is an include name (`"CL/cl.h"`) or a path. `flags` go to the compiler, one
     argument each. `spellings` maps a registered name to its spelling in the headers, where the
-    two differ: `{"stat": "struct stat"}`.
+    two differ: `{"stat": "struct stat"}`. `growing` names the structs that gain members at the end
+    from one release to the next; only the part that both sides have is compared.
     """
 
-    __slots__ = ("files", "flags", "language", "spellings")
+    __slots__ = ("files", "flags", "growing", "language", "spellings")
 
     def __init__(
         self,
@@ -26,11 +27,14 @@ class Headers:
         flags: Iterable[str] = (),
         language: Literal["c", "c++"] = "c",
         spellings: Mapping[str, str] | None = None,
+        growing: Iterable[str] = (),
     ) -> None:
         if not files:
             raise TypeError("Headers takes at least one header, such as Headers('zlib.h')")
         if isinstance(flags, str):
             raise TypeError(f"Headers.flags is a list of arguments, not one string; got {flags!r}")
+        if isinstance(growing, str):
+            raise TypeError(f"Headers.growing is a list of names, not one string; got {growing!r}")
         if language not in ("c", "c++"):
             raise ValueError(f"Headers.language is 'c' or 'c++'; got {language!r}")
         paths = (os.fspath(file) if isinstance(file, os.PathLike) else file for file in files)
@@ -39,6 +43,7 @@ class Headers:
         self.language: Literal["c", "c++"] = language
         self.spellings: Mapping[str, str] = MappingProxyType(dict(spellings or {}))
         _lines("spellings", (*self.spellings, *self.spellings.values()))
+        self.growing: tuple[str, ...] = _lines("growing", growing)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Headers):
@@ -48,7 +53,8 @@ class Headers:
     def __repr__(self) -> str:
         return (
             f"Headers({', '.join(map(repr, self.files))}, flags={self.flags!r}, "
-            f"language={self.language!r}, spellings={dict(self.spellings)!r})"
+            f"language={self.language!r}, spellings={dict(self.spellings)!r}, "
+            f"growing={self.growing!r})"
         )
 
 

@@ -70,7 +70,10 @@ class Packed(Marker):
 
 
 class Anonymous(Marker):
-    """Marks an unnamed bitfield, or a struct or union whose fields are reached directly."""
+    """Marks an unnamed bitfield, or a struct or union whose fields are reached directly.
+
+    On an array it reserves the room of members that are left undeclared.
+    """
 
     __slots__ = ()
 

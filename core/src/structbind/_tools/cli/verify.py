@@ -94,6 +94,7 @@ def _headers(own: Headers | None, options: Namespace) -> Headers | None:
         flags=[*includes, *own.flags, *macros],
         language=own.language,
         spellings=own.spellings,
+        growing=own.growing,
     )
 
 

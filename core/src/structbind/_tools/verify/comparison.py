@@ -53,6 +53,7 @@ class _Part:
     compiler_offset: int = 0
     compiler_size: int = 0
     alias: str = ""
+    growing: bool = False
 
     def compare(self, what: str, declared: int | str | None, compiler: int | str | None) -> None:
         if declared != compiler:
@@ -87,8 +88,8 @@ class Comparison:
         self._records: list[_Part] = []
         self._arrays: list[_Part] = []
 
-    def add(self, ctype: model.CType, found: Found) -> Findings:
-        part = _Part(Findings(), None, ctype)
+    def add(self, ctype: model.CType, found: Found, *, growing: bool) -> Findings:
+        part = _Part(Findings(), None, ctype, growing=growing and ctype.kind == "struct")
         # `typedef int handler(void)` is only ever used through a pointer.
         if not (found.answer.kind is Kind.FUNCTION and ctype.kind == "function"):
             self._compare(part, found.answer, found.spelling)
@@ -109,7 +110,8 @@ class Comparison:
         ctype = model.without_typedefs(part.ctype)
         _, size, kind, signed = answer
         part.compiler_size = size
-        part.compare("size", measure(ctype, self._target)[0], size)
+        if not part.growing:
+            part.compare("size", measure(ctype, self._target)[0], size)
         if _is_raw_storage(ctype):
             return
         declared = _kind_of(ctype)
@@ -179,7 +181,7 @@ class Comparison:
                 self._compare_plain(f, plain[f])
             elif f in bitfields:
                 self._compare_bits(f, bitfields[f], bits.get(f))
-            else:
+            elif not (f.owner.growing and f.part.declared_offset >= f.owner.compiler_size):
                 f.part.compare("presence", f.member.c_name, None)
 
     def _classify(self, fields: list[_Field]) -> tuple[dict[_Field, Answer], dict[_Field, Answer]]:
