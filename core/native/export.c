@@ -1,16 +1,71 @@
-/* The buffer protocol. An export pins the block, so it stays valid after its view is closed. */
+/* The buffer protocol. A consumer holds an Export, which pins the block and outlives its view's
+ * close. It is an exporter itself, as pickle and numpy go back to it for the same memory. */
 #include "native.h"
 
 typedef struct {
+    PyObject_VAR_HEAD
+    View *view;
     Block *block;
     PyObject *format;
+    Py_buffer whole;         /* What a consumer gets that can take everything. */
     Py_ssize_t dimensions[]; /* The shape, then the strides. */
 } Export;
 
-static int raise_refused(View *view, const char *reason) {
-    PyErr_Format(PyExc_BufferError, "%S %s", view->codec, reason);
+static int raise_refused(Export *self, const char *reason) {
+    PyErr_Format(PyExc_BufferError, "%S %s", self->view->codec, reason);
     return -1;
 }
+
+static int export_lend(Export *self, Py_buffer *buffer, int flags) {
+    bool takes_strides = (flags & PyBUF_STRIDES) == PyBUF_STRIDES;
+    char order = (flags & PyBUF_F_CONTIGUOUS) == PyBUF_F_CONTIGUOUS ? 'F' : 'C';
+    bool takes_gaps = takes_strides && (flags & ~PyBUF_FULL) == 0;
+    buffer->obj = NULL;
+    if ((flags & PyBUF_WRITABLE) && self->whole.readonly) {
+        return raise_refused(self, "is in read-only memory");
+    }
+    if (!takes_gaps && !PyBuffer_IsContiguous(&self->whole, order)) {
+        return raise_refused(self, "is not contiguous in the order that was asked for");
+    }
+    *buffer = self->whole;
+    buffer->format = flags & PyBUF_FORMAT ? buffer->format : NULL;
+    buffer->strides = takes_strides ? buffer->strides : NULL;
+    if (!(flags & PyBUF_ND)) {
+        buffer->shape = NULL;
+        buffer->ndim = 1;
+    }
+    buffer->obj = Py_NewRef(self);
+    return 0;
+}
+
+static int export_traverse(Export *self, visitproc visit, void *arg) {
+    Py_VISIT(self->view);
+    Py_VISIT(self->block);
+    return 0;
+}
+
+static void export_dealloc(Export *self) {
+    PyObject_GC_UnTrack(self);
+    /* clang-format off */
+    Py_TRASHCAN_BEGIN(self, export_dealloc)
+    Py_DECREF(self->format);
+    Py_DECREF(self->view);
+    block_unpin(self->block);
+    PyObject_GC_Del(self);
+    Py_TRASHCAN_END
+    /* clang-format on */
+}
+
+PyTypeObject ExportType = {
+    .ob_base = {PyObject_HEAD_INIT(NULL) 0},
+    .tp_name = "structbind._native.Export",
+    .tp_basicsize = sizeof(Export),
+    .tp_itemsize = 2 * sizeof(Py_ssize_t),
+    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC,
+    .tp_traverse = (traverseproc)export_traverse,
+    .tp_dealloc = (destructor)export_dealloc,
+    .tp_as_buffer = &(PyBufferProcs){(getbufferproc)export_lend, NULL},
+};
 
 /* Fills in a buffer of `count` items, each with the dimensions in the tuple `inner`. */
 static int fill_buffer(View *view, Py_buffer *buffer, int flags, char *start, Py_ssize_t count,
@@ -20,13 +75,11 @@ static int fill_buffer(View *view, Py_buffer *buffer, int flags, char *start, Py
     if (!PyArg_ParseTuple(description, "SnO!", &format, &itemsize, &PyTuple_Type, &inner)) {
         return -1;
     }
-    if ((flags & PyBUF_WRITABLE) && view->block->readonly) {
-        return raise_refused(view, "is in read-only memory");
-    }
     Py_ssize_t rank = 1 + PyTuple_GET_SIZE(inner);
-    Export *export = PyMem_Malloc(sizeof(Export) + 2 * (size_t)rank * sizeof(Py_ssize_t));
+    Block *block = block_pin(view->block);
+    Export *export = PyObject_GC_NewVar(Export, &ExportType, rank);
     if (export == NULL) {
-        PyErr_NoMemory();
+        block_unpin(block);
         return -1;
     }
     Py_ssize_t *shape = export->dimensions;
@@ -39,33 +92,27 @@ static int fill_buffer(View *view, Py_buffer *buffer, int flags, char *start, Py
     }
     shape[0] = count;
     strides[0] = count > 1 ? stride : size;
-    *buffer = (Py_buffer){
+    export->whole = (Py_buffer){
         .buf = start ? start : "",
         .len = count * size,
         .itemsize = itemsize,
-        .readonly = view->block->readonly,
+        .readonly = block->readonly,
         .ndim = (int)rank,
-        .format = flags & PyBUF_FORMAT ? PyBytes_AS_STRING(format) : NULL,
+        .format = PyBytes_AS_STRING(format),
         .shape = shape,
         .strides = strides,
-        .internal = export,
     };
-    bool takes_strides = (flags & PyBUF_STRIDES) == PyBUF_STRIDES;
-    char order = (flags & PyBUF_F_CONTIGUOUS) == PyBUF_F_CONTIGUOUS ? 'F' : 'C';
-    bool takes_gaps = takes_strides && (flags & ~PyBUF_FULL) == 0;
-    if (!takes_gaps && !PyBuffer_IsContiguous(buffer, order)) {
-        PyMem_Free(export);
-        return raise_refused(view, "is not contiguous in the order that was asked for");
-    }
-    buffer->strides = takes_strides ? strides : NULL;
-    if (!(flags & PyBUF_ND)) {
-        buffer->shape = NULL;
-        buffer->ndim = 1;
-    }
-    export->block = block_pin(view->block);
+    export->view = (View *)Py_NewRef(view);
+    export->block = block;
     export->format = Py_NewRef(format);
-    buffer->obj = Py_NewRef(view);
-    return 0;
+    PyObject_GC_Track(export);
+    int status = export_lend(export, buffer, flags);
+    /* numpy.ndarray(buffer=view) asks like this, releases at once, and holds only the view. */
+    if (status == 0 && (flags & ~PyBUF_WRITABLE) == PyBUF_ANY_CONTIGUOUS && view->lent == NULL) {
+        view->lent = block_pin(block);
+    }
+    Py_DECREF(export);
+    return status;
 }
 
 /* A struct is exported as its bytes, and a span as its elements. */
@@ -94,19 +141,17 @@ static int export_get(View *view, Py_buffer *buffer, int flags) {
     return status;
 }
 
-static void export_release(PyObject *Py_UNUSED(view), Py_buffer *buffer) {
-    Export *export = buffer->internal;
-    Py_DECREF(export->format);
-    block_unpin(export->block);
-    PyMem_Free(export);
+/* Never called. Having one tells numpy.frombuffer to hold on to the buffer, not just the view. */
+static void export_release(PyObject *Py_UNUSED(view), Py_buffer *Py_UNUSED(buffer)) {
 }
 
 PyBufferProcs export_procs = {(getbufferproc)export_get, export_release};
 
-/* The keeps of the block behind a memoryview of one of our views, which may since be closed. */
-static PyObject *exported_keeps(PyObject *Py_UNUSED(module), PyObject *memory) {
-    Block *block = block_pin(((Export *)PyMemoryView_GET_BUFFER(memory)->internal)->block);
-    PyObject *keeps = Py_XNewRef(keeps_of(block, true));
+/* The keeps of the block behind an export, or behind a view that numpy holds in place of one. */
+static PyObject *exported_keeps(PyObject *Py_UNUSED(module), PyObject *exporter) {
+    Block *block = is_view(exporter) ? ((View *)exporter)->lent : ((Export *)exporter)->block;
+    block = block_pin(block ? block : ((View *)exporter)->block);
+    PyObject *keeps = block->storage == RELEASED ? PyDict_New() : Py_XNewRef(keeps_of(block, true));
     block_unpin(block);
     return keeps;
 }

@@ -1,7 +1,9 @@
 /* What the pointers stored in a block keep alive: a dict from each slot's address to a Keep.
  *
  * C can change a slot behind our back, so a keep counts only while the slot still points into its
- * target. Dropping a keep can run Python code, so that is always the last step of an operation. */
+ * target. Dropping a keep can run Python code, so that is always the last step of an operation.
+ * Finding a wrapped block's keeps can too, so that is the first; between them the collector is off.
+ */
 #include "access.h"
 
 /* For memory whose end of life is unknown. These keeps last until their slot is overwritten. */
@@ -18,6 +20,7 @@ PyObject *keep_new(Target *target) {
         return NULL;
     }
     keep->target = *target;
+    keep->strayed = target->start;
     PyObject_GC_Track(keep);
     return (PyObject *)keep;
 }
@@ -43,15 +46,21 @@ PyTypeObject KeepType = {
     .tp_dealloc = (destructor)keep_dealloc,
 };
 
+static PyObject *known_keeps(const Block *block) {
+    bool endless = block->storage == FOREIGN && block->deallocator == NULL;
+    return block->keeps || !endless ? block->keeps : foreign_keeps;
+}
+
+static bool has_keeps(const Block *block) {
+    return known_keeps(block) && PyDict_GET_SIZE(known_keeps(block)) > 0;
+}
+
 /* Borrowed from the pinned block. NULL with no exception means that there are none. */
 PyObject *keeps_of(Block *block, bool create) {
-    if (block->keeps) {
-        return block->keeps;
+    PyObject *keeps = known_keeps(block);
+    if (keeps) {
+        return keeps;
     }
-    if (block->storage == FOREIGN && block->deallocator == NULL) {
-        return foreign_keeps;
-    }
-    PyObject *keeps;
     if (block->storage == WRAPPED) {
         keeps = PyObject_CallFunction(find_wrapped_keeps, "Oi", block->buffer.obj, (int)create);
     } else {
@@ -78,12 +87,16 @@ static Target held_target(const Keep *keep, Block *holder) {
     return target;
 }
 
-/* A block must not pin itself, or closing it would wait for the collector. */
+/* Memory must not pin itself: closing would wait for the collector, which cannot see into the
+ * keeps of a wrapped object at all. */
 static PyObject *keep_for(Block *holder, Target *target) {
-    if (target->block == holder && holder->size != UNKNOWN) {
-        target_release(target);
+    Block *block = target->block;
+    bool wrapped_again = block && block->storage == WRAPPED && holder->storage == WRAPPED &&
+                         block->buffer.obj == holder->buffer.obj;
+    if ((block == holder || wrapped_again) && block_contains(holder, target->start)) {
         target->block = NULL;
         target->object = NULL;
+        block_unpin(block);
     }
     return keep_new(target);
 }
@@ -112,32 +125,48 @@ static int dict_set(PyObject *dict, void *address, Keep *keep) {
     return status;
 }
 
-/* Follows pointers that C or numpy moved to other slots of the block, as sorting does. */
+static void resume_collector(bool was_on) {
+    if (was_on) {
+        PyGC_Enable();
+    }
+}
+
+/* Follows pointers that C or numpy moved to other slots of the block, as sorting does. A target
+ * that is in no slot stays held, since C may have moved its pointer to another block. */
 static int follow_moved_pointers(Block *block) {
+    bool collecting = PyGC_Disable();
     PyObject *by_target = PyDict_New();
     PyObject *before = by_target ? PyDict_Copy(block->keeps) : NULL;
     int status = before ? 0 : -1;
     Py_ssize_t step = sizeof(void *);
     Py_ssize_t cursor = 0;
-    PyObject *key, *keep;
-    while (status == 0 && PyDict_Next(before, &cursor, &key, &keep)) {
+    PyObject *key, *value;
+    while (status == 0 && PyDict_Next(before, &cursor, &key, &value)) {
+        Keep *keep = (Keep *)value;
         char *slot = PyLong_AsVoidPtr(key);
-        if ((uintptr_t)slot % sizeof(void *) != 0) {
+        if ((size_t)(slot - block->data) % sizeof(void *) != 0) {
             step = 1;
         }
-        status = dict_set(by_target, ((Keep *)keep)->target.start, (Keep *)keep);
-        if (status == 0 && !keep_covers((Keep *)keep, block, READ(char *, slot))) {
-            status = PyDict_DelItem(block->keeps, key);
+        if (!keep_covers(keep, block, READ(char *, slot))) {
+            keep->strayed = READ(char *, slot);
         }
+        status = dict_set(by_target, keep->target.start, keep);
     }
     for (Py_ssize_t i = 0; status == 0 && i <= block->size - (Py_ssize_t)sizeof(void *);
          i += step) {
-        Keep *moved = dict_get(by_target, READ(char *, block->data + i));
-        if (moved && dict_get(block->keeps, block->data + i) == NULL) {
-            status = dict_set(block->keeps, block->data + i, moved);
+        char *slot = block->data + i;
+        char *address = READ(char *, slot);
+        Keep *moved = address ? dict_get(by_target, address) : NULL;
+        Keep *own = moved ? dict_get(block->keeps, slot) : NULL;
+        if (moved && !(own && keep_covers(own, block, address))) {
+            Target target = held_target(moved, block);
+            PyObject *copy = keep_for(block, &target);
+            status = copy ? dict_set(block->keeps, slot, (Keep *)copy) : -1;
+            Py_XDECREF(copy);
         }
         status = PyErr_Occurred() ? -1 : status;
     }
+    resume_collector(collecting);
     Py_XDECREF(by_target);
     Py_XDECREF(before);
     return status;
@@ -146,7 +175,7 @@ static int follow_moved_pointers(Block *block) {
 /* During a call, a pointer that is in no slot may only be on its way to another. */
 static bool was_moved(const Keep *keep, const Block *block, const char *slot) {
     return block->storage == ALLOCATED && block->calls == 0 &&
-           !keep_covers(keep, block, READ(char *, slot));
+           !keep_covers(keep, block, READ(char *, slot)) && READ(char *, slot) != keep->strayed;
 }
 
 /* A new dict of the keeps whose slots start in a range. */
@@ -173,80 +202,108 @@ static PyObject *select_range(PyObject *keeps, char *start, Py_ssize_t size) {
     return found;
 }
 
-/* The keeps in a range, brought up to date. NULL with no exception means that there are none. */
-static PyObject *keeps_in(Block *block, char *start, Py_ssize_t size) {
-    PyObject *keeps = keeps_of(block, false);
+/* The part of a block's keeps that is in a range, brought up to date. NULL with no exception means
+ * that there are none. */
+static PyObject *keeps_in(Block *block, PyObject *keeps, char *start, Py_ssize_t size) {
     if (keeps == NULL || PyDict_GET_SIZE(keeps) == 0 || size <= 0) {
         return NULL;
     }
-    Py_INCREF(keeps);
     PyObject *found = select_range(keeps, start, size);
     Py_ssize_t cursor = 0;
     PyObject *key, *keep;
     while (found && PyDict_Next(found, &cursor, &key, &keep)) {
-        if (was_moved((Keep *)keep, block, PyLong_AsVoidPtr(key))) {
-            int status = follow_moved_pointers(block);
-            Py_SETREF(found, status < 0 ? NULL : select_range(keeps, start, size));
-            break;
+        if (keeps == block->keeps && was_moved((Keep *)keep, block, PyLong_AsVoidPtr(key))) {
+            Py_DECREF(found);
+            return follow_moved_pointers(block) < 0 ? NULL : select_range(keeps, start, size);
         }
     }
-    Py_DECREF(keeps);
     return found;
 }
 
-/* Writes the bytes, or `size` times the byte `fill` if there is no source, and swaps the keeps of
- * the range for `added`. */
-static int commit(Block *block, char *destination, const void *source, int fill, Py_ssize_t size,
-                  PyObject *added) {
-    PyObject *dropped = keeps_in(block, destination, size);
-    PyObject *keeps = PyErr_Occurred() ? NULL : keeps_of(block, added != NULL);
-    int status = PyErr_Occurred() ? -1 : 0;
-    if (status == 0 && block->closed) {
+static void remove_all(PyObject *keeps, PyObject *unwanted) {
+    Py_ssize_t cursor = 0;
+    PyObject *key, *keep;
+    while (unwanted && PyDict_Next(unwanted, &cursor, &key, &keep)) {
+        if (PyDict_GetItem(keeps, key) == keep) {
+            PyDict_DelItem(keeps, key);
+        }
+    }
+}
+
+/* A change to a pinned block, during which no Python code runs to see bytes and keeps disagree. */
+typedef struct {
+    Block *block;
+    PyObject *keeps; /* These three are owned, or NULL. */
+    PyObject *added;
+    PyObject *dropped;
+    bool collecting;
+} Edit;
+
+static int edit_begin(Edit *edit, Block *block, bool adds) {
+    PyObject *keeps = Py_XNewRef(keeps_of(block, adds));
+    *edit = (Edit){block, keeps, NULL, NULL, keeps && PyGC_Disable()};
+    return PyErr_Occurred() || (adds && (edit->added = PyDict_New()) == NULL) ? -1 : 0;
+}
+
+/* Takes over the target's references. */
+static int edit_add(Edit *edit, char *slot, Target *target) {
+    PyObject *keep = keep_for(edit->block, target);
+    int status = keep ? dict_set(edit->added, slot, (Keep *)keep) : -1;
+    Py_XDECREF(keep);
+    return status;
+}
+
+/* Swaps the keeps of a range, which the caller then writes, for those that were added. */
+static int edit_commit(Edit *edit, char *start, Py_ssize_t size) {
+    edit->dropped = keeps_in(edit->block, edit->keeps, start, size);
+    if (PyErr_Occurred()) {
+        return -1;
+    }
+    if (edit->block->closed) {
         PyErr_SetString(ClosedError, "the memory was closed while it was being written");
-        status = -1;
+        return -1;
     }
-    if (status == 0 && added) {
-        status = PyDict_Update(keeps, added);
+    if (edit->added && PyDict_Update(edit->keeps, edit->added) < 0) {
+        return -1;
     }
-    if (status == 0) {
-        if (source) {
-            memmove(destination, source, (size_t)size);
-        } else {
-            memset(destination, fill, (size_t)size);
-        }
-        Py_ssize_t cursor = 0;
-        PyObject *key, *keep;
-        while (keeps && dropped && PyDict_Next(dropped, &cursor, &key, &keep)) {
-            if (PyDict_GetItem(keeps, key) == keep) {
-                PyDict_DelItem(keeps, key);
-            }
-        }
-    }
-    Py_XDECREF(dropped);
+    remove_all(edit->keeps, edit->dropped);
+    return 0;
+}
+
+static int edit_end(Edit *edit, int status) {
+    resume_collector(edit->collecting);
+    Py_XDECREF(edit->keeps);
+    Py_XDECREF(edit->added);
+    Py_XDECREF(edit->dropped);
     return status;
 }
 
 /* Points a slot of a pinned block at a target, whose references it takes over. */
 int keeps_store(Block *block, char *slot, Target *target) {
     char *address = target->start;
-    PyObject *added = NULL;
-    if (address == NULL) {
-        target_release(target);
-    } else {
-        added = Py_BuildValue("{NN}", PyLong_FromVoidPtr(slot), keep_for(block, target));
-        if (added == NULL) {
-            return -1;
-        }
+    Edit edit;
+    int status = edit_begin(&edit, block, address != NULL);
+    bool handed_over = status == 0 && address;
+    if (handed_over) {
+        status = edit_add(&edit, slot, target);
     }
-    int status = commit(block, slot, &address, 0, sizeof(address), added);
-    Py_XDECREF(added);
+    if (status == 0 && (status = edit_commit(&edit, slot, sizeof(address))) == 0) {
+        memcpy(slot, &address, sizeof(address));
+    }
+    edit_end(&edit, status);
+    if (!handed_over) {
+        target_release(target);
+    }
     return status;
 }
 
 /* Reads a slot of a pinned block as a target, which the caller releases. */
 int keeps_load(Block *block, char *slot, Target *target) {
-    PyObject *found = READ(char *, slot) ? keeps_in(block, slot, 1) : NULL;
-    Keep *keep = found ? dict_get(found, slot) : NULL;
+    PyObject *keeps = READ(char *, slot) ? Py_XNewRef(keeps_of(block, false)) : NULL;
+    Keep *keep = keeps ? dict_get(keeps, slot) : NULL;
+    if (keep && keeps == block->keeps && was_moved(keep, block, slot)) {
+        keep = follow_moved_pointers(block) < 0 ? NULL : dict_get(keeps, slot);
+    }
     char *address = READ(char *, slot);
     *target = (Target){address, UNKNOWN, NULL, NULL};
     if (keep && keep_covers(keep, block, address)) {
@@ -258,7 +315,7 @@ int keeps_load(Block *block, char *slot, Target *target) {
     } else if (address && block_contains(block, address)) {
         target->block = block_pin(block);
     }
-    Py_XDECREF(found);
+    Py_XDECREF(keeps);
     if (PyErr_Occurred()) {
         target_release(target);
         return -1;
@@ -271,29 +328,56 @@ int keeps_copy(Block *to, char *destination, Block *from, char *source, Py_ssize
     if (size == 0) {
         return 0;
     }
-    PyObject *found = keeps_in(from, source, size - (Py_ssize_t)sizeof(void *) + 1);
-    PyObject *added = found && PyDict_GET_SIZE(found) ? PyDict_New() : NULL;
-    int status = PyErr_Occurred() ? -1 : 0;
+    if (keeps_of(from, false) == NULL && PyErr_Occurred()) {
+        return -1;
+    }
+    bool adds = has_keeps(from);
+    Edit edit;
+    int status = edit_begin(&edit, to, adds);
+    if (status == 0 && !adds && has_keeps(from)) {
+        /* Another thread stored the source's first pointer meanwhile. */
+        edit_end(&edit, status);
+        return keeps_copy(to, destination, from, source, size);
+    }
+    Py_ssize_t reach = size - (Py_ssize_t)sizeof(void *) + 1;
+    PyObject *found = status == 0 ? keeps_in(from, known_keeps(from), source, reach) : NULL;
     Py_ssize_t cursor = 0;
     PyObject *key, *keep;
-    while (status == 0 && added && PyDict_Next(found, &cursor, &key, &keep)) {
+    while (status == 0 && found && PyDict_Next(found, &cursor, &key, &keep)) {
+        char *slot = PyLong_AsVoidPtr(key);
         Target target = held_target((Keep *)keep, from);
-        PyObject *copy = keep_for(to, &target);
-        char *slot = destination + ((char *)PyLong_AsVoidPtr(key) - source);
-        status = copy ? dict_set(added, slot, (Keep *)copy) : -1;
-        Py_XDECREF(copy);
-    }
-    if (status == 0) {
-        status = commit(to, destination, source, 0, size, added);
+        status = edit_add(&edit, destination + (slot - source), &target);
     }
     Py_XDECREF(found);
-    Py_XDECREF(added);
-    return status;
+    if (status == 0 && (status = edit_commit(&edit, destination, size)) == 0) {
+        memmove(destination, source, (size_t)size);
+    }
+    return edit_end(&edit, status);
 }
 
 /* memset in a pinned block, which lets go of what the overwritten pointers kept. */
 int keeps_fill(Block *block, char *destination, int byte, Py_ssize_t size) {
-    return size ? commit(block, destination, NULL, byte, size, NULL) : 0;
+    if (size == 0) {
+        return 0;
+    }
+    Edit edit;
+    int status = edit_begin(&edit, block, false);
+    if (status == 0 && (status = edit_commit(&edit, destination, size)) == 0) {
+        memset(destination, byte, (size_t)size);
+    }
+    return edit_end(&edit, status);
+}
+
+/* Foreign memory gets an owner, so the keeps in its first `size` bytes can end with it. */
+int keeps_reclaim(Block *block, Py_ssize_t size) {
+    if (block->keeps || PyDict_GET_SIZE(foreign_keeps) == 0) {
+        return 0;
+    }
+    bool collecting = PyGC_Disable();
+    block->keeps = select_range(foreign_keeps, block->data, Py_MAX(size, block->size));
+    remove_all(foreign_keeps, block->keeps);
+    resume_collector(collecting);
+    return block->keeps ? 0 : -1;
 }
 
 static PyObject *set_wrapped_keeps_finder(PyObject *Py_UNUSED(module), PyObject *finder) {

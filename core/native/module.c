@@ -15,7 +15,8 @@ static int import_errors(void) {
 static int populate(PyObject *module) {
     PyTypeObject *types[] = {&BlockType,    &KeepType,     &CodecType,          &FieldType,
                              &ViewType,     &StructType,   &SpanType,           &PointerType,
-                             &IteratorType, &FunctionType, &AttributeCacheType, NULL};
+                             &IteratorType, &FunctionType, &AttributeCacheType, &ExportType,
+                             NULL};
     PyMethodDef *functions[] = {block_functions,    keeps_functions,  codec_functions,
                                 view_functions,     struct_functions, span_functions,
                                 export_functions,   bulk_functions,   call_functions,

@@ -19,6 +19,8 @@
 /* The length of memory that came from C. */
 #define UNKNOWN ((Py_ssize_t)(-1))
 
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+
 #define METHOD(function) ((PyCFunction)(void (*)(void))(function))
 
 /* module.c */
@@ -194,7 +196,8 @@ typedef struct {
     char *data;
     Codec *codec; /* Held here, so that assigning __class__ cannot change the layout. */
     PyObject *weak_references;
-    bool owns; /* Closing this view closes the block. */
+    Block *lent; /* Pinned until the view dies; see export.c. */
+    bool owns;   /* Closing this view closes the block. */
 } View;
 
 /* Elements at a fixed stride. Indices count from `position`; `data` is element 0. */
@@ -276,6 +279,7 @@ int pointer_set_deallocator(Span *self, PyObject *deallocator, void *closure);
 
 /* export.c */
 
+extern PyTypeObject ExportType;
 extern PyBufferProcs export_procs;
 extern PyMethodDef export_functions[];
 
@@ -303,6 +307,7 @@ static inline void target_release(Target *target) {
 typedef struct {
     PyObject_HEAD
     Target target; /* With neither block nor object: the block that holds the pointer itself. */
+    char *strayed; /* Where the slot pointed when it was last found outside the target. */
 } Keep;
 
 extern PyTypeObject KeepType;
@@ -311,6 +316,7 @@ extern PyObject *foreign_keeps;
 
 PyObject *keep_new(Target *target);
 PyObject *keeps_of(Block *block, bool create);
+int keeps_reclaim(Block *block, Py_ssize_t size);
 int keeps_store(Block *block, char *slot, Target *target);
 int keeps_load(Block *block, char *slot, Target *target);
 int keeps_copy(Block *to, char *destination, Block *from, char *source, Py_ssize_t size);
@@ -342,7 +348,8 @@ typedef struct {
     PyObject *results;  /* Thread -> what a callback's last result points to. */
     PyObject *dict;
     PyObject *weak_references;
-    int trampoline; /* Or -1. */
+    Py_ssize_t quick_count; /* The parameters, once it is known to suit the quick call; else -1. */
+    int trampoline;         /* Or -1. */
     bool release_gil;
 } Function;
 
@@ -355,6 +362,7 @@ typedef struct {
 typedef struct {
     Call *call;
     int error_number;
+    int *errno_place; /* &errno, which is a call to find. */
 } Thread;
 
 #if defined(__x86_64__) && defined(__linux__) && !defined(__ILP32__)
@@ -371,6 +379,16 @@ typedef struct {
 extern PyTypeObject FunctionType;
 extern PyMethodDef call_functions[], callback_functions[], loader_functions[];
 extern _Thread_local Thread this_thread;
+
+static inline Thread *current_thread(void) {
+    Thread *thread = &this_thread;
+    /* Hides where the address came from, or the compiler asks the loader for it at every use. */
+    __asm__("" : "+r"(thread));
+    if (thread->errno_place == NULL) {
+        thread->errno_place = &errno;
+    }
+    return thread;
+}
 
 Function *function_new(PyTypeObject *type, Codec *codec, void *address);
 int function_resolve(Function *function);

@@ -27,6 +27,10 @@ static int check_owner(Span *self, const char *action) {
     return 0;
 }
 
+static Py_ssize_t known_bytes(const Span *self) {
+    return (self->capacity == UNKNOWN ? 1 : self->capacity) * self->element->size;
+}
+
 PyObject *pointer_detach(Span *self, PyObject *Py_UNUSED(ignored)) {
     if (check_owner(self, "detach") < 0) {
         return NULL;
@@ -47,7 +51,10 @@ PyObject *pointer_free(Span *self, PyObject *Py_UNUSED(ignored)) {
         return PyErr_Format(PyExc_ValueError, "cannot free %S, whose memory belongs to its owner",
                             self->view.codec);
     }
-    if (block->deallocator == NULL) {
+    if (block->storage == FOREIGN && block->deallocator == NULL) {
+        if (keeps_reclaim(block, known_bytes(self)) < 0) {
+            return NULL;
+        }
         block->storage = ALLOCATED;
     }
     view_close(&self->view);
@@ -71,6 +78,9 @@ int pointer_set_deallocator(Span *self, PyObject *deallocator, void *Py_UNUSED(c
     if (block->storage == ALLOCATED) {
         PyErr_Format(PyExc_ValueError, "structbind frees this %S itself; detach() it first",
                      self->view.codec);
+        return -1;
+    }
+    if (keeps_reclaim(block, known_bytes(self)) < 0) {
         return -1;
     }
     if (block->counted < 0) {
@@ -99,9 +109,13 @@ PyObject *pointer_release(Span *self, PyObject *Py_UNUSED(ignored)) {
     if (block->closed || block == null_block) {
         Py_RETURN_FALSE;
     }
-    if (block->references > 0 && --block->references > 0) {
+    if (block->references > 1) {
+        block->references--;
         Py_RETURN_FALSE;
     }
+    /* Whoever gives back the last reference that was taken ends the memory, even through a view. */
+    self->view.owns |= block->references == 1;
+    block->references = 0;
     view_close(&self->view);
     Py_RETURN_TRUE;
 }

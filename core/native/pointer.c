@@ -64,15 +64,28 @@ static PyObject *pointer_new(PyTypeObject *type, PyObject *args, PyObject *keywo
     return (PyObject *)span_allocate(type, codec, count, alignment);
 }
 
-static PyObject *pointer_wrap_buffer(PyTypeObject *type, PyObject *exporter) {
+/* `owner`, which may be NULL, is what the exporter depends on. */
+static PyObject *pointer_over_buffer(PyTypeObject *type, PyObject *exporter, PyObject *owner) {
     Codec *codec = pointer_codec(type);
     Block *block = codec ? block_wrap(exporter) : NULL;
-    return block ? pointer_over(type, codec, block, elements_in(codec, block->size)) : NULL;
+    if (block == NULL) {
+        return NULL;
+    }
+    block->owner = Py_XNewRef(owner);
+    return pointer_over(type, codec, block, elements_in(codec, block->size));
+}
+
+static PyObject *pointer_wrap_buffer(PyTypeObject *type, PyObject *args) {
+    PyObject *exporter, *owner;
+    if (!PyArg_ParseTuple(args, "OO", &exporter, &owner)) {
+        return NULL;
+    }
+    return pointer_over_buffer(type, exporter, owner == exporter ? NULL : owner);
 }
 
 static PyObject *pointer_wrap(PyTypeObject *type, PyObject *source) {
     if (PyByteArray_CheckExact(source) || PyBytes_CheckExact(source)) {
-        return pointer_wrap_buffer(type, source);
+        return pointer_over_buffer(type, source, NULL);
     }
     if (!is_view(source)) {
         return PyObject_CallMethod((PyObject *)type, "_wrap_other", "(O)", source);
@@ -235,7 +248,7 @@ static PyMethodDef pointer_methods[] = {
      "wrap($type, obj, /)\n--\n\n"
      "View a buffer, a struct or another pointer's window as this type, without copying.\n\n"
      "The result keeps `obj` alive and never writes to it by itself. This is also the cast."},
-    {"_wrap_buffer", METHOD(pointer_wrap_buffer), METH_O | METH_CLASS, NULL},
+    {"_wrap_buffer", METHOD(pointer_wrap_buffer), METH_VARARGS | METH_CLASS, NULL},
     {"from_address", METHOD(pointer_from_address), METH_VARARGS | METH_KEYWORDS | METH_CLASS,
      "from_address($type, address, count=None, owner=None, deallocator=None)\n--\n\n"
      "View foreign memory. Nothing can check `address` or `count`.\n\n"
@@ -254,7 +267,8 @@ static PyMethodDef pointer_methods[] = {
      "Add one to the memory's reference count, and return this pointer."},
     {"release_reference", METHOD(pointer_release), METH_NOARGS,
      "release_reference($self, /)\n--\n\n"
-     "Take one from the reference count. At 0 or less, close this pointer and return True."},
+     "Take one from the reference count. At 0, close the memory for every view and return True.\n\n"
+     "If nothing was retained, this is `close`."},
     {"_free", METHOD(pointer_free), METH_NOARGS, NULL},
     {0},
 };

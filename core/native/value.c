@@ -245,7 +245,7 @@ static int store_struct(Codec *codec, Block *block, char *data, PyObject *value,
     if (target_of_struct(codec, value, label, &source) < 0) {
         return -1;
     }
-    int status = codec->holds_pointers
+    int status = codec->holds_pointers || source.block->keeps
                      ? keeps_copy(block, data, source.block, source.start, codec->size)
                      : store_padded(codec, block, data, source.start, codec->size, label);
     target_release(&source);

@@ -33,6 +33,7 @@ View *view_new(PyTypeObject *type, Codec *codec, Block *block, char *data) {
     view->data = data;
     view->codec = codec;
     view->weak_references = NULL;
+    view->lent = NULL;
     view->owns = false;
     if (plain) {
         PyObject_GC_Track(view);
@@ -109,6 +110,7 @@ int view_set_other(PyObject *self, PyObject *name, PyObject *value) {
 static int view_traverse(View *self, visitproc visit, void *arg) {
     Py_VISIT(self->block);
     Py_VISIT(self->codec);
+    Py_VISIT(self->lent);
     return 0;
 }
 
@@ -116,6 +118,9 @@ static void view_let_go(View *self) {
     PyObject_GC_UnTrack(self);
     if (self->weak_references) {
         PyObject_ClearWeakRefs((PyObject *)self);
+    }
+    if (self->lent) {
+        block_unpin(self->lent);
     }
     Py_DECREF(self->block);
     Py_DECREF(self->codec);

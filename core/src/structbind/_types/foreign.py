@@ -73,7 +73,7 @@ def adapt(value: Any, pointer: Codec, label: object) -> _native.View:
         place = locate(value)
         if element.kind in BYTES or (place is None and _holds(value, element)):
             if place is None:
-                value = plain_buffer(value, label)
+                plain_buffer(value, label)  # Raises with the label in its message.
             view: _native.View = pointer.type.wrap(value)
             return view
         remedy = f", which does not hold {element}; {pointer}.wrap(...) casts it"

@@ -117,7 +117,7 @@ class Pointer(_native.Pointer[T], Shared):
         """`wrap`, for what is not bytes, a bytearray or one of our views."""
         place = foreign.locate(obj)
         if place is None:
-            return cls._wrap_buffer(foreign.plain_buffer(obj, f"{cls.__name__}.wrap"))
+            return cls._wrap_buffer(foreign.plain_buffer(obj, f"{cls.__name__}.wrap"), obj)
         address, size = place
         element = cls.__codec__.target()
         count = size // element.size if size is not None and element.size else None

@@ -14,19 +14,18 @@ from structbind import _native
 
 Keeps = dict[int, object]
 
+_OURS = _native.View, _native.Export
+
 _table: dict[int, tuple[object, Keeps]] = {}
 _sweep_at = 64
 
 
 def keeps_of(exporter: Any, create: bool) -> Keeps | None:
     """The keeps of the object that really owns an exporter's memory."""
-    while (base := _base(exporter)) is not None:
-        if isinstance(base, _native.View):
-            if isinstance(exporter, memoryview):
-                return _native.exported_keeps(exporter)
-            if not _native.is_closed(base):
-                base = memoryview(base)
+    while not isinstance(exporter, _OURS) and (base := _base(exporter)) is not None:
         exporter = base
+    if isinstance(exporter, _OURS):
+        return _native.exported_keeps(exporter)
     if create and id(exporter) not in _table:
         if _on_collection not in gc.callbacks:
             gc.callbacks.append(_on_collection)
