@@ -24,7 +24,7 @@ void number_write(Codec *codec, char *data, const Number *number);
 #define READ(type, data) (*(type *)memcpy(&(type){0}, (data), sizeof(type)))
 
 static inline bool as_small_int(PyObject *value, Py_ssize_t *result) {
-    if (!PyLong_CheckExact(value)) {
+    if (!PyLong_Check(value)) {
         return false;
     }
     PyLongObject *integer = (PyLongObject *)value;
@@ -45,8 +45,9 @@ static inline bool as_small_int(PyObject *value, Py_ssize_t *result) {
 
 /* Converts what needs no Python code and no error message, and declines the rest. A small int is
  * below 2**30, so it fits every type of 32 bits or more that takes its sign. */
-static inline bool number_encode_quickly(const Codec *codec, PyObject *value, Number *number) {
-    Kind kind = codec->kind;
+static ALWAYS_INLINE bool number_encode_quickly(const Codec *codec, PyObject *value,
+                                                Number *number) {
+    Kind kind = codec->kind == ENUM ? codec->element->kind : codec->kind;
     Py_ssize_t small;
     if (kind <= UINT64 && as_small_int(value, &small)) {
         number->word = (uint64_t)(int64_t)small;
@@ -79,7 +80,7 @@ static inline bool number_encode_quickly(const Codec *codec, PyObject *value, Nu
 }
 
 /* Reads from an open block, which need not be pinned. */
-static inline PyObject *read_value(Codec *codec, Block *block, char *data) {
+static ALWAYS_INLINE PyObject *read_value(Codec *codec, Block *block, char *data) {
     switch (codec->kind) {
     case INT32:
         return PyLong_FromLong(READ(int32_t, data));
@@ -99,8 +100,8 @@ static inline PyObject *read_value(Codec *codec, Block *block, char *data) {
 }
 
 /* Writes to an open block, which need not be pinned. `label` names the place in an error. */
-static inline int write_value(Codec *codec, Block *block, char *data, PyObject *value,
-                              PyObject *label) {
+static ALWAYS_INLINE int write_value(Codec *codec, Block *block, char *data, PyObject *value,
+                                     PyObject *label) {
     Number number;
     if (block->readonly) {
         return raise_readonly(label);

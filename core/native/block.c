@@ -2,9 +2,11 @@
 #include "spares.h"
 
 #include <stddef.h>
+#include <sys/mman.h>
 
 #define TRACEMALLOC_DOMAIN 0x5342
 #define SMALL_BLOCK 1024
+#define HUGE_PAGE ((uintptr_t)2 << 20)
 
 Block *closed_block, *null_block;
 
@@ -44,11 +46,24 @@ static char *allocate_zeroed(size_t size, size_t alignment) {
     return data ? memset(data, 0, size) : NULL;
 }
 
+/* Filling and scanning a large block is otherwise bound by page faults and TLB misses. */
+static void prefer_huge_pages(char *data, size_t size) {
+#ifdef MADV_HUGEPAGE
+    if (size >= 2 * HUGE_PAGE) {
+        size_t lead = -(uintptr_t)data % HUGE_PAGE;
+        madvise(data + lead, (size - lead) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+    }
+#else
+    (void)data, (void)size;
+#endif
+}
+
 static Block *block_zeroed(Py_ssize_t size, Py_ssize_t room, Py_ssize_t alignment) {
     char *data = allocate_zeroed((size_t)room, (size_t)alignment);
     if (data == NULL) {
         return (Block *)PyErr_Format(PyExc_MemoryError, "cannot allocate %zd bytes", size);
     }
+    prefer_huge_pages(data, (size_t)room);
     Block *block = block_new(ALLOCATED, data, size);
     if (block == NULL) {
         free(data);

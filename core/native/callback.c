@@ -171,7 +171,7 @@ __attribute__((used, visibility("hidden"))) void structbind_enter(int number, ch
         memset(frame, 0, 8);
         return;
     }
-    Thread *thread = &this_thread;
+    Thread *thread = current_thread();
     int outer_error_number = thread->error_number;
     thread->error_number = errno;
     PyGILState_STATE state = PyGILState_Ensure();

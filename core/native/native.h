@@ -277,6 +277,10 @@ PyObject *pointer_reference_count(Span *self, void *closure);
 PyObject *pointer_get_deallocator(Span *self, void *closure);
 int pointer_set_deallocator(Span *self, PyObject *deallocator, void *closure);
 
+/* mapped.c */
+
+int check_mapped(const char *address, Codec *codec);
+
 /* export.c */
 
 extern PyTypeObject ExportType;
@@ -329,7 +333,7 @@ int value_store(Codec *codec, Block *block, char *data, PyObject *value, PyObjec
 PyObject *value_of_target(Codec *codec, Target *target);
 int value_initialise(Codec *codec, Block *block, char *data, Py_ssize_t count);
 Block *value_stage(Codec *element, PyObject *values, Py_ssize_t count, PyObject *label);
-PyObject *value_snapshot(Codec *element, PyObject *values, PyObject *label);
+PyObject *value_snapshot(Codec *element, PyObject *values, Py_ssize_t most, PyObject *label);
 int value_store_all(Codec *element, Block *block, PyObject *snapshot, PyObject *label);
 PyObject *decode_text(const char *data, Py_ssize_t limit);
 PyObject *encode_text(PyObject *text, PyObject *label);

@@ -87,7 +87,7 @@ class Catalog:
             else:
                 tables[plugin] = table
             self._tables = dict(sorted(tables.items()))
-            vars(self.Sizeof).clear()
+            self.Sizeof.__forget__()
 
     def _size(self, name: str, remember: bool) -> int:
         """A size for `Sizeof`, which keeps it as an attribute until the tables change."""

@@ -1,0 +1,119 @@
+"""Import time, the first query, large plugins, and how cost grows with size.
+
+Each figure is the best of several fresh interpreters, timed from inside, with bytecode compiled.
+"""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+ROUNDS = 9
+STRUCTS = 1500
+FIELDS = [
+    ("sType", "int32_t", "sb.int32"),
+    ("pNext", "void *", "sb.VoidPtr"),
+    ("flags", "uint32_t", "sb.uint32"),
+    ("ratio", "float", "sb.float32"),
+    ("size", "uint64_t", "sb.uint64"),
+    ("count", "uint32_t", "sb.uint32"),
+]
+HARNESS = """
+import time
+def resident():
+    with open("/proc/self/statm") as file:
+        return int(file.read().split()[1]) * {page}
+{setup}
+before, start = resident(), time.process_time()
+{code}
+print(time.process_time() - start, resident() - before)
+"""
+
+
+class Cost(NamedTuple):
+    milliseconds: float
+    mebibytes: float
+
+
+def costs(folder: Path, *programs: tuple[str, str], rounds: int = ROUNDS) -> list[Cost]:
+    """The best cost of each (setup, code), in interleaved rounds after one that compiles."""
+    environment = os.environ | {"PYTHONPYCACHEPREFIX": str(folder / "bytecode")}
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)
+
+    def run(setup: str, code: str) -> Cost:
+        text = HARNESS.format(page=os.sysconf("SC_PAGE_SIZE"), setup=setup, code=code)
+        output = subprocess.check_output([sys.executable, "-c", text], cwd=folder, env=environment)
+        seconds, grown = map(float, output.split())
+        return Cost(1000 * seconds, grown / 2**20)
+
+    samples = [[run(*program) for program in programs] for _ in range(rounds + 1)][1:]
+    return [min(each) for each in zip(*samples, strict=True)]
+
+
+def write_plugin(folder: Path, count: int) -> tuple[str, str]:
+    """A plugin as `generate` writes one, in which each struct also points to the one before."""
+    lines = ["import structbind as sb"]
+    for i in range(count):
+        lines += [f"class S{i}(sb.Struct):"]
+        lines += [f"    {name}: {annotation} = sb.ZERO" for name, _, annotation in FIELDS]
+        lines += [f"    previous: sb.Pointer[S{i - 1}] = sb.ZERO"] * (i % 4 == 1)
+    (folder / f"plugin{count}.py").write_text("\n".join(lines))
+    return "", f"import plugin{count}; plugin{count}.S5(count=3).count"
+
+
+def write_cdef(folder: Path, count: int) -> tuple[str, str]:
+    fields = " ".join(f"{c_type} {name};" for name, c_type, _ in FIELDS)
+    structs = (
+        f"typedef struct {{ {fields} {f'S{i - 1} *previous;' * (i % 4 == 1)} }} S{i};"
+        for i in range(count)
+    )
+    (folder / "structs.h").write_text("\n".join(structs))
+    code = (
+        "import cffi; ffi = cffi.FFI(); ffi.cdef(open('structs.h').read()); ffi.new('S5 *').count"
+    )
+    return "", code
+
+
+def report(title: str, ours: float, peer: float, unit: str, goal: str) -> None:
+    print(f"{title:<40}{ours:>8.1f}{peer:>8.1f} {unit:<4}{ours / peer:>6.2f}  {goal}", flush=True)
+
+
+def main() -> None:
+    print(f"{'start-up and scale':<40}{'ours':>8}{'against':>8}{'ratio':>11}  goal")
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        one_cdef = "import cffi; cffi.FFI().cdef('typedef struct { int x; } S;')"
+        ours, peer = costs(folder, ("", "import structbind"), ("", one_cdef))
+        report("import, against cffi and one cdef", ours[0], peer[0], "ms", "<= 1")
+
+        query = "import structbind; structbind.Sizeof.cl_float4"
+        bare = "import pluggy; pluggy.PluginManager('none').load_setuptools_entrypoints('none')"
+        ours, peer = costs(folder, ("", query), ("", bare))
+        report("import and first query, against pluggy", ours[0], peer[0], "ms", "<= 1.5")
+
+        programs = write_plugin(folder, STRUCTS), write_cdef(folder, STRUCTS)
+        ours, peer = costs(folder, *programs, rounds=3)
+        report("1,500 structs, against cffi's cdef", ours[0], peer[0], "ms", "<= 0.25")
+        report("  memory", ours[1], peer[1], "MiB", "< 1")
+
+        loaded = "import structbind as sb"
+        plugins = [(loaded, write_plugin(folder, count)[1]) for count in (10 * STRUCTS, STRUCTS)]
+        large, small = costs(folder, *plugins, rounds=3)
+        report("a type among 15,000, against 1,500", large[0] / 15, small[0] / 1.5, "us", "about 1")
+        report("  memory", large[1] * 1024 / 15_000, small[1] * 1024 / 1500, "KiB", "about 1")
+
+        clocks = (
+            f"{loaded}; Clocks = sb.StructBuffer[sb.registry()['VkGpaDeviceGetClockInfoAMD'].type]"
+        )
+        fill = "b = Clocks({})\nfor s in b: s.engineClockFrequency = 1500"
+        large, small = costs(folder, *((clocks, fill.format(n)) for n in (10**7, 10**6)), rounds=3)
+        report("an element among 10 million, against 1", large[0] / 10, small[0], "ns", "about 1")
+        report("  memory", large[1] * 2**20 / 10**7, small[1] * 2**20 / 10**6, "B", "about 1")
+
+
+if __name__ == "__main__":
+    main()
