@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 class Installed:
     """One entry point. `problem` says why it must not be loaded."""
 
-    __slots__ = ("_distribution", "attribute", "module", "name", "problem")
+    __slots__ = ("_distributions", "attribute", "module", "name", "problem")
 
     def __init__(
         self,
@@ -28,7 +28,7 @@ class Installed:
         attribute: str | None = None,
         problem: str | None = None,
     ) -> None:
-        self._distribution = distribution
+        self._distributions = [distribution]
         self.name = name
         self.module = module
         self.attribute = attribute
@@ -39,7 +39,7 @@ class Installed:
         return self.module, self.attribute
 
     def metadata(self, key: str) -> str | None:
-        return _metadata(self._distribution, key)
+        return _metadata(min(self._distributions, key=_normal_name), key)
 
     def load(self) -> object:
         found: object = importlib.import_module(self.module)
@@ -75,18 +75,24 @@ def _entries(distribution: Distribution) -> Iterator[Installed]:
 
 def _choose(entries: list[Installed]) -> Installed:
     """Settle the claims to one name in a way that the order of `sys.path` cannot change."""
-    if len(entries) == 1:
+    if all(entry.target == entries[0].target for entry in entries):
+        # An editable install is often seen twice, and that is no reason to read its metadata.
+        entries[0]._distributions = [entry._distributions[0] for entry in entries]
         return entries[0]
     # Of two copies of one distribution the first is the one that Python imports.
     owners: dict[str, Installed] = {}
     for entry in entries:
-        owners.setdefault(re.sub(r"[-_.]+", "-", entry.metadata("Name") or "").lower(), entry)
+        owners.setdefault(_normal_name(entry._distributions[0]), entry)
     rivals = [entry for _, entry in sorted(owners.items())]
     first = rivals[0]
     if any(entry.target != first.target for entry in rivals):
         names = " and ".join(f"{e.metadata('Name')} {e.metadata('Version')}" for e in rivals)
         first.problem = f"conflict: {names} each have a plugin of this name; keep only one"
     return first
+
+
+def _normal_name(distribution: Distribution) -> str:
+    return re.sub(r"[-_.]+", "-", _metadata(distribution, "Name") or "").lower()
 
 
 def _metadata(distribution: Distribution, key: str) -> str | None:
