@@ -12,7 +12,7 @@ FIRST_PARTY = {
     "bullet_opencl": ("b3OpenCL*",),
     "jocl_sizeof": ("cl_*", "POINTER", "size_t"),
     "onnxruntime": ("Ort*", "ONNX*", "BaseKernelInfo"),
-    "vulkan_amd": ("Vk*Gpa*AMD",),
+    "vulkan_amd": ("Vk*",),
 }
 
 
