@@ -144,6 +144,8 @@ def test_a_status_is_returned_and_an_unlisted_failure_keeps_its_number(xml):
     with pytest.raises(vk.VulkanError, match="VkResult -1000001004") as caught:
         vk.check_result(xml.constants["VK_ERROR_OUT_OF_DATE_KHR"])
     assert caught.value.result == -1000001004
+    with pytest.raises(TypeError, match="takes a VkResult; got NoneType"):
+        vk.check_result(None)
 
 
 @pytest.mark.parametrize("target", [None, "i686-linux", "armv7-linux", "x86_64-windows"])

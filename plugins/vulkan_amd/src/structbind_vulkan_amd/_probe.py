@@ -2,7 +2,7 @@
 
 import math
 
-from structbind_vulkan_amd._errors import VulkanError
+from structbind_vulkan_amd._errors import UnsupportedError, VulkanError
 from structbind_vulkan_amd._gpa import VK_AMD_GPA_INTERFACE_EXTENSION_NAME as GPA
 from structbind_vulkan_amd._physical_device import PhysicalDevice, devices
 
@@ -22,9 +22,9 @@ def _describe(device: PhysicalDevice) -> dict[str, object]:
     version = device.properties.apiVersion
     clocks, reason = None, None
     try:
-        clocks = _clocks(device) if GPA in device.extensions else None
+        clocks = _clocks(device)
     except VulkanError as error:
-        reason = str(error)
+        reason = f"no AMD clocks: {error}"
     return {
         "name": device.name,
         "vendor_id": f"{device.properties.vendorID:#06x}",
@@ -32,11 +32,14 @@ def _describe(device: PhysicalDevice) -> dict[str, object]:
         "amd_extensions": sorted(name for name in device.extensions if name.startswith("VK_AMD_")),
         "reports_clocks": clocks is not None,
         "clocks": clocks,
-        "reason": reason if clocks or reason else f"no AMD clocks: it does not have {GPA}",
+        "reason": reason,
     }
 
 
 def _clocks(physical_device: PhysicalDevice) -> dict[str, float | None]:
+    # Creating a logical device is slow on some drivers, so it is not done in vain.
+    if GPA not in physical_device.extensions:
+        raise UnsupportedError(f"it does not have {GPA}")
     with physical_device.open() as device:
         info = device.clock_info()
     readings = {
