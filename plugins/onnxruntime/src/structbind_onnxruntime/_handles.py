@@ -1,0 +1,81 @@
+"""What is known about each live `OrtKernelInfo *`: who releases it, and whether it can be read.
+
+A BaseKernelInfo is one pointer and nothing else, so these facts are kept here by address.
+"""
+
+from __future__ import annotations
+
+import sys
+from typing import TYPE_CHECKING
+
+from structbind_onnxruntime._declarations import Info
+
+if TYPE_CHECKING:
+    from structbind_onnxruntime._runtime import Lease
+
+known: dict[int, Handle] = {}
+
+
+class Handle:
+    """One native kernel info.
+
+    Every pointer that users get is a view of `pointer`, or pins it. So closing `pointer` ends them
+    all, and the address cannot come to mean another info while a struct still holds it.
+    """
+
+    # While Python shuts down, modules lose their globals and the runtime may be torn down.
+    _exiting = staticmethod(sys.is_finalizing)
+
+    def __init__(self, address: int, session: Lease, *, borrowed: bool = False) -> None:
+        self.address = address
+        self.session = session
+        self.borrowed = borrowed
+        self.pointer = Info.from_address(address)
+        self.claim: object | None = None
+        known[address] = self
+
+    def own(self) -> Info:
+        """A pointer for a struct's field. The info is released when no field holds it any more."""
+        claim = self.claim = object()
+
+        def dropped(address: int) -> None:
+            if self.claim is claim and not self._exiting():
+                self.pointer.close()
+
+        self.pointer.deallocator = self._release
+        return Info.from_address(self.address, owner=self.pointer, deallocator=dropped)
+
+    def disown(self) -> None:
+        self.claim = None
+        self.pointer.detach()
+
+    def end(self) -> None:
+        """Forget the info, and close every pointer to it."""
+        self.pointer.close()
+        known.pop(self.address, None)
+
+    def _release(self, address: int) -> None:
+        if not self._exiting():
+            self.end()
+            self.session.api.ReleaseKernelInfo(Info.from_address(address))
+
+
+def adopt(pointer: Info) -> Info:
+    """Take over a pointer that is not NULL, and give the value for the new owner's field."""
+    handle = known.get(pointer.address)
+    if handle is None:
+        from structbind_onnxruntime._runtime import Lease, current_api
+
+        # Other C code made it, so the end of its session cannot be seen.
+        handle = Handle(pointer.address, Lease(current_api()))
+        # The caller's pointer is no view of ours, and would dangle after the release.
+        field = handle.own()
+        pointer.close()
+        return field
+    if handle.borrowed:
+        raise ValueError("this OrtKernelInfo is borrowed from the runtime; adopt a copy() of it")
+    if handle.claim is not None:
+        raise ValueError(
+            "this OrtKernelInfo already has an owner; take it with release(), or move the owner"
+        )
+    return handle.own()

@@ -1,0 +1,153 @@
+"""The way to the runtime's function table, and calls that are refused once a pointer is stale."""
+
+from __future__ import annotations
+
+import importlib
+import operator
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import structbind as sb
+from structbind_onnxruntime import _entry
+from structbind_onnxruntime._declarations import SINCE, Options, OrtApiBase, Status
+from structbind_onnxruntime._errors import OrtError, RuntimeVersionError
+
+OLDEST = 23
+
+
+def require(module: str) -> Any:
+    """Import one of the packages of the `runtime` extra."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        message = f"{error.name} is not installed; run: pip install numpy onnxruntime"
+        raise ModuleNotFoundError(message, name=error.name) from None
+
+
+def c_text(text: str) -> bytes:
+    """A message as valid UTF-8 that no NUL cuts short."""
+    return text.replace("\0", "\\x00").encode(errors="backslashreplace")
+
+
+def checked_index(index: int, count: int, what: str) -> int:
+    position = operator.index(index)
+    if not 0 <= position < count:
+        raise IndexError(f"there is no {what} {position}; the count of {what}s is {count}")
+    return position
+
+
+class Api:
+    """The functions of `OrtApi` as attributes.
+
+    None of them releases the GIL: each is short, and `Lease` relies on it.
+    """
+
+    def __init__(self, base: OrtApiBase) -> None:
+        self.version = base.GetVersionString() or ""
+        major, minor = map(int, self.version.split(".")[:2])
+        self._release = major, minor
+        self.need("GetApi", "structbind-onnxruntime")
+        self._table = base.GetApi(OLDEST)[0]
+        _entry.bind(self, require("numpy").ndarray)
+
+    def need(self, function: str, feature: str) -> None:
+        minor = SINCE.get(function, OLDEST)
+        if self._release < (1, minor):
+            raise RuntimeVersionError(
+                f"{feature} needs onnxruntime 1.{minor} or later; {self.version} is installed. "
+                "Run: pip install --upgrade onnxruntime"
+            )
+
+    def __getattr__(self, name: str) -> Any:
+        # Every API version is handed the same table, and an old runtime's simply ends sooner.
+        self.need(name, name)
+        slot = getattr(self._table, name)
+        function = type(slot).from_address(slot.address, release_gil=False)
+        setattr(self, name, function)
+        return function
+
+    def check(self, status: Status) -> None:
+        """Release a status, and raise it unless it is NULL."""
+        if status:
+            message = self.GetErrorMessage(status)
+            self.ReleaseStatus(status)
+            raise OrtError(message or "ONNX Runtime failed, and gave no reason")
+
+    def raise_status(self, address: int) -> None:
+        """`check`, for the extension."""
+        self.check(Status.from_address(address))
+
+
+class Lease:
+    """The time for which the runtime lends some pointers: one call, or a session's life."""
+
+    __slots__ = ("api", "ended")
+
+    def __init__(self, api: Api) -> None:
+        self.api = api
+        self.ended: str | None = None  # What to tell a late caller.
+
+    def check(self) -> None:
+        if self.ended:
+            raise sb.ClosedError(self.ended)
+
+    def call(self, function: Callable[..., Any], *arguments: object) -> None:
+        """Call a function that takes lent pointers and gives a status."""
+        # Python runs no other thread and no finalizer between this test and the call.
+        if self.ended:
+            raise sb.ClosedError(self.ended)
+        if status := function(*arguments):
+            self.api.check(status)
+
+    def get(self, out: Any, function: Callable[..., Any], *arguments: object) -> Any:
+        """The same, for a function whose result comes through a last parameter of type `out`."""
+        result = out()
+        if self.ended:
+            raise sb.ClosedError(self.ended)
+        if status := function(*arguments, result):
+            self.api.check(status)
+        return result[0]
+
+    def text(self, function: Callable[..., Any], *arguments: object) -> bytes:
+        """The same, for a function that is asked for a size and then fills a buffer."""
+        size = sb.Pointer[sb.size_t]()
+        self.call(function, *arguments, None, size)
+        buffer = bytearray(size[0])
+        self.call(function, *arguments, buffer, size)
+        return bytes(buffer[:-1])
+
+
+_lock = threading.RLock()
+_api: Api | None = None
+
+
+def edit_options(options: Any, edit: Callable[[Api, Options], None]) -> None:
+    """Run `edit`, one thread at a time, on the C object behind a `SessionOptions`."""
+    errors: list[BaseException] = []
+
+    def enter(handle: int, base: int, _: int) -> None:
+        global _api
+        try:
+            # The wheel's libonnxruntime.so is a second copy; only this table is the session's.
+            _api = _api or Api(sb.Pointer[OrtApiBase].from_address(base)[0])
+            edit(_api, Options.from_address(handle))
+        except BaseException as error:
+            errors.append(error)
+
+    with _lock:
+        _entry.serve_registration(enter)
+        try:
+            options.register_custom_ops_library(_entry.__file__)
+        finally:
+            _entry.serve_registration(None)
+    if errors:
+        raise errors.pop()
+
+
+def current_api() -> Api:
+    """The table of the `onnxruntime` package, which is imported if need be."""
+    if _api is None:
+        edit_options(require("onnxruntime").SessionOptions(), lambda api, options: None)
+    assert _api is not None
+    return _api

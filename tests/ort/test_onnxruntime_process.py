@@ -1,0 +1,182 @@
+"""What needs an interpreter of its own: imports, the probe, signals, shutdown and memory.
+
+STRUCTBIND_TEST_SOAK=full makes the memory test 100,000 runs and 1,000 sessions.
+STRUCTBIND_TEST_ORT_INCLUDE names a folder that has onnxruntime_cxx_api.h.
+"""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import onnxruntime
+import pytest
+
+import structbind as sb
+
+EXAMPLES = sorted((Path(__file__).parents[2] / "examples").glob("onnx_*.py"))
+
+
+def test_the_probe_reads_a_real_node_without_the_onnx_package(run_python):
+    report = run_python("""
+        import json, os, sys
+        import structbind as sb
+        sys.modules["onnx"] = None
+        print(json.dumps(sb.registry().probe("onnxruntime")))
+    """)
+    assert json.loads(report) == {
+        "available": True,
+        "reason": None,
+        "version": onnxruntime.__version__,
+        "node_name": "probe_node",
+        "attributes": {"factor": 2.5},
+        "input": [1, 2],
+        "output": [2.5, 5],
+    }
+
+
+def test_without_the_extra_the_types_work_and_the_rest_says_what_to_install(run_python):
+    printed = run_python("""
+        import sys
+        sys.modules["numpy"] = sys.modules["onnxruntime"] = None
+        import structbind as sb
+        from structbind_onnxruntime import *
+
+        assert sb.sizeof("BaseKernelInfo") == 8 and sb.registry()["OrtKernelInfo"].kind == "opaque"
+        assert not KernelInfo.array(2)[1].put(BaseKernelInfo())
+        report = sb.registry().probe("onnxruntime")
+        print(report["available"], report["reason"])
+        for call in (lambda: optional("float32"), lambda: register(None)):
+            try:
+                call()
+            except ModuleNotFoundError as error:
+                print(error)
+    """)
+    remedy = "is not installed; run: pip install numpy onnxruntime"
+    assert printed.splitlines() == [
+        f"False onnxruntime {remedy}",
+        f"numpy {remedy}",
+        f"onnxruntime {remedy}",
+    ]
+
+
+def test_loading_the_plugin_imports_no_library(run_python):
+    run_python("""
+        import sys
+        import structbind as sb
+        sb.registry(only=["onnxruntime"], strict=True).types()
+        assert not {"numpy", "onnxruntime", "structbind_onnxruntime._entry"} & set(sys.modules)
+    """)
+
+
+def test_the_struct_of_callbacks_has_the_documented_layout():
+    assert sb.sizeof("OrtCustomOp", target="x86_64-linux") == 208
+    assert sb.offsetof("OrtCustomOp", "KernelComputeV2", target="x86_64-linux") == 144
+
+
+@pytest.mark.optional
+@pytest.mark.skipif("STRUCTBIND_TEST_ORT_INCLUDE" not in os.environ, reason="needs ORT's headers")
+def test_the_declarations_match_the_real_headers():
+    include = os.environ["STRUCTBIND_TEST_ORT_INCLUDE"]
+    command = [sys.executable, "-m", "structbind", "verify", "onnxruntime", "--strict"]
+    done = subprocess.run([*command, "-I", include], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.name)
+def test_an_example_agrees_with_numpy(run_python, example):
+    printed = run_python(f"import runpy; runpy.run_path({str(example)!r}, run_name='__main__')")
+    assert "agrees with numpy" in printed
+
+
+def test_a_pending_interrupt_fails_the_run_and_is_not_taken_for_success(run_with_models):
+    # `map` calls one built-in after the other, so the signal is still pending on entering compute.
+    printed = run_with_models("""
+        import _thread, functools, operator
+        from ort_models import *
+
+        session = load(op()(lambda x: x))
+        raw_run = functools.partial(session._sess.run, ["y"], {"x": np.ones(1, F)}, None)
+        try:
+            list(map(operator.call, [_thread.interrupt_main, raw_run]))
+        except Fail as error:
+            print(error)
+        print(run(session))
+    """)
+    assert "stopped by KeyboardInterrupt" in printed and "[1.0, 2.0, 3.0]" in printed
+
+
+def test_python_exits_quietly_with_everything_still_alive(run_with_models, tmp_path):
+    run_with_models(f"""
+        import os
+        from ort_models import *
+
+        os.dup2(os.open({str(tmp_path / "stderr")!r}, os.O_WRONLY | os.O_CREAT), 2)
+        info, session = inspect_info(sbo.KernelInfo.copy)
+        array = sbo.KernelInfo.array(2)
+        array[1].put(info.copy())
+        loose = info.copy().release()
+        cycle = [info.copy(), load(op()(lambda x: x))]
+        cycle.append(cycle)
+        np.survivors = info.copy(), load(op()(lambda x: x))
+    """)
+    assert (tmp_path / "stderr").read_text() == ""
+
+
+def test_runs_and_sessions_leave_memory_flat(run_with_models):
+    full = os.environ.get("STRUCTBIND_TEST_SOAK") == "full"
+    runs, sessions = (100_000, 1000) if full else (20_000, 200)
+    printed = run_with_models(f"""
+        import contextlib, gc, sys
+        from ort_models import *
+        import structbind as sb
+
+        weights = np.ones(5000, F)
+        strings = {{"names": ["n" * 5000] * 4}} if RELEASE >= (1, 25) else {{}}
+        serialized = model(
+            node(outputs=["y", "text"], weights=weights, **strings),
+            inputs=[tensor("x", F, ["n"])],
+        )
+
+        def new_session():
+            @op(outputs=[F, str])
+            class Busy:
+                ballast = bytearray(b"x" * 20_000)
+
+                def __init__(self, info):
+                    self.info = info.copy()
+                    self.weights = info.attribute("weights", np.ndarray)
+                    info.attribute("names", list[str], None), info.input_shape(0), info.logger
+
+                def compute(self, ctx):
+                    ctx.set_output(0, ctx.input(0)[[2]])
+                    ctx.set_output(1, "text" * 20)
+
+            return load(Busy, serialized)
+
+        def growth(step, count):
+            marks = []
+            for rounds in (count // 5, count):
+                for index in range(rounds):
+                    step(index)
+                    if step is one_session and index % 20 == 0:
+                        gc.collect()
+                gc.collect()
+                marks.append(sb.memory.physical_bytes())
+            print(marks[1] - marks[0])
+
+        def one_run(index):
+            with contextlib.suppress(Fail):
+                run(session, [1] if index % 100 == 0 else [1, 2, 3])
+
+        def one_session(index):
+            run(new_session())
+
+        session = new_session()
+        gc.freeze()
+        growth(one_run, {runs})
+        growth(one_session, {sessions})
+    """)
+    # The smallest leak, 16 bytes a run or one attribute a session, would exceed this.
+    assert [int(line) < 300_000 for line in printed.split()] == [True, True], printed
