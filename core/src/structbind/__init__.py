@@ -15,10 +15,11 @@ from structbind._errors import (
     SymbolNotFoundError,
     UnknownTypeError,
 )
+from structbind._layout.description import Description
 from structbind._layout.report import Field, Layout
 from structbind._native import get_errno, set_errno
 from structbind._plugins import Headers, PluginInfo, Registry, Sizeof, hookimpl, registry
-from structbind._queries import alignof, layout, offsetof, sizeof
+from structbind._queries import alignof, describe, layout, offsetof, sizeof
 from structbind._registry import TypeInfo
 from structbind._types.array import Array
 from structbind._types.buffer import StructBuffer
@@ -85,6 +86,7 @@ __all__ = [
     "CEnum",
     "CString",
     "ClosedError",
+    "Description",
     "Error",
     "Field",
     "Flexible",
@@ -132,6 +134,7 @@ __all__ = [
     "c_ulonglong",
     "c_ushort",
     "close",
+    "describe",
     "dtype",
     "float16",
     "float32",

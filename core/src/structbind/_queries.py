@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from structbind._errors import LayoutError
+from structbind._layout.description import Description
 from structbind._layout.placement import measure
 from structbind._layout.report import fields_of, lay_out
 from structbind._layout.targets import find_target
@@ -35,6 +36,11 @@ def alignof(type: object, /, target: str | None = None) -> int:
 def layout(type: object, /, target: str | None = None) -> Layout:
     """The size, alignment and fields of whatever `sizeof` takes. No memory is touched."""
     return lay_out(*_find(type, target))
+
+
+def describe(type: object, /) -> Description:
+    """What a type is made of on this machine, for writing it out. No memory is touched."""
+    return Description(_find(type, None)[0])
 
 
 def offsetof(type: object, field: str, /, target: str | None = None) -> int:
