@@ -113,7 +113,7 @@ def _signature_of(declaration: FunctionType, scope: Scope) -> Signature:
     title = f"{declaration.__name__}()"
     code = declaration.__code__
     annotate = getattr(declaration, "__annotate__", None) if sys.version_info >= (3, 14) else None
-    annotations = annotations_from(annotate) if annotate else declaration.__annotations__
+    annotations = annotations_from(annotate, scope) if annotate else declaration.__annotations__
     count = code.co_argcount + code.co_kwonlyargcount
     names = code.co_varnames[:count]
     variadic = bool(code.co_flags & _VARIADIC_FLAG)

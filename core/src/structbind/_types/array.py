@@ -30,7 +30,11 @@ class Array(_native.Span[T], Shared):
     if TYPE_CHECKING:
         # These tell a type checker what may be assigned to a field of this type.
         def __get__(self, instance: object, owner: object) -> Self: ...
-        def __set__(self, instance: object, value: Iterable[Any] | Self) -> None: ...
+        def __set__(
+            self,
+            instance: object,
+            value: Iterable[T | list[Any] | tuple[Any, ...] | _native.View | None],
+        ) -> None: ...
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Array | Sequence) or isinstance(other, str):

@@ -160,16 +160,16 @@ class ClassCodec(Codec):
     """A struct, a union or an opaque type: what a class statement declares.
 
     `base` is the codec that it extends. `overlapping` names the fields that share memory with
-    another. `defaults` holds the declared values. `awaited` says that a pointer named the class
-    before it existed.
+    another. `defaults` holds the declared values. `awaited_by` names the classes whose pointers
+    named this one before it existed.
     """
 
-    __slots__ = ("awaited", "base", "defaults", "options", "overlapping")
+    __slots__ = ("awaited_by", "base", "defaults", "options", "overlapping")
 
     def __init__(self, ctype: c.CType, name: str, base: ClassCodec | None) -> None:
         super().__init__("opaque" if ctype.kind == "opaque" else "struct", ctype, name)
         self.base = base
-        self.awaited = False
+        self.awaited_by: frozenset[str] = frozenset()
         self.overlapping: frozenset[str] = frozenset()
         self.defaults: dict[str, object] = {}
         self.options: dict[str, Any] = {}

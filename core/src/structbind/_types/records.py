@@ -9,6 +9,7 @@ from structbind import _native
 from structbind._errors import LayoutError
 from structbind._layout.ctype import Member, Record
 from structbind._layout.placement import place
+from structbind._layout.report import fields_of
 from structbind._layout.targets import HOST
 from structbind._native import Field
 from structbind._types.annotations import Markers, is_big_endian, read, whole_number
@@ -39,7 +40,7 @@ def declare(
         _check_options(options)
     except LayoutError as error:
         raise LayoutError(f"{name}: {error}") from None
-    inherited = {field.name: field.codec for field in base.fields} if base else {}
+    inherited = {member.name: member for member, _ in fields_of(base.ctype, HOST)} if base else {}
     parts = _parts(scope, annotations, inherited, options.get("byte_order"))
     if base and inherited:
         if parts and base.open_ended:
@@ -89,7 +90,7 @@ def is_class_variable(annotation: object) -> bool:
 
 
 def _parts(
-    scope: Scope, annotations: dict[str, Any], inherited: dict[str, Codec], order: str | None
+    scope: Scope, annotations: dict[str, Any], inherited: dict[str, Member], order: str | None
 ) -> list[_Part]:
     parts = []
     for name, annotation in annotations.items():
@@ -108,11 +109,17 @@ def _parts(
                     codec = codec.swapped()
             if name not in inherited:
                 parts.append((member, codec))
-            elif inherited[name] is not codec or member.bits is not None:
+            elif not _repeats(member, inherited[name]):
                 raise LayoutError("a subclass may give a field a new default, but no new type")
         except LayoutError as error:
             raise LayoutError(f"{scope.owner}.{name}: {error}") from error.__cause__
     return parts
+
+
+def _repeats(member: Member, inherited: Member) -> bool:
+    details = ("bits", "align", "packed", "anonymous", "c_name", "byte_order")
+    same_type = member.type is inherited.type or member.type.name == inherited.type.name
+    return same_type and all(getattr(member, key) == getattr(inherited, key) for key in details)
 
 
 def _member(name: str, codec: Codec, markers: Markers, order: str | None) -> Member:

@@ -8,8 +8,9 @@ from structbind import _native
 from structbind._errors import LayoutError
 from structbind._types import contents, pickling
 from structbind._types.codecs import ClassCodec
+from structbind._types.markers import ZERO
 from structbind._types.records import OPTIONS, apply_defaults, declare, is_class_variable
-from structbind._types.scope import Scope, annotations_from, announce
+from structbind._types.scope import Scope, annotations_from, announce, is_type
 from structbind._types.views import Shared
 
 
@@ -22,28 +23,36 @@ class RecordType(type):
         if body.get("__module__") == __name__:
             return super().__new__(cls, name, bases, body, **keywords)
         scope = Scope(name)
-        annotate = body.get("__annotate_func__") or body.get("__annotate__")
-        written = body.get("__annotations__") or (annotations_from(annotate) if annotate else {})
+        scope.module_name = body.get("__module__")
+        written = body.get("__annotations__") or _lazy_annotations(body, scope)
         fields = {key: value for key, value in written.items() if not is_class_variable(value)}
         scope.members = {key: value for key, value in body.items() if key not in fields}
-        scope.module_name = body.get("__module__")
         options = {key: keywords.pop(key) for key in OPTIONS if key in keywords} if keywords else {}
         codec = declare(scope, _is_union(name, bases), _base_of(name, bases), fields, options)
 
         namespace = {"__codec__": codec, "__slots__": (), "__module__": None, **body}
         namespace["__codec__"] = codec
         namespace["__module__"] = namespace["__module__"] or scope.globals.get("__name__")
-        for key in fields:
-            namespace.pop(key, None)
         for field in codec.fields:
             if field.name in body:
                 codec.defaults[field.name] = body[field.name]
             namespace[field.name] = field
+        for key in fields.keys() & body.keys() - codec.defaults.keys():
+            if namespace.pop(key) not in (ZERO, 0):
+                raise LayoutError(f"{name}.{key}: an anonymous member's only default is sb.ZERO")
         record = super().__new__(cls, name, bases, namespace, **keywords)
         _native.accelerate(record)  # type: ignore[arg-type]
         announce(name, codec, scope)
         apply_defaults(codec)
         return record
+
+
+def _lazy_annotations(body: dict[str, Any], scope: Scope) -> dict[str, Any]:
+    annotate = body.get("__annotate_func__") or body.get("__annotate__")
+    if annotate is None:
+        return {}
+    scope.members = {key: value for key, value in body.items() if is_type(value)}
+    return annotations_from(annotate, scope)
 
 
 def _is_union(name: str, bases: tuple[type, ...]) -> bool:
