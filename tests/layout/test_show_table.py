@@ -5,11 +5,11 @@ from typing import Annotated
 
 import layout_cases
 import pytest
-from structbind._types.annotations import ctype_of
 
 import structbind as sb
 from structbind._layout.targets import TARGETS
 from structbind._tools.show import format_layout
+from structbind._types.annotations import ctype_of
 
 
 def table(name, declared, target="x86_64-linux"):

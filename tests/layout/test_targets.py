@@ -6,11 +6,11 @@ from typing import Annotated
 
 import pytest
 from layout_oracles import TRIPLES, needs_clang, run_clang
-from structbind._types.annotations import ctype_of
 
 import structbind as sb
 from structbind._layout.placement import integer_of
 from structbind._layout.targets import HOST, TARGETS, target_of_machine
+from structbind._types.annotations import ctype_of
 
 INTEGERS = {
     **{f"{u}int{n}_t": getattr(sb, f"{u}int{n}") for u in ("", "u") for n in (8, 16, 32, 64)},
@@ -48,7 +48,7 @@ def test_scalars_and_enums_have_clangs_size_alignment_and_sign(target):
     for packed in (False, True):
         for low, high in ENUM_RANGES:
             name = f"E{len(integers)}"
-            values = f"{name}_low = {low}ll, {name}_high = {high}{'ull' if high >> 63 else 'll'}"
+            values = f"{name}_low = {low}ll, {name}_high = {high}{'ull' if high >= 2**63 else 'll'}"
             source += f"typedef enum {'__attribute__((packed))' * packed} {{{values}}} {name};\n"
             members = enum.IntEnum(name, {"LOW": low, "HIGH": high})
             integers[name] = Annotated[members, sb.CEnum(packed=packed)]

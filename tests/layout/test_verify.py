@@ -68,6 +68,11 @@ FAULTS = {
     ),
     "sign": ("uint32_t a;", struct(a=sb.int32), [("a", "signedness", "signed", "unsigned")]),
     "real": ("float a;", struct(a=sb.int32), [("a", "kind", "integer", "floating point")]),
+    "half": (
+        "uint16_t a; int16_t b;",
+        struct(a=sb.float16, b=sb.float16),
+        [("b", "kind", "floating point", "integer")],
+    ),
     "decayed": (
         "int32_t a[sizeof(void *) / 4] __attribute__((aligned(sizeof(void *))));",
         struct(a=sb.VoidPtr),
@@ -96,6 +101,11 @@ FAULTS = {
         struct(a=sb.int32, inner=array(Pair, 2)),
         [("inner[0].a", "offset", 4, 8), ("inner[0].b", "offset", 8, 4)],
     ),
+    "second_use": (
+        "Pair a; struct { int32_t b, a; } inner;",
+        struct(a=Pair, inner=Pair),
+        [("inner.a", "offset", 8, 12), ("inner.b", "offset", 12, 8)],
+    ),
     "flexible": (
         "int32_t a; int16_t rest[];",
         struct(a=sb.int32, rest=Annotated[sb.Array[sb.int32], sb.Flexible()]),
@@ -117,6 +127,23 @@ def test_each_fault_is_named_with_both_values(check, language, target):
     assert {name: list(check.mismatches) for name, check in checks.items()} == {
         f"{name}_": [Mismatch(*fault) for fault in faults] for name, (*_, faults) in FAULTS.items()
     }
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_a_fault_in_a_registered_member_is_reported_once(check, language):
+    swapped = struct(b=sb.int32, a=sb.int32)
+    text = PAIR + "typedef struct { Pair one, two[2]; } Outer;"
+    types = {"Outer": struct(one=swapped, two=array(swapped, 2)), "Pair": swapped}
+    assert statuses(check(text, types, language=language)) == {"Outer": "passed", "Pair": "failed"}
+
+
+def test_a_struct_that_doubles_at_each_level_is_not_walked_leaf_by_leaf(check):
+    text, declared = "typedef uint8_t T0;", sb.int8
+    for level in range(16):
+        text += f"typedef struct {{ T{level} a, b; }} T{level + 1};"
+        declared = struct(a=declared, b=declared)
+    found = check(text, {"T16": declared})["T16"].mismatches
+    assert [mismatch.field for mismatch in found] == ["a." * 15 + "a", "a." * 15 + "b"]
 
 
 def test_a_mismatch_reads_as_a_sentence():

@@ -62,7 +62,7 @@ def _check(prober: Prober, ctypes: dict[str, CType], headers: Headers) -> dict[s
     spellings = {name: headers.spellings.get(name, name) for name in ctypes}
     valid = {name: text for name, text in spellings.items() if is_type_spelling(text)}
     found, incomplete = look_up(prober, valid, ctypes)
-    comparison = Comparison(prober, {ctypes[name] for name in found})
+    comparison = Comparison(prober)
     findings = {
         name: comparison.add(ctypes[name], found[name], growing=name in headers.growing)
         for name in found

@@ -32,13 +32,12 @@ _WORDS = {Kind.INTEGER, Kind.ENUM, Kind.POINTER}
 _AGGREGATES = {Kind.ARRAY, Kind.RECORD, Kind.OTHER}
 
 
-@dataclass
+@dataclass(eq=False)
 class Findings:
     """What is known about one registered type. `unplaced` names bitfields that were not found."""
 
     mismatches: list[Mismatch] = field(default_factory=list)
     unplaced: list[str] = field(default_factory=list)
-    entered: set[model.CType] = field(default_factory=set)
 
 
 @dataclass(eq=False)
@@ -81,10 +80,11 @@ class _Field:
 class Comparison:
     """Collects types with `add`, then fills in their findings in `run`."""
 
-    def __init__(self, prober: Prober, checked_by_name: set[model.CType]) -> None:
+    def __init__(self, prober: Prober) -> None:
         self._prober = prober
         self._target = prober.compiler.target
-        self._checked_by_name = checked_by_name
+        self._named: dict[model.CType, str] = {}
+        self._latest: dict[tuple[Findings, model.CType], str] = {}
         self._records: list[_Part] = []
         self._arrays: list[_Part] = []
 
@@ -98,10 +98,29 @@ class Comparison:
 
     def run(self) -> None:
         while self._records or self._arrays:
-            records, self._records = self._records, []
+            records, self._records = self._not_yet_compared(self._records), []
             self._compare_fields([f for record in records for f in self._fields_of(record)])
             arrays, self._arrays = self._arrays, []
             self._compare_elements(arrays)
+
+    def _not_yet_compared(self, records: list[_Part]) -> list[_Part]:
+        """Leave out nested records that repeat a pair of declared type and C type.
+
+        A pair that is checked under its own name is reported there. Skipping the others keeps a
+        struct of structs of structs from costing as much as all its leaves.
+        """
+        questions = {}
+        for part in records:
+            ctype = model.without_typedefs(part.ctype)
+            seen = [self._named.get(ctype), self._latest.get((part.findings, ctype))]
+            self._latest[part.findings, ctype] = part.alias
+            if part.path is None:
+                self._named[ctype] = part.alias
+            elif any(seen):
+                tests = (f"STRUCTBIND_SAME({part.alias}, {alias})" for alias in seen if alias)
+                questions[part] = Question("TYPE", part.alias, position=" || ".join(tests))
+        repeated = {part for part, same in self._prober.ask(questions).items() if same.position}
+        return [part for part in records if part not in repeated]
 
     def _compare(
         self, part: _Part, answer: Answer, spelling: str, hidden: str | None = None
@@ -115,6 +134,10 @@ class Comparison:
         if _is_raw_storage(ctype):
             return
         declared = _kind_of(ctype)
+        is_half = isinstance(ctype, model.Scalar) and ctype.rank == "half"
+        if is_half and kind is Kind.INTEGER and not signed:
+            # C had no half type for long, so headers keep its bits in an unsigned integer.
+            return
         if not ({declared, kind} <= _WORDS or {declared, kind} <= _AGGREGATES):
             part.compare("kind", _KIND_NAMES[declared], _KIND_NAMES[kind])
         elif declared is Kind.INTEGER and kind is not Kind.POINTER:
@@ -122,11 +145,8 @@ class Comparison:
             if not (ctype.kind == "enum" and kind is Kind.ENUM and size == 4):
                 self._compare_signedness(part, signed)
         elif declared is Kind.RECORD and kind is Kind.RECORD:
-            known = ctype in self._checked_by_name or ctype in part.findings.entered
-            if part.path is None or not known:
-                part.findings.entered.add(ctype)
-                part.alias = self._prober.alias(spelling, hidden)
-                self._records.append(part)
+            part.alias = self._prober.alias(spelling, hidden)
+            self._records.append(part)
         elif isinstance(ctype, model.Array | model.Vector) and kind is not Kind.RECORD:
             part.alias = self._prober.alias(spelling, hidden)
             self._arrays.append(part)

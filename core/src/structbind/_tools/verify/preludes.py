@@ -94,6 +94,9 @@ template <class T> struct structbind_bare<const volatile T> : structbind_sort<T>
 template <class T> struct structbind_traits : structbind_bare<T> {};
 template <class T> struct structbind_traits<T[]> : structbind_is<5> {};
 template <class T, __SIZE_TYPE__ N> struct structbind_traits<T[N]> : structbind_is<5> {};
+template <class A, class B> struct structbind_same { enum { sb_same = 0 }; };
+template <class A> struct structbind_same<A, A> { enum { sb_same = 1 }; };
+#define STRUCTBIND_SAME(A, B) structbind_same<A, B>::sb_same
 #define STRUCTBIND_TYPE(N, ...) typedef __VA_ARGS__ N;
 #define STRUCTBIND_MEMBER(N, T, m) typedef decltype(((T *)0)->m) N;
 #define STRUCTBIND_BITFIELD STRUCTBIND_MEMBER
