@@ -6,7 +6,6 @@ cases, which fetch build requirements: pip for every plugin, git URLs and the RE
 
 import email
 import fcntl
-import importlib.metadata
 import json
 import os
 import re
@@ -20,6 +19,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
+from registry.installed_plugins import dependencies_of
 
 ROOT = Path(__file__).parents[2]
 UV = Path(sys.executable).with_name("uv")
@@ -52,9 +52,9 @@ def copy_sources(destination):
     shutil.copy(ROOT / "pyproject.toml", destination)
 
 
-def repack(name, folder):
+def repack(distribution, folder):
     """Make a wheel of an installed pure-Python dependency, so that installing needs no index."""
-    distribution = importlib.metadata.distribution(name)
+    name = distribution.name.replace("-", "_")
     path = folder / f"{name}-{distribution.version}-py3-none-any.whl"
     kept = [file for file in distribution.files if file.suffix != ".pyc"]
     with zipfile.ZipFile(path, "w") as wheel:
@@ -75,8 +75,8 @@ def built(tmp_path_factory, worker_id):
             # Given no --wheel, uv makes the sdist and then builds the wheel from that.
             options = ["--offline", "--no-build-isolation", "--python", sys.executable]
             run(UV, "build", "--all-packages", *options, "--out-dir", work / "dist", cwd=work)
-            for name in ("pluggy", "importlib_metadata", "typing_extensions", "zipp"):
-                repack(name, work / "dist")
+            for distribution in dependencies_of("structbind").values():
+                repack(distribution, work / "dist")
             (work / "dist").rename(shared / "distributions")
     return shared / "distributions"
 

@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import importlib.metadata
-import importlib.util
 import json
 import os
 import subprocess
@@ -11,6 +10,10 @@ import sys
 import textwrap
 import zipfile
 from pathlib import Path
+
+from packaging.requirements import Requirement
+
+import structbind
 
 
 def plugin_source(types, before="", hook_body=""):
@@ -21,15 +24,25 @@ def plugin_source(types, before="", hook_body=""):
     )
 
 
+def dependencies_of(name):
+    """The installed distributions that `name` needs, directly or not, when it has no extras."""
+    found = {}
+    for needed in map(Requirement, importlib.metadata.requires(name) or ()):
+        if needed.marker is None or needed.marker.evaluate({"extra": ""}):
+            distribution = importlib.metadata.distribution(needed.name)
+            found |= {distribution.name: distribution} | dependencies_of(needed.name)
+    return found
+
+
 def core_only(factory):
     """A folder with the core and what it needs, made once for the whole session."""
     folder = factory.getbasetemp() / "core-only"
     if not folder.exists():
         folder.mkdir()
-        for name in ("structbind", "pluggy", "importlib_metadata", "zipp", "typing_extensions"):
-            origin = Path(importlib.util.find_spec(name).origin)
-            source = origin.parent if origin.name == "__init__.py" else origin
-            (folder / source.name).symlink_to(source)
+        (folder / "structbind").symlink_to(Path(structbind.__file__).parent)
+        for distribution in dependencies_of("structbind").values():
+            for top in {file.parts[0] for file in distribution.files} - {"__pycache__", ".."}:
+                (folder / top).symlink_to(distribution.locate_file(top))
         metadata = folder / "structbind.dist-info" / "METADATA"
         metadata.parent.mkdir()
         metadata.write_text(importlib.metadata.distribution("structbind").read_text("METADATA"))
