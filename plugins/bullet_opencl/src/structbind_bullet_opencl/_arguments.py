@@ -1,0 +1,39 @@
+"""Checks on what callers pass, since neither OpenCL nor Bullet can be trusted to make them."""
+
+import operator
+from typing import Any
+
+import structbind as sb
+from structbind_bullet_opencl._declarations import DeviceType
+
+
+def check_handle(handle: object, handle_type: type[sb.Pointer[Any]]) -> None:
+    """Refuse NULL above all: the loader reads it as "the default", and Bullet may crash on it."""
+    if not isinstance(handle, handle_type):
+        raise TypeError(f"expected a {handle_type.__name__}; got {type(handle).__name__}")
+    # Unlike is_null, this tells a closed handle apart: it raises ClosedError.
+    if not handle.address:
+        raise sb.NullPointerError(f"the {handle_type.__name__} is NULL")
+
+
+def checked_index(index: int, count: int, noun: str) -> int:
+    """An index from 0 to `count - 1`."""
+    try:
+        index = operator.index(index)
+    except TypeError:
+        raise TypeError(f"a {noun} index is an int; got {type(index).__name__}") from None
+    if not 0 <= index < count:
+        raise IndexError(f"there is no {noun} {index}; the indices run from 0 to {count - 1}")
+    return index
+
+
+def checked_device_type(device_type: int) -> DeviceType:
+    """`ALL`, or one or more of the other bits."""
+    allowed = "a device type is DeviceType.ALL or an OR of DEFAULT, CPU, GPU, ACCELERATOR, CUSTOM"
+    try:
+        bits = operator.index(device_type)
+    except TypeError:
+        raise TypeError(f"{allowed}; got {type(device_type).__name__}") from None
+    if bits != DeviceType.ALL and not 0 < bits < 2 * DeviceType.CUSTOM:
+        raise ValueError(f"{allowed}; got {bits}")
+    return DeviceType(bits)

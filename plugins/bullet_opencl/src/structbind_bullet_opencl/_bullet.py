@@ -1,0 +1,148 @@
+"""Bullet's own functions as it exports them, and the start-up that they need."""
+
+# mypy: disable-error-code="empty-body"
+
+import atexit
+import functools
+import logging
+import threading
+
+import structbind as sb
+from structbind_bullet_opencl._declarations import (
+    b3OpenCLDeviceInfo,
+    b3OpenCLPlatformInfo,
+    cl_device_type,
+)
+from structbind_bullet_opencl._listing import open_loader
+from structbind_bullet_opencl._opencl import (
+    LOADER,
+    cl_context,
+    cl_device_id,
+    cl_kernel,
+    cl_platform_id,
+    cl_program,
+)
+
+bullet = sb.Library("Bullet3OpenCL_clew")
+Printer = sb.Function[[sb.CString], None]
+
+
+# These three close and reopen Bullet's handle on the loader with no lock, so they keep the GIL.
+@bullet.function(release_gil=False)
+def clewInit(path: sb.CString) -> sb.c_int: ...
+
+
+@bullet.function(symbol="b3OpenCLUtils_getNumPlatforms", release_gil=False)
+def getNumPlatforms(status: sb.Ref[sb.int32]) -> sb.c_int: ...
+
+
+@bullet.function(symbol="b3OpenCLUtils_getPlatform", release_gil=False)
+def getPlatform(index: sb.c_int, status: sb.Ref[sb.int32]) -> cl_platform_id: ...
+
+
+@bullet.function(
+    symbol="_ZN13b3OpenCLUtils15getPlatformInfoEP15_cl_platform_idP20b3OpenCLPlatformInfo"
+)
+def getPlatformInfo(platform: cl_platform_id, info: sb.Ref[b3OpenCLPlatformInfo]) -> None: ...
+
+
+@bullet.function(symbol="b3OpenCLUtils_createContextFromPlatform")
+def createContextFromPlatform(
+    platform: cl_platform_id,
+    device_type: cl_device_type,
+    status: sb.Ref[sb.int32],
+    gl_context: sb.Ref[None],
+    gl_device_context: sb.Ref[None],
+    device_index: sb.c_int,
+    platform_index: sb.c_int,
+) -> cl_context: ...
+
+
+@bullet.function(symbol="b3OpenCLUtils_getNumDevices")
+def getNumDevices(context: cl_context) -> sb.c_int: ...
+
+
+@bullet.function(symbol="b3OpenCLUtils_getDevice")
+def getDevice(context: cl_context, index: sb.c_int) -> cl_device_id: ...
+
+
+@bullet.function(symbol="_ZN13b3OpenCLUtils13getDeviceInfoEP13_cl_device_idP18b3OpenCLDeviceInfo")
+def getDeviceInfo(device: cl_device_id, info: sb.Ref[b3OpenCLDeviceInfo]) -> None: ...
+
+
+@bullet.function(symbol="b3OpenCLUtils_compileCLProgramFromString")
+def compileCLProgramFromString(
+    context: cl_context,
+    device: cl_device_id,
+    source: sb.CString,
+    status: sb.Ref[sb.int32],
+    macros: sb.CString,
+    cache_name: sb.CString,
+    disable_caching: sb.c_bool,
+) -> cl_program: ...
+
+
+@bullet.function(symbol="b3OpenCLUtils_compileCLKernelFromString")
+def compileCLKernelFromString(
+    context: cl_context,
+    device: cl_device_id,
+    source: sb.CString,
+    name: sb.CString,
+    status: sb.Ref[sb.int32],
+    program: cl_program,
+    macros: sb.CString,
+) -> cl_kernel: ...
+
+
+@bullet.function(symbol="b3OpenCLUtils_getSdkVendorName")
+def getSdkVendorName() -> sb.CString: ...
+
+
+class _LastError(threading.local):
+    """Bullet prints a failed build's log, and gives no other way to it."""
+
+    text = ""
+
+
+last_error = _LastError()
+_logger = logging.getLogger("structbind_bullet_opencl")
+
+
+@Printer
+def _log(message: str | None) -> None:
+    _logger.debug("%s", (message or "").rstrip())
+
+
+@Printer
+def _log_error(message: str | None) -> None:
+    last_error.text = message or ""
+    _log(message)
+
+
+# The setter of each of Bullet's output channels, what replaces it, and Bullet's default.
+_CHANNELS = (
+    ("b3SetCustomPrintfFunc", _log, "_Z19b3PrintfFuncDefaultPKc"),
+    ("b3SetCustomWarningMessageFunc", _log, "_Z27b3WarningMessageFuncDefaultPKc"),
+    ("b3SetCustomErrorMessageFunc", _log_error, "_Z25b3ErrorMessageFuncDefaultPKc"),
+)
+
+
+@functools.cache
+def start() -> None:
+    """Make the functions above safe to call: until clewInit succeeds, they call through NULL."""
+    # Held open from here on, the loader also survives Bullet's closing and reopening it.
+    open_loader()
+    try:
+        bullet.open()
+    except sb.LibraryNotFoundError as error:
+        raise sb.LibraryNotFoundError(
+            "b3OpenCLUtils needs Bullet (Debian: libbullet-dev), "
+            f"while platforms() and devices() do not: {error}"
+        ) from None
+    if status := clewInit(LOADER):
+        raise sb.LibraryNotFoundError(f"Bullet cannot open {LOADER}: clewInit returned {status}")
+    for setter, printer, default in _CHANNELS:
+        set_printer = sb.Function[[Printer], None].from_address(bullet.address(setter))
+        set_printer(printer)
+        # C++ destructors may print after the interpreter has gone.
+        atexit.register(set_printer, Printer.from_address(bullet.address(default)))

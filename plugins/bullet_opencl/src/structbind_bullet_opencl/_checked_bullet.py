@@ -1,0 +1,202 @@
+"""`b3OpenCLUtils` with the checks that Bullet leaves out."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import structbind as sb
+from structbind_bullet_opencl import _bullet, _fields, _listing, _opencl
+from structbind_bullet_opencl._arguments import check_handle, checked_device_type, checked_index
+from structbind_bullet_opencl._declarations import (
+    DeviceType,
+    b3OpenCLDeviceInfo,
+    b3OpenCLPlatformInfo,
+)
+from structbind_bullet_opencl._errors import CL_DEVICE_NOT_FOUND, CL_PLATFORM_NOT_FOUND_KHR, check
+from structbind_bullet_opencl._opencl import (
+    cl_context,
+    cl_device_id,
+    cl_kernel,
+    cl_platform_id,
+    cl_program,
+)
+
+Handle = TypeVar("Handle", bound=sb.Pointer[Any])
+
+# Bullet lists a platform's devices into an array of this length, and reads past it for more.
+B3_MAX_CL_DEVICES = 16
+
+
+class b3OpenCLUtils:
+    """Bullet's functions under their own names. Results are returned, and failures raised.
+
+    The caller owns each struct, context, program and kernel: `close()`, the end of a `with`
+    block or the last reference releases it. The driver owns platform and device handles.
+    """
+
+    @staticmethod
+    def getNumPlatforms() -> int:
+        """The number of platforms, which is 0 with no driver."""
+        _bullet.start()
+        status = sb.Pointer[sb.int32]()
+        count = _bullet.getNumPlatforms(status)
+        if status[0] == CL_PLATFORM_NOT_FOUND_KHR:
+            return 0
+        check(status[0], "getNumPlatforms")
+        return count
+
+    @staticmethod
+    def getPlatform(nr: int) -> cl_platform_id:
+        """The platform at an index; the driver owns it."""
+        _bullet.start()
+        nr = checked_index(nr, len(_listing.platform_ids()), "platform")
+        status = sb.Pointer[sb.int32]()
+        platform = _bullet.getPlatform(nr, status)
+        check(status[0], "getPlatform")
+        return platform
+
+    @staticmethod
+    def getPlatformInfo(platform: cl_platform_id) -> b3OpenCLPlatformInfo:
+        """A new struct that the caller owns."""
+        _bullet.start()
+        check_handle(platform, cl_platform_id)
+        texts = [_fields.full_text(platform, field) for field in _fields.PLATFORM_TEXTS]
+        if max(map(_fields.encoded_size, texts)) > _fields.TEXT_ROOM:
+            # Bullet would drop the string, and complain with a printf that cannot be silenced.
+            return _listing.platform_info(platform)
+        info = b3OpenCLPlatformInfo()
+        _bullet.getPlatformInfo(platform, info)
+        return info
+
+    @staticmethod
+    def createContextFromType(
+        deviceType: int = DeviceType.ALL,
+        *,
+        preferredDeviceIndex: int = -1,
+        preferredPlatformIndex: int = -1,
+    ) -> cl_context:
+        """A context that the caller owns, on the first platform that has such a device.
+
+        An index other than -1 is binding, where Bullet would quietly take another.
+        """
+        _bullet.start()
+        # Bullet's own search fails on a vendor name of 128 bytes, and skips the checks below.
+        platform = None if preferredPlatformIndex == -1 else preferredPlatformIndex
+        wanted = checked_device_type(deviceType)
+        searched = _listing.chosen_platforms(platform)
+        for each in searched:
+            if _listing.devices_on(each, wanted):
+                return b3OpenCLUtils.createContextFromPlatform(
+                    each, wanted, preferredDeviceIndex=preferredDeviceIndex
+                )
+        raise _listing.no_device(searched, wanted)
+
+    @staticmethod
+    def createContextFromPlatform(
+        platform: cl_platform_id,
+        deviceType: int = DeviceType.ALL,
+        *,
+        preferredDeviceIndex: int = -1,
+    ) -> cl_context:
+        """A context that the caller owns, of one device of the type or, for -1, all of them."""
+        _bullet.start()
+        check_handle(platform, cl_platform_id)
+        wanted = checked_device_type(deviceType)
+        count = len(_listing.device_ids(platform, wanted))
+        if preferredDeviceIndex != -1:
+            count = checked_index(preferredDeviceIndex, count, "device") + 1
+        if count > B3_MAX_CL_DEVICES:
+            raise ValueError(
+                f"Bullet reaches a platform's first {B3_MAX_CL_DEVICES} devices, and this needs "
+                f"{count}; give a preferredDeviceIndex below {B3_MAX_CL_DEVICES}"
+            )
+        # Bullet leaves the status untouched when it finds no device.
+        status = sb.Pointer[sb.int32]([CL_DEVICE_NOT_FOUND])
+        context = _bullet.createContextFromPlatform(
+            platform, wanted, status, None, None, preferredDeviceIndex, -1
+        )
+        check(status[0], "createContextFromPlatform")
+        return _owned(context, _opencl.clReleaseContext)
+
+    @staticmethod
+    def getNumDevices(context: cl_context) -> int:
+        """The number of devices in a context."""
+        _bullet.start()
+        check_handle(context, cl_context)
+        return _bullet.getNumDevices(context)
+
+    @staticmethod
+    def getDevice(context: cl_context, nr: int) -> cl_device_id:
+        """The context's device at an index; the driver owns it."""
+        nr = checked_index(nr, b3OpenCLUtils.getNumDevices(context), "device")
+        return _bullet.getDevice(context, nr)
+
+    @staticmethod
+    def getDeviceInfo(device: cl_device_id) -> b3OpenCLDeviceInfo:
+        """A new struct that the caller owns."""
+        _bullet.start()
+        check_handle(device, cl_device_id)
+        info = b3OpenCLDeviceInfo()
+        _bullet.getDeviceInfo(device, info)
+        # Bullet ignores a failed query, so an answer too long for its field comes back empty.
+        for field in _fields.DEVICE_TEXTS:
+            if not getattr(info, field):
+                setattr(info, field, _fields.fitted_text(device, field))
+        if info.m_workitemDims > len(info.m_workItemSize):
+            info.m_workItemSize = _fields.work_item_sizes(device)
+        return info
+
+    @staticmethod
+    def compileCLProgramFromString(
+        context: cl_context, device: cl_device_id, kernelSource: str, *, additionalMacros: str = ""
+    ) -> cl_program:
+        """A built program that the caller owns. A failed build raises OpenCLError with its log."""
+        _check_text(kernelSource, "kernelSource")
+        check_handle(device, cl_device_id)
+        count = b3OpenCLUtils.getNumDevices(context)
+        if device not in [_bullet.getDevice(context, nr) for nr in range(count)]:
+            # Bullet would size the build log from a query that fails.
+            raise ValueError("the device is not in the context; take it from getDevice(context, i)")
+        status = sb.Pointer[sb.int32]()
+        _bullet.last_error.text = ""
+        program = _bullet.compileCLProgramFromString(
+            context, device, kernelSource, status, additionalMacros, None, True
+        )
+        check(status[0], "building the program", _bullet.last_error.text)
+        return _owned(program, _opencl.clReleaseProgram)
+
+    @staticmethod
+    def compileCLKernelFromString(
+        context: cl_context,
+        device: cl_device_id,
+        kernelSource: str,
+        kernelName: str,
+        *,
+        additionalMacros: str = "",
+    ) -> cl_kernel:
+        """One kernel of a program, built from source. The caller owns it."""
+        _check_text(kernelName, "kernelName")
+        status = sb.Pointer[sb.int32]()
+        # Left to build the program itself, Bullet leaks it when the kernel is not there.
+        with b3OpenCLUtils.compileCLProgramFromString(
+            context, device, kernelSource, additionalMacros=additionalMacros
+        ) as program:
+            kernel = _bullet.compileCLKernelFromString(
+                context, device, None, kernelName, status, program, None
+            )
+        check(status[0], f"creating the kernel {kernelName!r}")
+        return _owned(kernel, _opencl.clReleaseKernel)
+
+    @staticmethod
+    def getSdkVendorName() -> str:
+        """The OpenCL SDK that Bullet was built against."""
+        _bullet.start()
+        return _bullet.getSdkVendorName() or ""
+
+
+def _check_text(text: object, name: str) -> None:
+    if not isinstance(text, str):
+        raise TypeError(f"{name} is a str; got {type(text).__name__}")
+
+
+def _owned(handle: Handle, release: Callable[[Handle], int]) -> Handle:
+    return type(handle).from_address(handle.address, deallocator=release)

@@ -1,0 +1,136 @@
+"""The machine's platforms and devices, from the OpenCL loader alone."""
+
+from collections.abc import Iterable
+
+import structbind as sb
+from structbind_bullet_opencl import _fields
+from structbind_bullet_opencl._arguments import check_handle, checked_device_type, checked_index
+from structbind_bullet_opencl._declarations import (
+    DeviceType,
+    b3OpenCLDeviceInfo,
+    b3OpenCLPlatformInfo,
+)
+from structbind_bullet_opencl._errors import (
+    CL_DEVICE_NOT_FOUND,
+    CL_PLATFORM_NOT_FOUND_KHR,
+    NoDeviceError,
+    NoDriverError,
+    check,
+)
+from structbind_bullet_opencl._opencl import (
+    cl_device_id,
+    cl_platform_id,
+    clGetDeviceIDs,
+    clGetPlatformIDs,
+    opencl,
+)
+
+
+def platforms() -> sb.StructBuffer[b3OpenCLPlatformInfo]:
+    """Describe each platform, in the order of `platform_ids`. The caller owns the buffer.
+
+    Raises LibraryNotFoundError with no OpenCL loader, and NoDriverError with no driver.
+    """
+    return sb.StructBuffer[b3OpenCLPlatformInfo]([platform_info(each) for each in platform_ids()])
+
+
+def devices(
+    platform: int | cl_platform_id | None = None, device_type: int = DeviceType.ALL
+) -> sb.StructBuffer[b3OpenCLDeviceInfo]:
+    """Describe each device, in the order of `device_ids`. The caller owns the buffer.
+
+    `platform` is an index into `platforms()`, a handle, or None for all of them. Raises what
+    `platforms` raises, and NoDeviceError where no device matches.
+    """
+    handles = device_ids(platform, device_type)
+    return sb.StructBuffer[b3OpenCLDeviceInfo]([device_info(each) for each in handles])
+
+
+def platform_ids() -> list[cl_platform_id]:
+    """The handles of `platforms()`. The driver owns them, and they need no release."""
+    open_loader()
+    count = sb.Pointer[sb.uint32]()
+    status = clGetPlatformIDs(0, None, count)
+    if status != CL_PLATFORM_NOT_FOUND_KHR:
+        check(status, "clGetPlatformIDs")
+    if status or not count[0]:
+        raise NoDriverError(
+            "the OpenCL loader finds no driver; install your GPU vendor's, or PoCL for the CPU "
+            "(Debian: pocl-opencl-icd), and check OCL_ICD_VENDORS if it is set",
+            CL_PLATFORM_NOT_FOUND_KHR,
+        )
+    handles = sb.Pointer[cl_platform_id](count[0])
+    check(clGetPlatformIDs(len(handles), handles, None), "clGetPlatformIDs")
+    return list(handles)
+
+
+def device_ids(
+    platform: int | cl_platform_id | None = None, device_type: int = DeviceType.ALL
+) -> list[cl_device_id]:
+    """The handles of `devices(...)`. The driver owns them, and they need no release."""
+    wanted = checked_device_type(device_type)
+    searched = chosen_platforms(platform)
+    found = [device for each in searched for device in devices_on(each, wanted)]
+    if not found:
+        raise no_device(searched, wanted)
+    return found
+
+
+def open_loader() -> None:
+    """Open the OpenCL loader, or say how to get one."""
+    try:
+        opencl.open()
+    except sb.LibraryNotFoundError as error:
+        raise sb.LibraryNotFoundError(
+            f"there is no OpenCL loader; install one (Debian: ocl-icd-libopencl1): {error}"
+        ) from None
+
+
+def devices_on(platform: cl_platform_id, device_type: DeviceType) -> list[cl_device_id]:
+    """One platform's devices of a type, which may be none."""
+    count = sb.Pointer[sb.uint32]()
+    status = clGetDeviceIDs(platform, device_type, 0, None, count)
+    if status != CL_DEVICE_NOT_FOUND:
+        check(status, "clGetDeviceIDs")
+    if status or not count[0]:
+        return []
+    handles = sb.Pointer[cl_device_id](count[0])
+    check(clGetDeviceIDs(platform, device_type, len(handles), handles, None), "clGetDeviceIDs")
+    return list(handles)
+
+
+def no_device(searched: Iterable[cl_platform_id], device_type: DeviceType) -> NoDeviceError:
+    """The error for platforms that have no device of a type."""
+    names = ", ".join(repr(_fields.fitted_text(each, "m_platformName")) for each in searched)
+    if device_type == DeviceType.ALL:
+        message = f"no OpenCL device on {names}; check that the hardware is visible to this user"
+    else:
+        message = f"no OpenCL {device_type.name} device on {names}; DeviceType.ALL finds any other"
+    return NoDeviceError(message, CL_DEVICE_NOT_FOUND)
+
+
+def platform_info(platform: cl_platform_id) -> b3OpenCLPlatformInfo:
+    """A new struct that describes one platform."""
+    texts = {field: _fields.fitted_text(platform, field) for field in _fields.PLATFORM_TEXTS}
+    return b3OpenCLPlatformInfo(**texts)
+
+
+def device_info(device: cl_device_id) -> b3OpenCLDeviceInfo:
+    """A new struct that describes one device."""
+    info = b3OpenCLDeviceInfo(m_workItemSize=_fields.work_item_sizes(device))
+    for field in _fields.DEVICE_TEXTS:
+        setattr(info, field, _fields.fitted_text(device, field))
+    for field in _fields.DEVICE_NUMBERS:
+        setattr(info, field, _fields.number(device, field))
+    return info
+
+
+def chosen_platforms(platform: int | cl_platform_id | None) -> list[cl_platform_id]:
+    """The platforms that an index, a handle or None stands for."""
+    known = platform_ids()
+    if platform is None:
+        return known
+    if isinstance(platform, sb.Pointer):
+        check_handle(platform, cl_platform_id)
+        return [platform]
+    return [known[checked_index(platform, len(known), "platform")]]

@@ -1,0 +1,89 @@
+"""The handles and functions of CL/cl.h that this package calls."""
+
+# mypy: disable-error-code="empty-body"
+
+import structbind as sb
+from structbind_bullet_opencl._declarations import cl_device_type
+
+
+# fmt: off
+class _cl_platform_id(sb.Opaque): ...
+class _cl_device_id(sb.Opaque): ...
+class _cl_context(sb.Opaque): ...
+class _cl_program(sb.Opaque): ...
+class _cl_kernel(sb.Opaque): ...
+# fmt: on
+
+
+class cl_platform_id(sb.Pointer[_cl_platform_id]):
+    """An OpenCL platform. The driver owns it."""
+
+
+class cl_device_id(sb.Pointer[_cl_device_id]):
+    """An OpenCL device. The driver owns it."""
+
+
+class cl_context(sb.Pointer[_cl_context]):
+    """An OpenCL context. One from `b3OpenCLUtils` is released when it is closed or dropped."""
+
+
+class cl_program(sb.Pointer[_cl_program]):
+    """A built program. One from `b3OpenCLUtils` is released when it is closed or dropped."""
+
+
+class cl_kernel(sb.Pointer[_cl_kernel]):
+    """A kernel. One from `b3OpenCLUtils` is released when it is closed or dropped."""
+
+
+LOADER = "libOpenCL.so.1"
+opencl = sb.Library(LOADER)
+
+
+# Drivers start up inside the first of these two calls, and some tell a second thread that they
+# have no device meanwhile. Holding the GIL lets one thread in at a time.
+@opencl.function(release_gil=False)
+def clGetPlatformIDs(
+    num_entries: sb.uint32, platforms: sb.Ref[cl_platform_id], num_platforms: sb.Ref[sb.uint32]
+) -> sb.int32: ...
+
+
+@opencl.function(release_gil=False)
+def clGetDeviceIDs(
+    platform: cl_platform_id,
+    device_type: cl_device_type,
+    num_entries: sb.uint32,
+    devices: sb.Ref[cl_device_id],
+    num_devices: sb.Ref[sb.uint32],
+) -> sb.int32: ...
+
+
+@opencl.function
+def clGetPlatformInfo(
+    platform: cl_platform_id,
+    name: sb.uint32,
+    size: sb.size_t,
+    value: sb.Ref[sb.uint8],
+    size_ret: sb.Ref[sb.size_t],
+) -> sb.int32: ...
+
+
+@opencl.function
+def clGetDeviceInfo(
+    device: cl_device_id,
+    name: sb.uint32,
+    size: sb.size_t,
+    value: sb.Ref[sb.uint8],
+    size_ret: sb.Ref[sb.size_t],
+) -> sb.int32: ...
+
+
+@opencl.function
+def clReleaseContext(context: cl_context) -> sb.int32: ...
+
+
+@opencl.function
+def clReleaseProgram(program: cl_program) -> sb.int32: ...
+
+
+@opencl.function
+def clReleaseKernel(kernel: cl_kernel) -> sb.int32: ...
