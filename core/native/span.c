@@ -46,7 +46,8 @@ Span *span_allocate(PyTypeObject *type, Codec *codec, Py_ssize_t count, Py_ssize
 }
 
 Span *span_from_values(PyTypeObject *type, Codec *codec, PyObject *values, Py_ssize_t alignment) {
-    PyObject *snapshot = value_snapshot(codec->element, values, (PyObject *)codec);
+    Py_ssize_t most = codec->kind == ARRAY ? codec->length : UNKNOWN;
+    PyObject *snapshot = value_snapshot(codec->element, values, most, (PyObject *)codec);
     if (snapshot == NULL) {
         return NULL;
     }
@@ -107,7 +108,9 @@ static char *locate_slowly(Span *self, Py_ssize_t index) {
             return NULL;
         }
         bool ours = self->view.block->size != UNKNOWN;
-        return ours && span_check_room(self, 1, PyExc_IndexError) < 0 ? NULL : self->view.data;
+        int status = ours ? span_check_room(self, 1, PyExc_IndexError)
+                          : check_mapped(self->view.data, self->view.codec);
+        return status < 0 ? NULL : self->view.data;
     }
     Py_ssize_t length = self->limit - self->position;
     if (index < 0 && index >= -length) {
@@ -174,7 +177,9 @@ static Span *span_slice(Span *self, PyObject *slice) {
         return NULL;
     }
     Py_ssize_t count = PySlice_AdjustIndices(length, &start, &stop, step);
-    return span_part(self, count == 0 && step < 0 ? 0 : start, count, step);
+    /* Past the last element of a run with gaps, or before its first, the block may have ended. */
+    bool adrift = count == 0 && (step < 0 || self->stride != self->element->size);
+    return span_part(self, adrift ? 0 : start, count, step);
 }
 
 static PyObject *span_subscript(Span *self, PyObject *key) {
@@ -259,9 +264,13 @@ static PyObject *span_read_text(Span *self, PyObject *Py_UNUSED(ignored)) {
         raise_no_length(self, PyExc_TypeError);
         return NULL;
     }
+    Py_ssize_t limit =
+        extent.size == UNKNOWN ? block_rest(self->view.block, extent.start) : extent.size;
+    if (limit == UNKNOWN && check_mapped(extent.start, self->view.codec) < 0) {
+        return NULL;
+    }
     Block *block = block_pin(self->view.block);
-    PyObject *text = decode_text(
-        extent.start, extent.size == UNKNOWN ? block_rest(block, extent.start) : extent.size);
+    PyObject *text = decode_text(extent.start, limit);
     block_unpin(block);
     return text;
 }
@@ -302,7 +311,20 @@ PyTypeObject SpanType = {
     .tp_methods = span_methods,
 };
 
-/* A span at a byte offset into a view. The Python layer has worked out that it fits. */
+/* The bytes from a view's element 0 to its capacity, or UNKNOWN. */
+static Py_ssize_t whole_size(View *view) {
+    Span *span = (Span *)view;
+    if (!is_span(view)) {
+        return view->codec->open_ended ? block_rest(view->block, view->data) : view->codec->size;
+    }
+    if (span->capacity == UNKNOWN) {
+        return view->data ? UNKNOWN : 0;
+    }
+    return span->capacity * span->element->size;
+}
+
+/* A span at a byte offset into a view. The Python layer worked out that it fits, but another
+ * thread may have moved the window since. */
 static PyObject *span_at(PyObject *Py_UNUSED(module), PyObject *args) {
     Codec *codec;
     View *view;
@@ -311,6 +333,12 @@ static PyObject *span_at(PyObject *Py_UNUSED(module), PyObject *args) {
                           &stride) ||
         codec_element(codec) == NULL || view_check_open(view) < 0) {
         return NULL;
+    }
+    Py_ssize_t size = whole_size(view);
+    Py_ssize_t end = offset + (count > 0 ? (count - 1) * stride + codec->element->size : 0);
+    if (offset < 0 || (size != UNKNOWN && end > size)) {
+        return PyErr_Format(PyExc_IndexError, "the window of %S changed while it was being used",
+                            view->codec);
     }
     char *start = view->data ? view->data + offset : NULL;
     Span *span = span_new(codec->type, codec, view->block, start, count);

@@ -64,7 +64,9 @@ PyObject *value_of_target(Codec *codec, Target *target) {
             Py_RETURN_NONE;
         }
         Py_ssize_t limit = target->block ? block_rest(target->block, target->start) : UNKNOWN;
-        return decode_text(target->start, limit);
+        bool unseen = limit == UNKNOWN && target->object == NULL;
+        return unseen && check_mapped(target->start, codec) < 0 ? NULL
+                                                                : decode_text(target->start, limit);
     }
     if (codec->kind == FUNCTION) {
         if (target->object && Py_IS_TYPE(target->object, codec->type)) {
@@ -176,8 +178,28 @@ static bool is_raw_bytes(Codec *element, PyObject *values) {
     return codec_is_byte(element) && (PyBytes_Check(values) || PyByteArray_Check(values));
 }
 
-/* The values of an iterable as a tuple, or as bytes, which later Python code cannot change. */
-PyObject *value_snapshot(Codec *element, PyObject *values, PyObject *label) {
+/* Stops at one item too many, since an iterator may never end. */
+static PyObject *take_at_most(PyObject *values, Py_ssize_t most, PyObject *label) {
+    PyObject *iterator = PyObject_GetIter(values);
+    PyObject *taken = iterator ? PyList_New(0) : NULL;
+    PyObject *item;
+    while (taken && !PyErr_Occurred() && (item = PyIter_Next(iterator))) {
+        if (PyList_GET_SIZE(taken) < most) {
+            PyList_Append(taken, item);
+        } else {
+            PyErr_Format(PyExc_ValueError, "%S holds %zd elements; got more", label, most);
+        }
+        Py_DECREF(item);
+    }
+    PyObject *tuple = PyErr_Occurred() ? NULL : PyList_AsTuple(taken);
+    Py_XDECREF(iterator);
+    Py_XDECREF(taken);
+    return tuple;
+}
+
+/* The values of an iterable as a tuple, or as bytes, which later Python code cannot change. More
+ * than `most`, which may be UNKNOWN, may be refused. */
+PyObject *value_snapshot(Codec *element, PyObject *values, Py_ssize_t most, PyObject *label) {
     if (is_raw_bytes(element, values)) {
         return PyBytes_FromObject(values);
     }
@@ -186,7 +208,9 @@ PyObject *value_snapshot(Codec *element, PyObject *values, PyObject *label) {
         raise_wrong_type(label, "a sequence of elements", values);
         return NULL;
     }
-    return PySequence_Tuple(values);
+    bool in_memory = PyList_CheckExact(values) || PyTuple_CheckExact(values);
+    return most == UNKNOWN || in_memory ? PySequence_Tuple(values)
+                                        : take_at_most(values, most, label);
 }
 
 /* Writes a snapshot's values in order. */
@@ -206,7 +230,7 @@ int value_store_all(Codec *element, Block *block, PyObject *snapshot, PyObject *
 
 /* Converts exactly `count` values into a new block, so that a bad one changes nothing. */
 Block *value_stage(Codec *element, PyObject *values, Py_ssize_t count, PyObject *label) {
-    PyObject *snapshot = value_snapshot(element, values, label);
+    PyObject *snapshot = value_snapshot(element, values, count, label);
     if (snapshot == NULL) {
         return NULL;
     }
@@ -306,6 +330,9 @@ int value_store(Codec *codec, Block *block, char *data, PyObject *value, PyObjec
 
 /* Gives `count` new values in a zeroed block their declared defaults. */
 int value_initialise(Codec *codec, Block *block, char *data, Py_ssize_t count) {
+    if (codec->size == 0) {
+        return 0;
+    }
     while (codec->kind == ARRAY) {
         count *= Py_MAX(codec->length, 0);
         codec = codec->element;

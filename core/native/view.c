@@ -164,6 +164,10 @@ PyTypeObject ViewType = {
 static PyObject *accelerate(PyObject *Py_UNUSED(module), PyObject *argument) {
     PyTypeObject *type = (PyTypeObject *)argument;
     bool is_struct = PyType_IsSubtype(type, &StructType);
+    if (is_struct && PyType_IsSubtype(type, &SpanType)) {
+        return PyErr_Format(LayoutError, "%s cannot be both a struct and a pointer or an array",
+                            type->tp_name);
+    }
     size_t plain_size = is_struct ? sizeof(View) : sizeof(Span);
     bool extra_storage = (size_t)type->tp_basicsize != plain_size || type->tp_dictoffset ||
                          PyType_HasFeature(type, Py_TPFLAGS_MANAGED_DICT);

@@ -45,6 +45,9 @@ class StructBuffer(Pointer[S]):
                         f"read the field as buffer.current.{name}"
                     )
                 setattr(cls, name, _at_position(name))
+                if cls.__setattr__ is _native.Pointer.__setattr__:
+                    # This one refuses a misspelt field, where the class's __dict__ would take it.
+                    cls.__setattr__ = _native.Span.__setattr__  # type: ignore[method-assign]
 
     @classmethod
     def _check_element(cls, element: Codec) -> None:
@@ -89,7 +92,10 @@ class StructBuffer(Pointer[S]):
         count = len(first) if many else 1
         if count > len(self):
             raise self._exhausted(count)
-        self[:count] = first if many else [first]
+        if many and _native.codec_of_view(first).element is _native.codec_of_view(self).element:
+            _native.copy(self, first)
+        else:
+            self[:count] = first if many else [first]
         self.position += count
         if isinstance(first, StructBuffer) and first is not self:
             first.position += count
@@ -98,12 +104,16 @@ class StructBuffer(Pointer[S]):
     def set(self, /, **fields: Any) -> Self:
         """Set fields of the struct at the position: all of them or, on an error, none."""
         current = self.current
-        trial = _native.allocate_struct(current.__codec__, 0)
-        if current.__codec__.flexible and current.__codec__.flexible.name in fields:
-            trial = contents.duplicate(current)
-        # Only the named fields are written, since another thread may be writing the others.
+        codec = _native.codec_of_view(current)
+        resized = codec.flexible and codec.flexible.name in fields
+        trial = _native.allocate_struct(codec, contents.flexible_count(current) if resized else 0)
         _native.Struct.__init__(trial, **fields)
-        _native.Struct.__init__(current, **{name: getattr(trial, name) for name in fields})
+        for field in codec.fields:
+            # An iterator is used up by now, and a view of this struct is about to change.
+            if field.name in fields and field.codec.kind in ("array", "struct"):
+                fields[field.name] = getattr(trial, field.name)
+        # Only the named fields are written, since another thread may be writing the others.
+        _native.Struct.__init__(current, **fields)
         return self
 
     def column(self, field: str) -> Array[Any]:

@@ -23,7 +23,7 @@ def items(struct: Any) -> Iterator[tuple[str, Any]]:
     A string in a union may be another member's bits, so it is never followed: it is given as a
     pointer, and a struct or an array that holds one as its bytes.
     """
-    codec = struct.__codec__
+    codec: Any = _native.codec_of_view(struct)
     for field in codec.fields:
         if not field.codec.holds_strings or field.name not in codec.overlapping:
             yield field.name, _read(struct, field.name)
@@ -35,7 +35,7 @@ def items(struct: Any) -> Iterator[tuple[str, Any]]:
 
 def comparable(struct: Any) -> list[object]:
     """What `==` compares: values, but the bytes of functions and of a union's members."""
-    codec = struct.__codec__
+    codec: Any = _native.codec_of_view(struct)
     values: list[object] = []
     for field, (name, value) in zip(codec.fields, items(struct), strict=True):
         inner = innermost(field.codec)

@@ -19,7 +19,8 @@ def locate(obj: Any) -> tuple[int, int | None] | None:
     """The address and known size of what a ctypes pointer or a cffi object stands for."""
     if ctypes := sys.modules.get("ctypes"):
         if type(obj).__name__ == "CArgObject":
-            return ctypes.cast(obj, ctypes.c_void_p).value, None
+            address = ctypes.cast(obj, ctypes.c_void_p).value
+            return address, max(ctypes.addressof(obj._obj) + ctypes.sizeof(obj._obj) - address, 0)
         if isinstance(obj, (ctypes._Pointer, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_wchar_p)):
             # ctypes.cast would tie the object into a reference cycle.
             return ctypes.c_void_p.from_address(ctypes.addressof(obj)).value or 0, None
@@ -101,13 +102,15 @@ def same_bytes(source: Any, pointer: Codec) -> _native.View | None:
         if not raw and not (element.accepts(given) and element.size == given.size):
             raise TypeError(f"cannot copy {codec} to {pointer}; cast it with {pointer}.wrap(...)")
         return source if codec.kind != "array" or memoryview(source).c_contiguous else None
-    if not _has_memory(source) or (_is_numpy(source) and not source.flags.c_contiguous):
+    if not _has_memory(source):
         return None
     raw = not _is_numpy(source) and (bool(locate(source)) or memoryview(source).format in "Bbc")
     if not (raw or element.kind == "void" or _holds(source, element)):
         return None
     from structbind._types.pointer import VoidPtr
 
+    if _is_numpy(source) and not source.flags.c_contiguous:
+        source = source.copy()
     return VoidPtr.wrap(source)
 
 

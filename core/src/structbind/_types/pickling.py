@@ -35,9 +35,7 @@ def reduce_pointer(pointer: Pointer[Any], protocol: int) -> tuple[Any, ...]:
     _refuse_addresses(codec, codec.element)
     len(pointer)  # Raises what is wrong with a pointer that has no length.
     whole = pointer_into(pointer, SCALARS["uint8"], 0, pointer.capacity * codec.element.size)
-    cls = type(pointer)
-    # A class that a subscript made cannot be found by its name.
-    spelling = vars(cls).get("_subscript", cls)
+    spelling = _spelling(type(pointer), codec.element)
     cursor = pointer.capacity, pointer.limit, pointer.position, pointer._mark
     return restore_pointer, (spelling, _payload(whole, protocol), *cursor)
 
@@ -46,7 +44,10 @@ def restore_pointer(
     spelling: Any, data: Any, capacity: int, limit: int, position: int, mark: int
 ) -> Any:
     """Memory that is writable and aligned is used in place, so out-of-band data is not copied."""
-    cls = spelling[0][spelling[1]] if isinstance(spelling, tuple) else spelling
+    cls = spelling
+    if isinstance(spelling, tuple):
+        generic, item = spelling
+        cls = generic._over(SCALARS[item]) if isinstance(item, str) else generic[item]
     element = cls.__codec__.target()
     source = VoidPtr.wrap(data)
     _check_size(element, capacity * element.size, len(source))
@@ -57,6 +58,20 @@ def restore_pointer(
         _native.copy(pointer, source)
     pointer.limit, pointer.position, pointer._mark = limit, position, mark
     return pointer
+
+
+def _spelling(cls: Any, element: Codec) -> object:
+    """The class, or if a subscript made it, and so it has no name to be found by, its parts."""
+    if not cls.__name__.endswith("]"):
+        return cls
+    generic = cls.__base__
+    if SCALARS.get(element.name) is element:
+        return generic, element.name
+    if element.kind == "void" or getattr(element.type, "__codec__", None) is element:
+        return generic, element.type
+    if (item := vars(generic._over(element)).get("_item")) is None:
+        raise TypeError(f"cannot pickle {cls.__name__}; wrap it as a type that you spell out")
+    return generic, item
 
 
 def _payload(view: _native.View, protocol: int) -> object:

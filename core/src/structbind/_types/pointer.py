@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Set, Sized
+from itertools import islice
 from types import GenericAlias, NoneType
 from typing import (
     TYPE_CHECKING,
@@ -66,16 +67,17 @@ class Pointer(_native.Pointer[T], Shared):
         if isinstance(item, ForwardRef):
             item = item.__forward_arg__
         scope = Scope.of_subscript()
+        text = item if isinstance(item, str) else None
         try:
-            if isinstance(item, str):
-                if item.isidentifier() and scope.awaits(item):
-                    return cls._deferred(item, Forward(item, scope))
-                item = scope.evaluate(item)
+            if text is not None:
+                if text.isidentifier() and scope.awaits(text):
+                    return cls._deferred(text, Forward(text, scope))
+                item = scope.evaluate(text)
             return cls._over(_element(item, scope), item)
         except LayoutError as error:
+            if text is not None:
+                return cls._deferred(text, Forward(text, scope))
             # This may be a hint such as Pointer[int], so only using the class is an error.
-            if isinstance(item, str):
-                return cls._deferred(item, Forward(item, scope))
             return cls._deferred(getattr(item, "__name__", repr(item)), str(error))
 
     @classmethod
@@ -86,8 +88,8 @@ class Pointer(_native.Pointer[T], Shared):
             name = f"{cls.__name__}[{element}]"
             element.derived.setdefault(cls, cls._subclass(PointerCodec(name, element)))
         special: type[Self] = element.derived[cls]
-        if "_subscript" not in vars(special) and (item or element.kind in ("struct", "void")):
-            special._subscript = cls, item or element.type  # type: ignore[attr-defined]
+        if item is not None and "_item" not in vars(special):
+            special._item = item  # type: ignore[attr-defined]
         return special
 
     @classmethod
@@ -130,6 +132,9 @@ class Pointer(_native.Pointer[T], Shared):
         """
         _native.close(self)
 
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
     def get_pointer(self, i: SupportsIndex = 0) -> Self:
         """A view whose address is `i` elements on, and whose limit and capacity are `i` less."""
         skip = operator.index(i)
@@ -150,11 +155,12 @@ class Pointer(_native.Pointer[T], Shared):
         element = codec.element
         raw = foreign.same_bytes(source, codec)
         if raw is None:
-            if not isinstance(source, Iterable) or isinstance(source, str):
+            if not isinstance(source, Iterable) or isinstance(source, str | Set | Mapping):
                 raise TypeError(f"cannot copy {type(source).__name__} to {codec}")
-            values = list(source)
+            values = list(islice(source, len(self) + 1))
             if len(values) > len(self):
-                raise ValueError(f"{codec} has room for {len(self)} elements; got {len(values)}")
+                given = len(source) if isinstance(source, Sized) else "more"
+                raise ValueError(f"{codec} has room for {len(self)} elements; got {given}")
             self[: len(values)] = values
             return self
         size = _native.extent(raw)[1]

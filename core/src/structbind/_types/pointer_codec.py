@@ -7,6 +7,7 @@ from collections.abc import Callable
 from structbind import _native
 from structbind._errors import LayoutError
 from structbind._layout import ctype as c
+from structbind._spelling import did_you_mean
 from structbind._types import foreign
 from structbind._types.codecs import Codec
 
@@ -55,6 +56,9 @@ class PointerCodec(Codec):
             return False
         wanted, offered = self.target(), given.target()
         return "void" in (wanted.kind, offered.kind) or wanted.accepts(offered)
+
+    def no_field(self, name: str) -> str:
+        return f"{self} has no attribute {name!r}{did_you_mean(name, dir(self.type))}"
 
     def adapt(self, value: object, label: object) -> _native.View:
         """A view of another library's object, if it holds what this pointer points to."""
