@@ -184,6 +184,11 @@ def test_a_failed_build_raises_with_its_log(context, capfd):
         b3OpenCLUtils.compileCLProgramFromString(context, device, SOURCE)
     with pytest.raises(OpenCLError, match="CL_INVALID_BUILD_OPTIONS"):
         b3OpenCLUtils.compileCLProgramFromString(context, device, SOURCE, additionalMacros="-x")
+    for macros in ("-D", "-DVALUE=7 -I "):
+        with pytest.raises(ValueError, match="ends in -D or -I"):
+            b3OpenCLUtils.compileCLProgramFromString(
+                context, device, SOURCE, additionalMacros=macros
+            )
     with pytest.raises(TypeError, match="kernelSource is a str; got NoneType"):
         b3OpenCLUtils.compileCLProgramFromString(context, device, None)
     assert capfd.readouterr().out == ""

@@ -290,6 +290,7 @@ def test_the_loader_route_needs_no_bullet(clinfo, run_silently, hiding):
     [
         (lambda: devices(99), IndexError, "no platform 99"),
         (lambda: devices(-1), IndexError, "no platform -1"),
+        (lambda: devices(DeviceType.CPU), TypeError, "device_type="),
         (lambda: devices("PoCL"), TypeError, "index is an int; got str"),
         (lambda: devices(platforms()[0]), TypeError, "got b3OpenCLPlatformInfo"),
         (lambda: devices(device_ids()[0]), TypeError, "expected a cl_platform_id"),

@@ -151,6 +151,10 @@ class b3OpenCLUtils:
     ) -> cl_program:
         """A built program that the caller owns. A failed build raises OpenCLError with its log."""
         _check_text(kernelSource, "kernelSource")
+        _check_text(additionalMacros, "additionalMacros")
+        if additionalMacros.split()[-1:] in (["-D"], ["-I"]):
+            # PoCL reads the missing word through NULL.
+            raise ValueError("additionalMacros ends in -D or -I; give the name or folder after it")
         check_handle(device, cl_device_id)
         count = b3OpenCLUtils.getNumDevices(context)
         if device not in [_bullet.getDevice(context, nr) for nr in range(count)]:

@@ -130,6 +130,9 @@ def chosen_platforms(platform: int | cl_platform_id | None) -> list[cl_platform_
     known = platform_ids()
     if platform is None:
         return known
+    if isinstance(platform, DeviceType):
+        # It is an int, and would pass for an index.
+        raise TypeError("the platform comes first; pass a DeviceType as device_type=")
     if isinstance(platform, sb.Pointer):
         check_handle(platform, cl_platform_id)
         return [platform]

@@ -27,9 +27,8 @@ __all__ = [
 # fmt: on
 
 if TYPE_CHECKING:
+    from structbind import Sizeof
     from structbind_jocl_sizeof._source import opencl_source
-
-    Sizeof = sb.Registry().Sizeof
 else:
     # Loading the plugin imports this package, and needs neither of these.
     def __getattr__(name):

@@ -4,7 +4,7 @@ from typing import Any, Self, TypeVar, overload
 
 import structbind as sb
 
-Number = TypeVar("Number", int, float)
+Number = TypeVar("Number")
 
 
 class Lane:

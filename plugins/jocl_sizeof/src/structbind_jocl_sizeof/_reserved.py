@@ -12,7 +12,8 @@ _RESERVED = re.compile(
     | (u?char | u?short | u?int | u?long | half | float | double | bool) (2 | 3 | 4 | 8 | 16)?
     | size_t | ptrdiff_t | u?intptr_t | event_t | sampler_t | image[123]d\w*_t
     | NULL | NAN | INFINITY | MAXFLOAT | HUGE_VALF?
-    | __\w* | _[A-Z]\w*         # C leaves these to the compiler.
+    | _(Alignas | Alignof | Atomic | Bool | Complex | Generic | Noreturn | Pragma | Static_assert)
+    | __\w*                     # C leaves these to the compiler.
     | _padding\d*               # opencl_source writes these.
     """,
     re.VERBOSE,
