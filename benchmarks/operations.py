@@ -1,4 +1,4 @@
-"""Everyday operations in structbind, ctypes and cffi. Arguments pick rows by a part of the title."""
+"""Everyday operations in structbind, ctypes and cffi. Arguments pick rows by title."""
 
 from __future__ import annotations
 
@@ -142,7 +142,8 @@ OPERATIONS = [
         "sum a column, against numpy",
         0.95,
         {
-            "structbind": f"{COLUMN}; b.fill(1) | r = numpy.asarray(b.column('engineClockFrequency')).sum()",
+            "structbind": f"{COLUMN}; b.fill(1) | "
+            "r = numpy.asarray(b.column('engineClockFrequency')).sum()",
             "numpy": f"{COLUMN}; a.view('u1')[:] = 1 | r = a['engineClockFrequency'].sum()",
         },
         f"r == 0x01010101 * {MILLION}",
@@ -197,9 +198,8 @@ def measure(operation: Operation, tools: dict[str, Names]) -> Result:
 def main(words: list[str]) -> list[Result]:
     with tempfile.TemporaryDirectory() as folder:
         tools = bind_all(Path(folder))
-    print(
-        f"{'nanoseconds':<38}{'ours':>6}{'ctypes':>7}{'cffi':>7}{'cffi C':>7}{'ratio':>7}{'goal':>6}"
-    )
+    headings = "".join(f"{word:>7}" for word in ("ctypes", "cffi", "cffi C", "ratio"))
+    print(f"{'nanoseconds':<38}{'ours':>6}{headings}{'goal':>6}")
     results = []
     for operation in OPERATIONS:
         if words and not any(word in operation.title for word in words):
