@@ -60,12 +60,37 @@ def test_bitfields_show_their_bits_from_the_first_byte_they_touch():
         ("OverAligned", "counters[3]; /* aligned(64) */"),
         ("KeywordFields", "class; /* as class_ */"),
         ("FlexTail", "items[];"),
+        ("ChainNode", "    int (*visit)(ChainNode *, void *);"),
         ("SmallUnion", "union SmallUnion {"),
         ("OpaqueDevice", "opaque"),
     ],
 )
 def test_what_shapes_a_layout_is_shown(name, text):
     assert text in table(name, getattr(layout_cases, name))
+
+
+def test_a_fields_type_is_spelt_as_c_spells_it(build_c):
+    Row = Annotated[sb.Array[sb.c_int], sb.Length(3)]
+    Callback = sb.Function[[sb.Pointer[Row]], sb.CString]
+
+    class Spelt(sb.Struct):
+        rows: Annotated[sb.Array[sb.Pointer[Row]], sb.Length(2)]
+        names: sb.Pointer[sb.CString]
+        callbacks: Annotated[sb.Array[Callback], sb.Length(2)]
+        slot: sb.Pointer[Callback]
+        factory: sb.Function[[sb.c_long, sb.VarArgs], Callback]
+
+    source = """
+        typedef int Row[3];
+        typedef const char *(*Callback)(Row *);
+        extern Row *rows[2];
+        extern const char **names;
+        extern Callback callbacks[2], *slot, (*factory)(long, ...);
+    """
+    for field in sb.layout(Spelt).fields:
+        same = f"__builtin_types_compatible_p(__typeof__({field.name}), {field.type})"
+        source += f'_Static_assert({same}, "{field.name}");\n'
+    build_c(source + table("Spelt", Spelt))
 
 
 def test_types_without_fields_are_described():

@@ -110,7 +110,7 @@ class Signature(Codec):
     def _c_name(self) -> str:
         names = [field.codec.ctype.name for field in self.fields] + ["..."] * self.variadic
         result = self.element.ctype.name if self.element else "void"
-        return f"{result} (*)({', '.join(names) or 'void'})"
+        return c.spell(result, f"(*)({', '.join(names) or 'void'})")
 
 
 def declare(

@@ -95,12 +95,7 @@ class Array(CType):
 
     @property
     def name(self) -> str:
-        bounds = ""
-        inner: CType = self
-        while isinstance(inner, Array):
-            bounds += "[]" if inner.length is None else f"[{inner.length}]"
-            inner = inner.element
-        return inner.name + bounds
+        return spell(self.element.name, "[]" if self.length is None else f"[{self.length}]")
 
 
 class Vector(CType):
@@ -179,6 +174,24 @@ class Record(CType):
         self.packed = packed
         self.align = align
         self.placements: dict[str, Placement] = {}
+
+
+def spell(type_name: str, declarator: str) -> str:
+    """Apply a declarator, inside out as C does: `int[3]` and `*` give `int (*)[3]`."""
+    before, after = split_spelling(type_name)
+    if declarator == "*" and after.startswith("["):
+        declarator = "(*)"
+    space = "" if before.endswith("*") or declarator.startswith("[") else " "
+    return before + space + declarator + after
+
+
+def split_spelling(type_name: str) -> tuple[str, str]:
+    """What C writes before a member's name, and what after it."""
+    if "(*" in type_name:
+        after = type_name.partition("(*")[2].lstrip("(*")
+    else:
+        after = "".join(type_name.partition("[")[1:])
+    return type_name.removesuffix(after), after
 
 
 def without_typedefs(ctype: CType) -> CType:

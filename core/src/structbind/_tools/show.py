@@ -7,7 +7,6 @@ from collections.abc import Iterator
 
 from structbind._layout.ctype import (
     FLOATING_RANKS,
-    Array,
     CType,
     Enum,
     Incomplete,
@@ -15,6 +14,7 @@ from structbind._layout.ctype import (
     Record,
     Scalar,
     Vector,
+    split_spelling,
     without_typedefs,
 )
 from structbind._layout.placement import integer_of, measure, place
@@ -59,8 +59,9 @@ def _describe(name: str, ctype: CType, target: Target) -> str:
 def _body(record: Record, start: int, indent: str, target: Target) -> Iterator[str]:
     """The lines between a record's braces. `start` is its bit offset in the outermost one."""
     placement = place(record, target)
-    types = [len(_split(member.type)[0]) for member in record.members if not member.anonymous]
-    column = max((length for length in types if length <= _WIDEST_ALIGNED_TYPE), default=0)
+    types = [split_spelling(m.type.name)[0] for m in record.members if not m.anonymous]
+    aligned = [len(t) for t in types if "(*" not in t and len(t) <= _WIDEST_ALIGNED_TYPE]
+    column = max(aligned, default=0)
     end = 0
     for member, offset in zip(record.members, placement.bit_offsets, strict=True):
         if offset > end:
@@ -84,8 +85,9 @@ def _body(record: Record, start: int, indent: str, target: Target) -> Iterator[s
 
 
 def _declaration(member: Member, column: int) -> str:
-    base, bounds = _split(member.type)
-    text = f"{base:{column}} {'' if member.anonymous else member.c_name}{bounds}"
+    before, after = split_spelling(member.type.name)
+    text = before if "(*" in before else f"{before:{column}} "
+    text += ("" if member.anonymous else member.c_name) + after
     if member.bits is not None:
         text += f":{member.bits}"
     notes = _attribute_words(member.packed, member.align)
@@ -94,14 +96,6 @@ def _declaration(member: Member, column: int) -> str:
     if member.name != member.c_name and not member.anonymous:
         notes.append(f"as {member.name}")
     return f"{text}; /* {', '.join(notes)} */" if notes else f"{text};"
-
-
-def _split(ctype: CType) -> tuple[str, str]:
-    """C writes an array's element before the member's name and its bounds after it."""
-    element = ctype
-    while isinstance(element, Array):
-        element = element.element
-    return element.name, ctype.name[len(element.name) :]
 
 
 def _attributes(record: Record) -> str:

@@ -7,7 +7,6 @@ from collections.abc import Callable
 from structbind import _native
 from structbind._errors import LayoutError
 from structbind._layout import ctype as c
-from structbind._spelling import did_you_mean
 from structbind._types import foreign
 from structbind._types.codecs import Codec
 
@@ -57,9 +56,6 @@ class PointerCodec(Codec):
         wanted, offered = self.target(), given.target()
         return "void" in (wanted.kind, offered.kind) or wanted.accepts(offered)
 
-    def no_field(self, name: str) -> str:
-        return f"{self} has no attribute {name!r}{did_you_mean(name, dir(self.type))}"
-
     def adapt(self, value: object, label: object) -> _native.View:
         """A view of another library's object, if it holds what this pointer points to."""
         return foreign.adapt(value, self, label)
@@ -69,7 +65,4 @@ class PointerCodec(Codec):
             target = self.target().ctype
         except LayoutError:
             return f"{self.spelling} *"
-        if isinstance(target, c.Array):
-            return target.name.replace("[", " (*)[", 1)
-        const = "const " if self.kind == "string" else ""
-        return f"{const}{target.name}{'*' if target.name.endswith('*') else ' *'}"
+        return "const char *" if self.kind == "string" else c.spell(target.name, "*")
