@@ -1,5 +1,6 @@
 """An impossible declaration raises LayoutError that names the class and the field."""
 
+import ctypes
 import enum
 import sys
 import types
@@ -43,6 +44,10 @@ def array(element, *lengths):
         ("float", "float"),
         ("str", "Length"),
         ("list[sb.int8]", "list"),
+        ("sb.Pointer", "sb.VoidPtr"),
+        ("ctypes.c_int", "ctypes.c_int.*sb.int32"),
+        ("Annotated[sb.int32, sb.Length(3)]", "sb.Array"),
+        ("Annotated[enum.Enum('Plain', 'A'), sb.uint8]", "IntEnum"),
         ("Byte", "Byte"),
         ("Annotated[Byte, sb.uint8]", "256"),
         ("Annotated[Huge, sb.CEnum()]", "64"),
@@ -78,7 +83,12 @@ def test_an_impossible_field(annotation, message):
 
 @pytest.mark.parametrize(
     "keywords",
-    [{"align": 3}, {"align": 0}, {"align": 2**29}, {"pack": 3}, {"pack": 32}, {"pack": "1"}],
+    [
+        *({"align": align} for align in (3, 0, 2**29)),
+        *({"pack": pack} for pack in (3, 32, "1")),
+        {"packed": 2},
+        {"alignment": 8},
+    ],
     ids=str,
 )
 def test_an_impossible_class_keyword(keywords):
@@ -97,6 +107,12 @@ def test_an_impossible_class_keyword(keywords):
 def test_a_misplaced_flexible_array(base, fields, message):
     with pytest.raises(sb.LayoutError, match=rf"Bad\.rest.*{message}"):
         declare(base, **fields)
+
+
+@pytest.mark.parametrize("body", [{"x": sb.int8}, {"_fields_": [("x", ctypes.c_int8)]}], ids=str)
+def test_fields_that_are_assigned_and_not_annotated(body):
+    with pytest.raises(sb.LayoutError, match=rf"Bad\.{next(iter(body))}.*annotation"):
+        type(sb.Struct)("Bad", (sb.Struct,), body)
 
 
 def test_a_name_that_an_anonymous_member_also_has():

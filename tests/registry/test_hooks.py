@@ -87,6 +87,7 @@ def test_a_plugin_registers_once_and_a_name_is_taken_once():
         (plugin(structbind_types=lambda: {"a\x1b": sb.int8}), r"the name 'a\\x1b'"),
         (plugin(structbind_types=lambda: {"ok": sb.int8, "t": int}), "no type for 't'"),
         (plugin(structbind_types=lambda: {"t": "int8"}), "no type for 't'"),
+        (plugin(structbind_types=lambda: {"t": sb.Pointer[sb.int8]()}), "no type for 't'"),
         (plugin(structbind_types=lambda: Unreadable({"t": 1})), "raised OSError: gone"),
         (plugin(structbind_types=lambda extra: {}), "hooks are invalid.*extra"),
         (plugin(structbind_types=raising(ValueError("a\n\x1bb"))), r"ValueError: a \\x1bb"),

@@ -13,7 +13,7 @@ from structbind._plugins.info import describe_exception
 from structbind._plugins.marker import PROJECT
 from structbind._registry.catalog import split_name
 from structbind._spelling import did_you_mean
-from structbind._types.annotations import ctype_of
+from structbind._types.annotations import codec_of
 
 hookspec = pluggy.HookspecMarker(PROJECT)
 
@@ -133,7 +133,7 @@ def _check_type(name: object, declared: object) -> None:
             f"structbind_types returned the name {name!r}; a name is printable and has no lone ':'"
         )
     try:
-        ctype_of(declared)
+        codec_of(declared)
     except Exception as error:
         cause = describe_exception(error)
         raise PluginError(f"structbind_types returned no type for {name!r}: {cause}") from error

@@ -37,6 +37,13 @@ _REMEDIES = {
     str: "str needs a size, as in Annotated[str, sb.Length(16)]; `const char *` is sb.CString",
     bytes: "bytes needs a size, as in Annotated[bytes, sb.Length(16)]",
 }
+_TEMPLATES = {
+    "Array": "Annotated[sb.Array[T], sb.Length(n)]",
+    "Function": "sb.Function[[parameter, ...], result]",
+    "Pointer": "sb.Pointer[T], or sb.VoidPtr",
+    "StructBuffer": "sb.StructBuffer[T]",
+    "Vector": "Annotated[sb.Vector[T], sb.Length(n)]",
+}
 
 
 def codec_of(annotation: object, scope: Scope | None = None) -> Codec:
@@ -78,8 +85,11 @@ def read(
     elif base in (str, bytes) and len(bounds) == 1:
         codec = text_codec("text" if base is str else "bytes", bounds[0])
     elif bounds:
-        raise LayoutError(f"sb.Length has a bound too many, for {_spelled(stated or base)}")
-    elif isinstance(base, enum.EnumType) and issubclass(base, int):
+        raise LayoutError(
+            f"sb.Length has a bound too many, for {_spelled(stated or base)}; "
+            "each bound needs an sb.Array[...] around the element"
+        )
+    elif isinstance(base, enum.EnumType):
         codec = _enum(base, stated, markers)
     else:
         codec = stated or _declared(base)
@@ -178,12 +188,26 @@ def _declared(base: Any) -> Codec:
         base = base.__origin__[base.__args__[0]]
     codec = getattr(base, "__codec__", None) if isinstance(base, type) else None
     if not isinstance(codec, Codec):
-        raise LayoutError(_REMEDIES.get(base) or f"{_spelled(base)} is no C type")
+        raise LayoutError(_why_no_type(base))
     codec.check()
     return codec
 
 
+def _why_no_type(base: object) -> str:
+    if isinstance(base, type):
+        library = str(base.__module__).partition(".")[0]
+        if base in _REMEDIES:
+            return _REMEDIES[base]
+        if library == "structbind" and base.__name__ in _TEMPLATES:
+            return f"sb.{base.__name__} alone is no C type; write {_TEMPLATES[base.__name__]}"
+        if library in ("ctypes", "numpy"):
+            return f"{library}.{base.__name__} is not structbind's; use a type such as sb.int32"
+    return f"{_spelled(base)} is no C type"
+
+
 def _enum(cls: Any, storage: Codec | None, markers: Markers) -> Codec:
+    if not issubclass(cls, int):
+        raise LayoutError(f"{cls.__name__} must be an enum.IntEnum or an enum.IntFlag")
     chosen = markers.pop(CEnum, None)
     if (chosen is None) == (storage is None):
         raise LayoutError(

@@ -71,6 +71,8 @@ def _check_options(options: dict[str, Any]) -> None:
             continue
         if key in ("pack", "align"):
             options[key] = whole_number(key, value)
+        elif key == "packed" and not isinstance(value, bool):
+            raise LayoutError(f"packed takes True or False; got {value!r}; pack= takes a number")
         elif key == "byte_order":
             is_big_endian(key, value)
         elif key == "name":
@@ -107,6 +109,8 @@ def _parts(
                 member = _member(name, codec, markers, order)
                 if order == "big" and ByteOrder not in markers:
                     codec = codec.swapped()
+            if name[0] == "_" and member.c_name == name:
+                member.c_name = _unmangled(name, scope.owner)
             if name not in inherited:
                 parts.append((member, codec))
             elif not _repeats(member, inherited[name]):
@@ -114,6 +118,12 @@ def _parts(
         except LayoutError as error:
             raise LayoutError(f"{scope.owner}.{name}: {error}") from error.__cause__
     return parts
+
+
+def _unmangled(name: str, owner: str) -> str:
+    """Python turns `__pad`, in the body of the class `S`, into `_S__pad`."""
+    prefix = "_" + owner.lstrip("_")
+    return name.removeprefix(prefix) if name.startswith(prefix + "__") else name
 
 
 def _repeats(member: Member, inherited: Member) -> bool:

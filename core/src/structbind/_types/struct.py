@@ -10,6 +10,7 @@ from structbind._types import contents, pickling
 from structbind._types.codecs import ClassCodec
 from structbind._types.markers import ZERO
 from structbind._types.records import OPTIONS, apply_defaults, declare, is_class_variable
+from structbind._types.scalars import BY_ALIAS_ID
 from structbind._types.scope import Scope, annotations_from, announce, is_type
 from structbind._types.views import Shared
 
@@ -28,7 +29,11 @@ class RecordType(type):
         fields = {key: value for key, value in written.items() if not is_class_variable(value)}
         scope.members = {key: value for key, value in body.items() if key not in fields}
         options = {key: keywords.pop(key) for key in OPTIONS if key in keywords} if keywords else {}
+        if keywords:
+            _check_keywords(name, bases, keywords)
         codec = declare(scope, _is_union(name, bases), _base_of(name, bases), fields, options)
+        if not codec.fields:
+            _check_unannotated(name, body)
 
         namespace = {"__codec__": codec, "__slots__": (), "__module__": None, **body}
         namespace["__codec__"] = codec
@@ -53,6 +58,21 @@ def _lazy_annotations(body: dict[str, Any], scope: Scope) -> dict[str, Any]:
         return {}
     scope.members = {key: value for key, value in body.items() if is_type(value)}
     return annotations_from(annotate, scope)
+
+
+def _check_keywords(name: str, bases: tuple[type, ...], keywords: dict[str, Any]) -> None:
+    if not any("__init_subclass__" in vars(cls) for base in bases for cls in base.__mro__[:-1]):
+        raise LayoutError(
+            f"{name} has the unknown keyword {next(iter(keywords))!r}; "
+            f"the keywords are {', '.join(OPTIONS)}"
+        )
+
+
+def _check_unannotated(name: str, body: dict[str, Any]) -> None:
+    """Other libraries declare fields by assignment, which here would make an empty struct."""
+    for key, value in body.items():
+        if key == "_fields_" or id(value) in BY_ALIAS_ID:
+            raise LayoutError(f"{name}.{key}: a field is an annotation, as in `count: sb.int32`")
 
 
 def _is_union(name: str, bases: tuple[type, ...]) -> bool:
