@@ -7,6 +7,8 @@ import shlex
 import pytest
 from registry.installed_plugins import Site, plugin_source
 
+import structbind as sb
+
 LONG = "AStructWhoseNameIsFarTooLongToShareALineOfEightyColumnsWithAnythingElse"
 SHAPES = """
 from typing import Annotated
@@ -213,6 +215,15 @@ def test_a_closed_pipe_ends_quietly(troubled):
     assert (done.returncode, done.stderr) == (0, "")
 
 
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+def test_a_closed_pipe_does_not_hide_a_failure(troubled, unbuffered):
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = troubled.cli("plugins", "--strict", stdout=writer, PYTHONUNBUFFERED=unbuffered)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (1, "structbind: not every plugin loaded: broken\n")
+
+
 def test_a_full_disk_is_one_message(troubled):
     with open("/dev/full", "w") as full:
         done = troubled.cli("plugins", stdout=full)
@@ -236,3 +247,4 @@ def test_version_is_that_of_the_distribution(site):
     from importlib.metadata import version
 
     assert output_of(site, "--version") == f"structbind {version('structbind')}\n"
+    assert sb.__version__ == version("structbind")

@@ -38,7 +38,7 @@ def test_unchecked_types_are_listed_apart_from_those_that_passed(site):
         "    no headers are named",
         "points: 1 passed, 1 unchecked",
         "  unchecked: Newer",
-        "    the headers do not declare 'Newer'",
+        "    the headers do not declare the type",
     ]
 
 

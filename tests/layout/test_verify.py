@@ -205,10 +205,8 @@ def test_tags_are_found_beside_functions_of_the_same_name(check, language):
     }
     assert [(c.status, c.reason) for c in check(text, types, language=language).values()] == [
         *[("passed", None)] * 3,
-        ("unchecked", "the headers leave 'only_declared' incomplete"),
-        ("unchecked", "the headers do not declare 'variable'"),
-        ("unchecked", "the headers do not declare 'NOTHING'"),
-        ("unchecked", "the headers do not declare 'unheard_of'"),
+        ("unchecked", "the headers leave the type incomplete"),
+        *[("unchecked", "the headers do not declare the type")] * 3,
     ]
 
 
@@ -216,6 +214,15 @@ def test_a_tag_is_preferred_to_a_pointer_typedef_for_a_struct(check):
     text = "typedef struct Node { int32_t a, b; } *Node;"
     assert check(text, {"Node": Pair})["Node"].status == "passed"
     assert check(text, {"Node": sb.Pointer[Pair]})["Node"].status == "passed"
+
+
+def test_a_member_that_python_mangles_keeps_its_c_name(check):
+    class _Padded(sb.Struct):
+        __pad: sb.int32
+
+    assert (
+        check("struct padded { int32_t __pad; };", {"padded": _Padded})["padded"].status == "passed"
+    )
 
 
 def test_qualified_members_are_seen_through(check):

@@ -20,6 +20,8 @@ def print_json(value: object) -> None:
 
 def complain(message: str) -> None:
     """Print a message, which may hold anyone's text, on standard error."""
+    if sys.stdout is not None:
+        sys.stdout.flush()  # Where both streams reach one file, they keep their order.
     first, *rest = message.split("\n")
     print(f"structbind: {printable(first)}", *map(printable, rest), sep="\n", file=sys.stderr)
 
@@ -97,7 +99,7 @@ def _inline(value: object) -> str:
 @contextmanager
 def plugins_print_to_stderr() -> Iterator[None]:
     """Keep what plugins and their C libraries print out of the command's own output."""
-    if sys.stdout is None:
+    if sys.__stdout__ is None:
         yield
         return
     ours = sys.stdout

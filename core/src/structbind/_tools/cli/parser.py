@@ -110,6 +110,8 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
 
         add_arguments(sub)
 
+    if not arguments:
+        parser.exit(2, parser.format_help())
     return parser.parse_args(arguments)
 
 

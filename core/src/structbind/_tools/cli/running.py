@@ -5,7 +5,9 @@ from __future__ import annotations
 import io
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import redirect_stdout
+from typing import TextIO, cast
 
 from structbind._errors import Error
 from structbind._tools.cli.output import complain
@@ -14,25 +16,52 @@ from structbind._tools.cli.parser import parse
 _INTERRUPTED = 130
 
 
+class _Output:
+    """Standard output, which goes quiet once its reader, such as `head`, has all that it wants.
+
+    The command runs on, so that a failed check still exits with 1.
+    """
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def write(self, text: str) -> int:
+        self._attempt(self._stream.write, text)
+        return len(text)
+
+    def flush(self) -> None:
+        self._attempt(self._stream.flush)
+
+    def __getattr__(self, name: str) -> object:
+        return getattr(self._stream, name)
+
+    def _attempt(self, operation: Callable[..., object], *arguments: str) -> None:
+        try:
+            operation(*arguments)
+        except OSError as error:
+            # What is still buffered must not fail again in the interpreter's last flush.
+            with open(os.devnull, "w") as nowhere:
+                os.dup2(nowhere.fileno(), self._stream.fileno())
+            if not isinstance(error, BrokenPipeError):
+                raise
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command line. The status is 0, 1 for a failure or 2 for a wrong call."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    output = _Output(sys.stdout or io.StringIO())
     try:
-        status = _run(sys.argv[1:] if arguments is None else arguments)
-        if sys.stdout is not None:
-            sys.stdout.flush()
-    except BrokenPipeError:
-        # The reader, such as `head`, has all that it wants.
-        _drop_output()
-        return 0
+        with redirect_stdout(cast("TextIO", output)):
+            try:
+                return _run(sys.argv[1:] if arguments is None else arguments)
+            finally:
+                output.flush()
     except (Error, OSError, ValueError) as error:
         complain(_message(error))
-        _flush_or_drop_output()
         return 1
     except KeyboardInterrupt:
         return _INTERRUPTED
-    return status
 
 
 def _run(arguments: Sequence[str]) -> int:
@@ -48,17 +77,3 @@ def _message(error: Exception) -> str:
     if not isinstance(error, OSError) or not error.strerror:
         return str(error)
     return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-
-
-def _flush_or_drop_output() -> None:
-    try:
-        if sys.stdout is not None:
-            sys.stdout.flush()
-    except OSError:
-        _drop_output()
-
-
-def _drop_output() -> None:
-    """Keep the interpreter's last flush from failing as this one did."""
-    with open(os.devnull, "w") as nowhere:
-        os.dup2(nowhere.fileno(), sys.stdout.fileno())

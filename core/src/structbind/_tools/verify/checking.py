@@ -76,10 +76,12 @@ def _check(prober: Prober, ctypes: dict[str, CType], headers: Headers) -> dict[s
         elif name in incomplete and isinstance(ctypes[name], Incomplete):
             checks[name] = Check(name, "passed")
         else:
+            # Types that share a reason are listed together.
+            it = "the type" if spelling == name else repr(spelling)
             if name in incomplete:
-                reason = f"the headers leave {spelling!r} incomplete"
+                reason = f"the headers leave {it} incomplete"
             elif name in valid:
-                reason = f"the headers do not declare {spelling!r}"
+                reason = f"the headers do not declare {it}"
             else:
                 reason = f"{spelling!r} is not the name of a C type"
             if prober.compiler.missing:
