@@ -89,7 +89,9 @@ def run_on_host(build_c, source, statements):
     return subprocess.run([program], capture_output=True, text=True, check=True).stdout.splitlines()
 
 
-def set_bits(dumped):
+def set_bits(dumped, order):
     """The offset and the number of the bits that are set in a line printed by STORE."""
-    mask = int.from_bytes(bytes.fromhex(dumped), "little")
+    mask = int.from_bytes(bytes.fromhex(dumped), order)
+    if order == "big":
+        return 4 * len(dumped) - mask.bit_length(), mask.bit_count()
     return mask.bit_length() - mask.bit_count(), mask.bit_count()

@@ -53,6 +53,7 @@ class Member:
     kind: Kind
     bits: int | None = None
     flexible: bool = False
+    order: str = "little"
 
 
 @dataclass
@@ -104,6 +105,13 @@ def annotated(annotation, markers):
 def attributes(packed, align):
     words = ["packed"] * packed + [f"aligned({align})"] * bool(align)
     return f" __attribute__(({', '.join(words)}))" if words else ""
+
+
+def make_big_endian(member):
+    member.order = "big"
+    # gcc leaves a vector in the machine's order, and cannot reverse a long double.
+    if member.kind.c.startswith(("V", "long double")):
+        member.kind.value = None
 
 
 class RandomStructs:
@@ -162,11 +170,15 @@ class RandomStructs:
     def _record(self, name, pack, members, depth):
         """Declare the class, add its named members to `members`, and give the C specifier."""
         union = self._chance(0.5 if depth else 0.15)
+        order = "big" if self._chance(0.1) else "little"
+        first, nested = len(members), []
         declarations = []
         for _ in range(self._random.choice([1, 2, 2, 3, 3, 4, 5, 6, 8])):
             if depth < 2 and self._chance(0.07):
                 inner = self._name("Inner")
+                start = len(members)
                 c = self._record(inner, pack, members, depth + 1)
+                nested += range(start, len(members))
                 python = f"{self._name('_')}: Annotated[{inner}, sb.Anonymous()]"
                 declarations.append((f"{c};", python))
             elif self._chance(0.4):
@@ -180,11 +192,17 @@ class RandomStructs:
             declarations.append(self._declare(kind, members))
 
         packed, align = self._chance(0.2), self._alignment(0.12)
-        base = "sb.Union" if union else "sb.Struct"
-        self.python += f"class {name}({base}, pack={pack}, packed={packed}, align={align}):\n"
+        keywords = f"pack={pack}, packed={packed}, align={align}"
+        head = f"{'union' if union else 'struct'}{attributes(packed, align)}"
+        if order == "big":
+            keywords += ", byte_order='big'"
+            head += ' __attribute__((scalar_storage_order("big-endian")))'
+            for index in set(range(first, len(members))) - set(nested):
+                make_big_endian(members[index])
+        self.python += f"class {name}({'sb.Union' if union else 'sb.Struct'}, {keywords}):\n"
         self.python += "".join(f"    {python}\n" for _, python in declarations)
         body = " ".join(c for c, _ in declarations)
-        return f"{'union' if union else 'struct'}{attributes(packed, align)} {{ {body} }}"
+        return f"{head} {{ {body} }}"
 
     def _declare(self, kind, members, *, bits=None, unnamed=False, align_if=lambda n: True):
         name = c_name = self._name("_" if unnamed else "f")
@@ -237,7 +255,8 @@ class RandomStructs:
 
     def _enum(self, low, high):
         name = self._name("E")
-        self.python += f"class {name}(enum.IntEnum):\n    LOW = {low}\n    HIGH = {high}\n"
+        base = "IntFlag" if low == 0 and self._chance(0.3) else "IntEnum"
+        self.python += f"class {name}(enum.{base}):\n    LOW = {low}\n    HIGH = {high}\n"
         if low >= -128 and high <= 127 and self._chance(0.5):
             width = self._random.choice([8, 16, 32, 64])
             return Kind(f"int{width}_t", name, high, str(high), markers=(f"sb.int{width}",))

@@ -44,7 +44,10 @@ def test_layouts_and_stored_bytes_equal_the_host_compilers(build_c, batch):
         fields = {}
         for member in case.members:
             line = next(printed)
-            fields[member.c_name] = set_bits(line) if member.bits else (8 * int(line), None)
+            if member.bits:
+                fields[member.c_name] = set_bits(line, member.order)
+            else:
+                fields[member.c_name] = 8 * int(line), None
             if member.kind.value is not None:
                 place, stored = f"s.{member.name}{member.kind.path}", next(printed)
                 scope = {"s": struct(), "value": member.kind.value}
