@@ -100,12 +100,55 @@ def test_the_bytes_depend_on_neither_the_place_nor_the_hash_seed(run_python, tmp
     assert projects[0] == projects[1] != {}
 
 
-def test_a_named_header_that_an_earlier_one_includes_is_read_once(generate, tmp_path):
-    write(tmp_path, {"all.h": '#include "part.h"', "part.h": "struct Part { int a; };"})
-    alone = generate(tmp_path / "all.h")
-    assert alone.status == 1
-    assert "also name those that they include, such as" in alone.stderr
-    assert generate(tmp_path / "all.h", tmp_path / "part.h").registered == {"Part"}
+LIBRARY = {
+    "lib/all.h": '#include <time.h>\n#include "main.h"',
+    "lib/main.h": '#include "part.h"\nstruct Main { int a; };',
+    "lib/part.h": "struct Part { int a; };",
+    "lib/unused.h": "#error not for this platform",
+}
+
+
+def test_included_headers_are_passed_over_and_mentioned(generate, tmp_path):
+    write(tmp_path, LIBRARY)
+    made = generate(tmp_path / "lib/main.h")
+    assert made.registered == {"Main"}
+    assert (
+        f"1 included header, such as part.h; to take all, also name {tmp_path}/lib" in made.stdout
+    )
+
+
+@pytest.mark.parametrize(
+    "arguments", [("lib/main.h", "lib/part.h"), ("lib/main.h", "lib"), ("lib/all.h",)], ids=" ".join
+)
+def test_included_headers_are_taken_by_name_by_folder_or_through_an_umbrella(
+    generate, tmp_path, arguments
+):
+    write(tmp_path, LIBRARY)
+    made = generate(*(tmp_path / argument for argument in arguments))
+    assert made.registered == {"Main", "Part"}
+    assert "Passed over" not in made.stdout
+    made.verify()
+
+
+def test_a_header_that_only_includes_another_library_says_what_to_name(generate_from):
+    made = generate_from("#include <time.h>")
+    assert made.status == 1
+    assert "also name those that they include, such as /usr/include/time.h" in made.stderr
+
+
+def test_the_copies_serve_a_compiler_that_includes_other_files_than_libclang(generate, tmp_path):
+    write(
+        tmp_path,
+        {
+            "api.h": '#ifdef __clang__\n#include "one.h"\n#else\n#include "other.h"\n#endif\n'
+            '#include "tail.h"\n#include "link.h"\nstruct Api { Word word; };',
+            "one.h": "typedef int Word;",
+            "other.h": "typedef signed Word;",
+            "tail.h": "/* One file under two names. */",
+        },
+    )
+    (tmp_path / "link.h").symlink_to("tail.h")
+    generate(tmp_path / "api.h").verify()
 
 
 def test_a_header_that_refuses_direct_use_is_part_of_its_includer(generate, tmp_path):
@@ -123,6 +166,7 @@ def test_a_header_that_refuses_direct_use_is_part_of_its_includer(generate, tmp_
         ("struct A {\n  int a;\n", "input.h:2: error: expected '}'"),
         ("static int f(void) {\n return 1 +; }", "input.h:2:12: error: expected expression"),
         (b"#error caf\xe9\n", "input.h:1:2: error: caf"),
+        ("void f(FILE *file);", "name it before this one"),
         ("namespace a { struct B {}; }", "looks like C++"),
         ("struct A;".encode("utf-16"), "UTF-16"),
         (b"\x7fELF\0\1\2\xff" * 50, "input.h:1:"),
@@ -134,6 +178,12 @@ def test_a_bad_header_gets_the_compilers_message_and_no_project(generate_from, t
     made = generate_from(text)
     assert (made.status, made.folder.exists()) == (1, False)
     assert message in made.stderr
+
+
+def test_a_path_that_c_cannot_include_is_refused(generate, tmp_path, monkeypatch):
+    write(tmp_path, {'say "hi"/a.h': SHAPES})
+    monkeypatch.chdir(tmp_path / 'say "hi"')
+    assert "C cannot include a file named" in generate("a.h").stderr
 
 
 def test_a_missing_header_or_a_folder_is_named(generate, tmp_path):

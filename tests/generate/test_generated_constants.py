@@ -31,6 +31,8 @@ HEADER = r"""
 #define CHANGED 1
 #undef CHANGED
 #define CHANGED 2
+#define GONE 1
+#undef GONE
 enum { FIRST = -1, SECOND };
 static const uint64_t VARIABLE = 1ULL << 40;
 static const char *const GREETING = "hello";
@@ -45,6 +47,8 @@ static const char *const GREETING = "hello";
 #define POINTER ((void *)-1)
 #define CALL rand()
 #define BY_ZERO (1 / 0)
+#define SHIFTED_OUT (1 << 40)
+#define UNDECLARED (O_RDWR | 1)
 #define TODAY __DATE__
 #define TOO_WIDE ((__int128)1 << 100)
 #define TOO_LARGE 1e4000L
@@ -100,10 +104,12 @@ def test_everything_else_is_listed_with_its_line(made):
         assert f"input.h:{number}: left out {name}: " in made.stderr
         assert not hasattr(made.module, name)
     assert "left out BIT: the macro takes arguments" in made.stderr
+    assert "undeclared identifier 'O_RDWR'" in made.stderr
 
 
-def test_empty_macros_and_those_of_other_headers_are_passed_over(made):
+def test_empty_and_undefined_macros_and_those_of_other_headers_are_passed_over(made):
     assert "GUARD_H" not in made.stderr + made.source
+    assert "GONE" not in made.stderr + made.source
     assert "INT32_MAX" not in made.stderr + made.source
 
 
@@ -112,6 +118,27 @@ def test_a_macro_that_doubles_forty_times_is_refused_at_once(generate_from):
     made = generate_from("#define M0 1\n" + doubling, "--only", "M5", "--only", "M40")
     assert made.module.M5 == 32
     assert "left out M40: the macro expands to more than" in made.stderr
+
+
+def test_the_limits_on_a_macro_count_nested_calls(generate_from):
+    def nested(name, depth):
+        return f"{name}(" * depth + "1" + ")" * depth
+
+    made = generate_from(f"""
+        #define TWICE(x) (x + x)
+        #define ONCE(x) x
+        #define HUGE {nested("TWICE", 40)}
+        #define DEEP {nested("", 300)}
+        #define SMALL {nested("TWICE", 8)}
+        #define THIN {nested("ONCE", 40)}
+    """)
+    assert (made.module.SMALL, made.module.THIN) == (256, 1)
+    assert "left out HUGE: the macro expands to more than" in made.stderr
+    assert "left out DEEP: the macro nests parentheses" in made.stderr
+
+
+def test_a_macro_that_another_header_repeats_is_still_taken(generate_from):
+    assert generate_from("#define EOF (-1)\n#include <stdio.h>").module.EOF == -1
 
 
 def test_a_macro_that_derails_the_parser_costs_only_itself(generate_from):

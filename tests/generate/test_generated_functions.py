@@ -15,7 +15,9 @@ typedef struct Counter *CounterHandle;
 typedef enum { LEFT = -1, RIGHT = 1 } Side;
 typedef int Transform(int);
 typedef float Four __attribute__((vector_size(16)));
-typedef struct { int (*log)(const char *, ...); int (*twice)(int); } Table;
+typedef struct { int (*log)(const char *, ...); Four (*wide)(void); } Table;
+typedef void (*Sink)(const char *name, const char *data, int length);
+typedef struct { _Complex double value; } Complex;
 
 void shift(PointPtr point, Side side);
 Point swapped(Point point);
@@ -31,6 +33,12 @@ int counter_next(CounterHandle counter);
 void counter_out(CounterHandle *out);
 #define next_count counter_next
 Four by_vector(Four four);
+Complex by_complex(void);
+void fill(Table *table);
+void feed(Sink sink);
+int visit(int (*each)(int));
+typedef union { Point *point; int *number; } Either __attribute__((transparent_union));
+int first(Either either);
 static inline int inlined(void) { return 1; }
 """
 
@@ -52,6 +60,17 @@ int add_all(int count, ...) {
 }
 int apply(Transform transform, int value) { return transform(value); }
 int relabelled(void) { return 77; }
+static int log_length(const char *format, ...) {
+    va_list list;
+    va_start(list, format);
+    int length = __builtin_vsnprintf(0, 0, format, list);
+    va_end(list);
+    return length;
+}
+int visit(int (*each)(int)) { return each(4); }
+int first(Either either) { return *either.number; }
+void fill(Table *table) { table->log = log_length; }
+void feed(Sink sink) { sink("name", "a\\0bcdef", 3); }
 CounterHandle counter_open(int start) { counter.value = start; return &counter; }
 int counter_next(CounterHandle handle) { return handle->value++; }
 void counter_out(CounterHandle *out) { *out = &counter; }
@@ -85,6 +104,26 @@ def test_variadics_and_callbacks_work(lib):
     assert lib.apply(lib.Transform(lambda value: value * 2), 21) == 42
 
 
+def test_a_callback_type_that_c_spells_out_gets_a_name(lib):
+    assert lib.visit(lib.visit_each(lambda value: -value)) == -4
+
+
+def test_a_transparent_union_takes_its_members(lib):
+    assert (lib.first(lib.Point(x=6)), lib.first(sb.Pointer[sb.c_int]([7]))) == (6, 7)
+
+
+def test_a_variadic_function_pointer_can_be_called(lib):
+    table = lib.Table()
+    lib.fill(table)
+    assert table.log("%s=%d", "key", 1000) == len("key=1000")
+
+
+def test_a_callback_gets_characters_that_come_with_a_length_as_a_pointer(lib):
+    seen = []
+    lib.feed(lib.Sink(lambda name, data, length: seen.append((name, bytes(data.sized(length))))))
+    assert seen == [("name", b"a\0b")]
+
+
 def test_handles_come_back_and_go_in(lib):
     handle = lib.counter_open(8)
     out = sb.Pointer[lib.CounterHandle]()
@@ -104,8 +143,9 @@ def test_parameters_have_their_c_names(lib):
 
 def test_what_cannot_be_called_is_listed(made):
     assert "left out inlined: a static function is not in the library" in made.stderr
-    assert "left out by_vector: " in made.stderr
-    assert not {"inlined", "by_vector"} & vars(made.module).keys()
+    assert "left out by_vector: structbind cannot pass a vector by value" in made.stderr
+    assert "left out by_complex: Complex holds raw bytes" in made.stderr
+    assert not {"inlined", "by_vector", "by_complex"} & vars(made.module).keys()
 
 
 def test_a_function_pointer_that_cannot_be_called_does_not_cost_its_struct(made):

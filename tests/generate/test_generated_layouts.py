@@ -3,6 +3,7 @@
 import json
 import platform
 import shutil
+import struct
 from pathlib import Path
 
 import pytest
@@ -104,11 +105,22 @@ def test_an_enum_with_a_stated_type_has_that_width(generate_from):
     assert made.module.HIGH == 255
 
 
+def test_a_member_without_a_python_type_keeps_its_room_as_bytes(generate_from):
+    made = generate_from(
+        "struct Big { char bytes; __int128 value; _Complex float pair[2]; };\n"
+        "struct __attribute__((packed)) Tight { char tag; __int128 value; _Complex double *z; };"
+    )
+    assert "input.h:1: left out the type of Big.value: " in made.stderr
+    assert made.module.Big(value=b"\1" * 16).value == b"\1" * 16
+    assert made.registered == {"Big", "Tight"}
+    made.verify()
+
+
 def test_a_struct_that_cannot_be_declared_stays_usable_behind_pointers(generate_from):
     made = generate_from(
-        "struct Big { __int128 value; };\n"
+        "struct Big { __int128 value : 100; };\n"
         "struct Holds { struct Big big; };\n"
-        "struct Points { struct Big *big; _Complex double *z; };\n"
+        "struct Points { struct Big *big; };\n"
     )
     assert (
         "input.h:1: left out Big: member value: structbind has no type for __int128" in made.stderr
@@ -117,6 +129,28 @@ def test_a_struct_that_cannot_be_declared_stays_usable_behind_pointers(generate_
     assert "input.h:1: left out Big" in (made.folder / "README.md").read_text()
     assert issubclass(made.module.Big, sb.Opaque)
     assert made.registered == {"Points"}
+    made.verify()
+
+
+def test_halves_work_in_arrays_and_signatures(generate_from):
+    made = generate_from("struct Halves { _Float16 pair[2]; void (*take)(_Float16); };")
+    assert bytes(made.module.Halves(pair=[1, -2]))[:4] == struct.pack("2e", 1, -2)
+
+
+def test_gccs_byte_order_is_kept_although_clang_ignores_it(generate_from):
+    made = generate_from("""
+        struct __attribute__((scalar_storage_order("big-endian"))) Stated { short n; };
+        #pragma scalar_storage_order big-endian
+        struct Under { short n; };
+        #pragma scalar_storage_order default
+        struct After { short n; };
+    """).module
+    assert bytes(made.Stated(n=1)) == bytes(made.Under(n=1)) == struct.pack(">h", 1)
+    assert bytes(made.After(n=1)) == struct.pack("h", 1)
+
+
+def test_the_fast_integers_are_those_of_the_compiler(generate_from):
+    made = generate_from("#include <stdatomic.h>\nstruct Count { atomic_int_fast16_t n; };")
     made.verify()
 
 
@@ -140,6 +174,15 @@ def test_types_may_be_used_before_they_are_defined(generate_from):
     """)
     assert made.module.Early(handle=made.module.Again(n=4)).handle[0].n == 4
     made.verify()
+
+
+def test_a_struct_is_written_before_a_function_pointer_that_takes_it(generate_from):
+    made = generate_from("""
+        struct Point;
+        struct Early { int (*x_of)(struct Point); };
+        struct Point { int x; };
+    """).module
+    assert made.Early(x_of=lambda point: point.x).x_of(made.Point(x=3)) == 3
 
 
 def test_a_long_chain_of_types_needs_no_recursion(generate_from):

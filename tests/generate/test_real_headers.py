@@ -7,7 +7,9 @@ import signal
 import stat
 import subprocess
 import sys
+import sysconfig
 import zlib
+from pathlib import Path
 
 import pytest
 
@@ -69,6 +71,14 @@ def test_the_c_library_agrees_with_pythons_view_of_it(generate, tmp_path):
     status = c.struct_stat()
     assert c.stat(str(tmp_path), status) == 0
     assert status.st_ino == tmp_path.stat().st_ino
+
+
+def test_python_h_stands_for_the_headers_that_it_gathers(generate):
+    made = generate(Path(sysconfig.get_path("include"), "Python.h"), "--only", "Py*Object")
+    assert made.registry["PyFloatObject"].size == float.__basicsize__
+    number = 2.5
+    assert sb.Pointer[made.module.PyFloatObject].from_address(id(number))[0].ob_fval == 2.5
+    made.verify()
 
 
 def test_an_installed_plugin_verifies_and_runs_without_libclang(generate_from, tmp_path):

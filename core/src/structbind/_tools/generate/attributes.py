@@ -11,6 +11,13 @@ from structbind._tools.generate import libclang
 from structbind._tools.generate.libclang import CursorKind, kind
 from structbind._tools.generate.model import Alignment
 
+# clang would drop gcc's attribute without a word.
+FLAGS = [
+    f'-D{name}(order)=annotate("byte order " order)'
+    for name in ("scalar_storage_order", "__scalar_storage_order__")
+]
+
+_BYTE_ORDER = re.compile(r"byte order (big|little)-endian")
 _ALIGNED = re.compile(r"(?:\(\(|gnu::)_*aligned_*\b|\b_?[Aa]lignas(?=\()")
 _LARGEST = "__alignof__(struct __attribute__((aligned)) { char c; })"
 
@@ -22,6 +29,16 @@ def is_packed(children: Iterable[Cursor]) -> bool:
 def is_under_pragma(children: Iterable[Cursor]) -> bool:
     """`#pragma pack` leaves an attribute that has no place in the source and hides its value."""
     return any(kind(c) == CursorKind.OTHER_ATTRIBUTE and not c.location.file for c in children)
+
+
+def byte_order(children: Iterable[Cursor]) -> str | None:
+    notes = (child.spelling for child in children if kind(child) == CursorKind.ANNOTATION)
+    return next((found[1] for note in notes if (found := _BYTE_ORDER.fullmatch(note))), None)
+
+
+def is_transparent(record: Cursor) -> bool:
+    """Whether a parameter of this union is passed as one of its members."""
+    return bool(libclang.attributes(record)) and "transparent_union" in libclang.printed(record)
 
 
 def has_fixed_type(enum: Cursor) -> bool:

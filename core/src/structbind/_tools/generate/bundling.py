@@ -31,8 +31,9 @@ class Bundle:
 
 def bundle(unit: Unit) -> Bundle:
     search = unit.search
-    foreign = [name for name in unit.files if not search.is_system(os.path.abspath(name))]
-    folders = [f for f in search.user if any(is_inside(name, f) for name in unit.files)]
+    files = unit.files_to_verify()
+    foreign = [name for name in files if not search.is_system(os.path.abspath(name))]
+    folders = [f for f in search.user if any(is_inside(name, f) for name in files)]
     roots = _roots([*map(_anchor, foreign), *(f for f in folders if not search.is_system(f))])
 
     def refer(name: str) -> Reference:

@@ -47,6 +47,7 @@ class _Draft:
     def add(self, declaration: model.Declaration) -> None:
         lost = list(self._check_function_pointers(declaration))
         if isinstance(declaration, model.Record):
+            lost += _raw_members(declaration)
             self._add_record(declaration)
         else:
             declaration.problem = self._attempt(declaration)
@@ -94,6 +95,18 @@ class _Draft:
         blocks = render.statements(declaration, self._defined)
         source = "\n".join(line for block in blocks for line in block)
         exec(compile(source, "<draft>", "exec", dont_inherit=True), self._namespace)
+
+
+def _raw_members(record: model.Record) -> Iterator[model.Omission]:
+    for member in record.fields:
+        held = model.innermost(member.type)
+        if isinstance(held, model.RawBytes):
+            name = f"the type of {record.title}.{member.c_name}"
+            reason = f"structbind has no type for {held.spelling}; it is {held.size} raw bytes"
+            yield model.Omission(record.place, name, reason)
+            record.holds_raw_bytes = True
+        elif isinstance(held, model.Record) and held.holds_raw_bytes:
+            record.holds_raw_bytes = True
 
 
 def _has_layout(declaration: model.TypeDeclaration) -> bool:

@@ -18,7 +18,12 @@ from structbind._tools.generate.progress import Progress
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("headers", nargs="+", metavar="HEADER", help="a path, or a name as in #include <...>")
+    add(
+        "headers",
+        nargs="+",
+        metavar="HEADER",
+        help="a path, or a name as in #include <...>; a folder adds the included headers in it",
+    )
     add(
         "--name",
         required=True,
@@ -83,6 +88,13 @@ def run(arguments: Namespace) -> int:
     if omissions:
         hint = f", of which {_counted(unbound, 'function')} for want of --library" * bool(unbound)
         print(f"Left out {len(omissions)}{hint}; its README.md lists each.")
+    for folder, files in generated.passed_over.items():
+        print(
+            printable(
+                f"Passed over {_counted(len(files), 'included header')}, such as "
+                f"{os.path.basename(files[-1])}; to take all, also name {shlex.quote(folder)}"
+            )
+        )
     print(f"Next:\n  pip install {path}\n  structbind verify {arguments.name}")
     return 0
 

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterator
 
-from clang.cindex import Cursor
+from clang.cindex import Cursor, TranslationUnit
 
 from structbind._tools.generate import libclang, model
 from structbind._tools.generate.comments import Comments
@@ -18,7 +17,13 @@ from structbind._tools.generate.read_types import FLOATING, is_signed
 
 _PROBE = "structbind_probe_"
 # Expanding twice makes a list such as `1, 2` an error; in parentheses it would count as 2.
-_PRELUDE = f"#define {_PROBE}one(x) (x)\n#define {_PROBE}of(x) {_PROBE}one(x)\n"
+# Compilers disagree on a shift by too many bits.
+_PRELUDE = f"""\
+#define {_PROBE}one(x) (x)
+#define {_PROBE}of(x) {_PROBE}one(x)
+#pragma clang diagnostic error "-Wshift-count-overflow"
+"""
+_NO_CONSTANT = "the macro is no integer, float or string constant"
 _WRAPPERS = (CursorKind.IMPLICIT_CAST, CursorKind.PARENTHESES, CursorKind.CAST)
 _ESCAPE = re.compile(r'\\(?:([0-7]{1,3})|[xuU]([0-9A-F]+)|(.))|""')
 _ESCAPED = dict(zip("abfnrtv", "\a\b\f\n\r\t\v", strict=True))
@@ -28,11 +33,11 @@ def evaluate(
     unit: Unit, macros: Macros, header: model.Header, comments: Comments, progress: Progress
 ) -> None:
     """Add the named headers' macros to the model, and give each alignment its value."""
-    wanted = dict(macros.own())
+    wanted = _still_defined(unit, dict(macros.own()))
     problems = {name: macros.problem(name) for name in wanted}
     expressions = [name for name in wanted if not problems[name]]
     expressions += {e: None for alignment in header.alignments for e in alignment.expressions}
-    variables = dict(_probe(unit, expressions))
+    variables, complaints = _probe(unit, expressions)
     functions = {d.c_name: d for d in header.declarations if isinstance(d, model.Function)}
 
     for name in progress.over("evaluating macros", list(wanted)):
@@ -48,7 +53,7 @@ def evaluate(
         constant = model.Constant(c_name=name, place=place, own=True, order=-1, doc=doc)
         value = literal_value(variable) if variable else None
         if value is None:
-            constant.problem = problems[name] or "the macro is no integer, float or string constant"
+            constant.problem = problems[name] or _NO_CONSTANT + complaints.get(name, "")
         else:
             constant.value, constant.hexadecimal = value, macros.is_bit_pattern(name)
         header.declarations.append(constant)
@@ -71,31 +76,45 @@ def literal_value(variable: Cursor) -> int | float | str | bytes | None:
     return _string(initializer.spelling) if kind(initializer) == CursorKind.STRING else None
 
 
-def _probe(unit: Unit, expressions: list[str]) -> Iterator[tuple[str, Cursor]]:
-    """A variable initialized with each expression that compiles."""
+def _still_defined(unit: Unit, macros: dict[str, Cursor]) -> dict[str, Cursor]:
+    """libclang lists every `#define`, and no `#undef`."""
+    tests = (f"#ifdef {name}\nint {_PROBE}{index};\n#endif\n" for index, name in enumerate(macros))
+    found = _variables(unit.followed_by("".join(tests))[0]) if macros else {}
+    return {name: macros[name] for index, name in enumerate(macros) if f"{_PROBE}{index}" in found}
+
+
+def _probe(unit: Unit, expressions: list[str]) -> tuple[dict[str, Cursor], dict[str, str]]:
+    """A variable initialized with each expression that compiles, and complaints about others."""
+    variables: dict[str, Cursor] = {}
+    complaints: dict[str, str] = {}
     while expressions:
-        lines = [
-            f"static const __auto_type {_PROBE}{index} = {_PROBE}of({expression});\n"
+        lines = (
+            f"static const __auto_type {_PROBE}{index} = {_PROBE}of({expression});"
+            f" int {_PROBE}end{index};\n"
             for index, expression in enumerate(expressions)
-        ]
+        )
         tree, first_line = unit.followed_by(_PRELUDE + "".join(lines))
         first_line += _PRELUDE.count("\n")
-        failed = {
-            error.location.line - first_line
-            for error in errors(tree)
-            if error.location.file and error.location.file.name == libclang.MAIN_FILE
-        }
-        found = {
-            c.spelling: c for c in tree.cursor.get_children() if kind(c) == CursorKind.VARIABLE
-        }
-        lost = []
+        failures: dict[int, str] = {}
+        for error in errors(tree):
+            if error.location.file and error.location.file.name == libclang.MAIN_FILE:
+                failures.setdefault(error.location.line - first_line, libclang.message(error))
+        found = _variables(tree)
+        skipped = []
         for index, expression in enumerate(expressions):
-            if index not in failed and f"{_PROBE}{index}" in found:
-                yield expression, found[f"{_PROBE}{index}"]
-            elif index not in failed:
-                lost.append(expression)
-        # Recovering from one bad line, the parser may skip good ones: these get another turn.
-        expressions = lost if len(lost) < len(expressions) else lost[1:]
+            if index and f"{_PROBE}end{index - 1}" not in found:
+                # The parser was still recovering from an earlier line.
+                skipped.append(expression)
+            elif index not in failures and f"{_PROBE}end{index}" in found:
+                variables[expression] = found[f"{_PROBE}{index}"]
+            elif "undeclared" in failures.get(index, ""):
+                complaints[expression] = f": {failures[index]}"
+        expressions = skipped
+    return variables, complaints
+
+
+def _variables(tree: TranslationUnit) -> dict[str, Cursor]:
+    return {c.spelling: c for c in tree.cursor.get_children() if kind(c) == CursorKind.VARIABLE}
 
 
 def _initializer(variable: Cursor) -> Cursor:

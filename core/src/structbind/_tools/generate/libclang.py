@@ -28,6 +28,7 @@ class CursorKind(enum.IntEnum):
     ENUMERATOR = 7
     FUNCTION = 8
     VARIABLE = 9
+    PARAMETER = 10
     TYPEDEF = 20
     IMPLICIT_CAST = 100
     REFERENCE = 101
@@ -35,6 +36,7 @@ class CursorKind(enum.IntEnum):
     PARENTHESES = 111
     CAST = 117
     OTHER_ATTRIBUTE = 400
+    ANNOTATION = 406
     ASM_LABEL = 407
     PACKED = 408
     ALIGNED = 441
@@ -50,17 +52,21 @@ class TypeKind(enum.IntEnum):
     UINT = 9
     ULONG = 10
     ULONGLONG = 11
+    UINT128 = 12
     CHAR_SIGNED = 13
     SCHAR = 14
     SHORT = 16
     INT = 17
     LONG = 18
     LONGLONG = 19
+    INT128 = 20
     FLOAT = 21
     DOUBLE = 22
     LONGDOUBLE = 23
+    FLOAT128 = 30
     HALF = 31
     FLOAT16 = 32
+    COMPLEX = 100
     POINTER = 101
     RECORD = 105
     ENUM = 106
@@ -157,6 +163,17 @@ def parse(source: str, flags: Sequence[str], *, macros: bool) -> TranslationUnit
 def kind(node: Cursor | cindex.Type) -> int:
     """The kind as a number; the bindings' `kind` raises for those that they do not list."""
     return int(node._kind_id)
+
+
+def element(array: cindex.Type) -> cindex.Type:
+    """This and `parameters` are in the bindings too, where they raise for a `_Float16`."""
+    return cindex.conf.lib.clang_getElementType(array)
+
+
+def parameters(function: cindex.Type) -> list[cindex.Type]:
+    library = cindex.conf.lib
+    count = library.clang_getNumArgTypes(function)
+    return [library.clang_getArgType(function, index) for index in range(count)]
 
 
 def message(diagnostic: cindex.Diagnostic) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
@@ -45,9 +46,20 @@ class Unsupported:
 
 
 @dataclass(frozen=True)
+class RawBytes:
+    """The room of a member whose type is unsupported."""
+
+    spelling: str
+    size: int
+    alignment: int
+
+
+@dataclass(frozen=True)
 class Pointer:
+    """`text` says that it points to constant characters, which end at a NUL."""
+
     target: Type
-    const: bool = False
+    text: bool = False
 
 
 @dataclass(frozen=True)
@@ -119,7 +131,6 @@ class Field:
     bit_offset: int
     size: int
     bits: int | None = None
-    signed: bool | None = None
     align: Alignment | None = None
     packed: bool = False
     doc: str = ""
@@ -136,6 +147,8 @@ class Record(TypeDeclaration):
     align: Alignment | None = None
     under_pragma: bool = False
     pack: int | None = None
+    byte_order: str | None = None
+    holds_raw_bytes: bool = False
 
     @property
     def opaque(self) -> bool:
@@ -177,9 +190,12 @@ class Typedef(TypeDeclaration):
 
 @dataclass(eq=False, kw_only=True)
 class Function(Declaration):
+    """`callback_names` name the function pointer types that C spells out, by parameter."""
+
     signature: Signature
     symbol: str
     parameter_names: list[str]
+    callback_names: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(eq=False, kw_only=True)
@@ -203,7 +219,7 @@ class Header:
 
 
 Type: TypeAlias = (
-    Scalar | Void | Unsupported | Pointer | Array | Vector | Signature | TypeDeclaration
+    Scalar | Void | Unsupported | RawBytes | Pointer | Array | Vector | Signature | TypeDeclaration
 )
 
 
@@ -211,6 +227,13 @@ def resolved(type_: Type) -> Type:
     """The type behind any typedefs."""
     while isinstance(type_, Typedef):
         type_ = type_.target
+    return type_
+
+
+def innermost(type_: Type) -> Type:
+    """The type behind any typedefs and array bounds."""
+    while isinstance(type_ := resolved(type_), Array):
+        type_ = type_.element
     return type_
 
 
@@ -226,24 +249,37 @@ def types_of(declaration: Declaration) -> list[Type]:
     return []
 
 
-def walk(type_: Type, may_follow: bool = False) -> Iterator[tuple[Type, bool]]:
-    """A type's parts, innermost first, each with whether it may be defined after this use."""
+class Use(enum.Enum):
+    """How a declaration uses a type, which says whether that must be written first."""
+
+    HELD = enum.auto()
+    PASSED = enum.auto()
+    POINTED_AT = enum.auto()
+
+
+def walk(type_: Type, use: Use = Use.HELD) -> Iterator[tuple[Type, Use]]:
+    """A type's parts, innermost first."""
     match type_:
         case Pointer(target):
-            yield from walk(target, not isinstance(resolved(target), Signature | Enum))
+            may_follow = isinstance(target, Record | Typedef) and not isinstance(
+                resolved(target), Signature | Enum
+            )
+            yield from walk(target, Use.POINTED_AT if may_follow else use)
         case Array(element) | Vector(element):
-            yield from walk(element)
+            yield from walk(element, use)
         case Signature(parameters, result):
             for part in (*parameters, result):
-                yield from walk(part, isinstance(part, Record))
-    yield type_, may_follow
+                yield from walk(part, Use.PASSED)
+    yield type_, use
 
 
-def needs(declaration: Declaration) -> Iterator[tuple[Declaration, bool]]:
-    """The declarations that one refers to, each with whether it may be defined later."""
+def needs(declaration: Declaration) -> Iterator[tuple[Declaration, Use]]:
+    """The declarations that one refers to, unless it is left out."""
+    if declaration.problem:
+        return
     if isinstance(declaration, Synonym):
-        yield declaration.function, False
+        yield declaration.function, Use.HELD
     for type_ in types_of(declaration):
-        for part, may_follow in walk(type_):
+        for part, use in walk(type_):
             if isinstance(part, TypeDeclaration):
-                yield part, may_follow
+                yield part, use

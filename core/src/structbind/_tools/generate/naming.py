@@ -57,6 +57,7 @@ def assign_names(header: model.Header) -> None:
             _name_stand_ins(declaration, module)
         elif isinstance(declaration, model.Function):
             _name_parameters(declaration)
+            _name_callbacks(declaration, module)
 
 
 def _identifier(c_name: str) -> str:
@@ -157,3 +158,10 @@ def _name_parameters(function: model.Function) -> None:
     if function.signature.variadic:
         c_names, wishes = [*c_names, ""], [*wishes, "args"]
     function.parameter_names = _Scope().claim_all(c_names, wishes)
+
+
+def _name_callbacks(function: model.Function, module: _Scope) -> None:
+    """A caller needs the type to make a callback."""
+    for name, type_ in zip(function.parameter_names, function.signature.parameters, strict=False):
+        if isinstance(type_, model.Pointer) and isinstance(type_.target, model.Signature):
+            function.callback_names[name] = module.claim(f"{function.python_name}_{name}")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from clang.cindex import Cursor, Diagnostic, SourceLocation, Token, TranslationUnit
 
-from structbind._tools.generate import libclang
+from structbind._tools.generate import attributes, libclang
 from structbind._tools.generate.libclang import Position
 from structbind._tools.generate.model import Place
 from structbind._tools.generate.search import SearchPath, is_inside
@@ -19,6 +19,9 @@ from structbind._tools.generate.search import SearchPath, is_inside
 _FLAGS = ("-xc", "-Wno-everything", "-ferror-limit=0", "-fno-spell-checking")
 _ERRORS_SHOWN = 10
 _REFUSES_DIRECT_USE = re.compile(rb"^[ \t]*#[ \t]*error\b.*\bdirectly\b", re.MULTILINE)
+_ORDER_PRAGMA = re.compile(
+    rb"^[ \t]*#[ \t]*pragma[ \t]+scalar_storage_order[ \t]+(?:(big|little)|default)", re.MULTILINE
+)
 _CPLUSPLUS = re.compile(rb"^\s*(namespace|template|class)\b[^;]*[{<]", re.MULTILINE)
 
 
@@ -31,9 +34,13 @@ class Unit:
 
     def __init__(self, headers: Sequence[str], search: SearchPath, defines: Sequence[str]) -> None:
         self.search = search
-        self._flags = [*_FLAGS, *search.flags(), *(f"-D{define}" for define in defines)]
+        self._defines = defines
+        self._flags = [*_FLAGS, *attributes.FLAGS, *search.flags(), *(f"-D{d}" for d in defines)]
         self.contents = functools.cache(lambda path: Path(path).read_bytes())
         self._real_path = functools.cache(os.path.realpath)
+        self._order_pragmas = functools.cache(
+            lambda path: list(_ORDER_PRAGMA.finditer(self.contents(path)))
+        )
         self.included = list({self._real_path(path): path for path in headers}.values())
         self.tree = libclang.parse(self._includes(), self._flags, macros=True)
         if nested := self._brought_in_earlier():
@@ -53,6 +60,22 @@ class Unit:
 
     def owns(self, place: Place) -> bool:
         return bool(place.file) and self._real_path(place.file) in self.own
+
+    def others_in(self, folder: str) -> list[str]:
+        """The files in a folder that were read, and whose declarations are not wanted yet."""
+        paths = dict.fromkeys(map(self._real_path, self.files))
+        return [p for p in paths if is_inside(p, self._real_path(folder)) and p not in self.own]
+
+    def files_to_verify(self) -> list[str]:
+        """Every file that a compiler needs, under each name by which it is reached."""
+        by_compiler = self.search.files_read(self._includes(), self._defines)
+        return list(dict.fromkeys([*self.included, *self.files, *by_compiler]))
+
+    def byte_order_at(self, cursor: Cursor) -> str | None:
+        """What gcc's `#pragma scalar_storage_order`, which clang ignores, sets in that file."""
+        file, _, _, offset = self._locate(cursor.location)
+        earlier = [p[1] for p in self._order_pragmas(file) if p.start() < offset] if file else []
+        return earlier[-1].decode() if earlier and earlier[-1] else None
 
     def text(self, cursor: Cursor) -> bytes:
         """A declaration or macro as the header writes it."""
@@ -103,6 +126,8 @@ class Unit:
                 if self.search.system
                 else "The standard headers come from a C compiler: install gcc, or set CC."
             )
+        elif "unknown type name" in libclang.message(found[0]):
+            lines.append("If another header declares that type, name it before this one.")
         raise ValueError("\n".join(lines))
 
     def _is_in_intrinsics(self, error: Diagnostic) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -23,8 +24,11 @@ NO_LIBRARY = "functions are bound only with --library"
 
 @dataclass
 class Generated:
+    """`passed_over` has, by folder, the included headers of the library that were not named."""
+
     files: dict[str, str | bytes]
     header: model.Header
+    passed_over: dict[str, list[str]]
 
 
 def generate(
@@ -39,8 +43,12 @@ def generate(
 ) -> Generated:
     """The files of the project. Nothing is written."""
     search = SearchPath.with_folders(folders)
-    unit = Unit([search.locate(header) for header in headers], search, defines)
+    unit = _parse(headers, search, defines)
     header = _read(unit, progress)
+    if not any(d.own for d in header.declarations) and (parts := _passed_over(unit)):
+        # A header that only gathers others, as Python.h does, stands for them.
+        unit.own.update(*parts.values())
+        header = _read(unit, progress)
     select(header, patterns)
     if not header.declarations:
         raise ValueError(_nothing_declared(unit))
@@ -49,7 +57,24 @@ def generate(
             declaration.problem = declaration.problem or NO_LIBRARY
     assign_names(header)
     check(header, progress)
-    return Generated(project.files(name, header, bundle(unit), library, defines), header)
+    files = project.files(name, header, bundle(unit), library, defines)
+    return Generated(files, header, {} if patterns else _passed_over(unit))
+
+
+def _parse(arguments: Sequence[str], search: SearchPath, defines: Sequence[str]) -> Unit:
+    """A folder among the headers stands for those of its files that the others include."""
+    paths = [search.locate(argument) for argument in arguments]
+    folders = [path for path in paths if os.path.isdir(path)]
+    if folders == paths:
+        raise IsADirectoryError(f"{arguments[0]} is a folder; also name its main header")
+    unit = Unit([path for path in paths if path not in folders], search, defines)
+    unit.own.update(*map(unit.others_in, folders))
+    return unit
+
+
+def _passed_over(unit: Unit) -> dict[str, list[str]]:
+    folders = map(unit.search.library_folder, unit.included)
+    return {folder: files for folder in folders if (files := unit.others_in(folder))}
 
 
 def _read(unit: Unit, progress: Progress) -> model.Header:

@@ -111,6 +111,7 @@ class _Reader:
 
     def _typedef(self, cursor: Cursor) -> model.Type:
         name, canonical = cursor.spelling, cursor.type.get_canonical()
+        underlying = cursor.underlying_typedef_type
         if name in self._named_by:
             return self._declared(self._named_by[name])
         own = self._unit.owns(self._unit.place(cursor))
@@ -118,17 +119,19 @@ class _Reader:
         if not own and not align:
             if scalar := standard_scalar(name, canonical):
                 return scalar
+            if kind(canonical) == TypeKind.VOID:
+                return model.Void()
             if name.startswith("__") and is_signed(canonical) is not None:
                 # The C library's inner names for numbers mean nothing to a reader.
-                return self._types.of(cursor.underlying_typedef_type)
+                return self._types.of(underlying)
         typedef = self._add(
             model.Typedef, cursor, c_spelling=name, layout=layout_of(cursor.type), align=align
         )
-        typedef.loosens = cursor.type.get_align() < cursor.underlying_typedef_type.get_align()
+        typedef.loosens = cursor.type.get_align() < underlying.get_align()
 
         def fill() -> None:
             target = standard_scalar(name, canonical)
-            typedef.target = target or self._types.of(cursor.underlying_typedef_type)
+            typedef.target = target or self._types.of_declarator(cursor, underlying)
 
         self._unfilled.append(fill)
         return typedef
@@ -176,22 +179,22 @@ class _Reader:
         record.under_pragma = attributes.is_under_pragma(children)
         typedef = self._typedefs.get(cursor.canonical)
         record.align = (typedef and self._alignment(typedef)) or self._alignment(cursor)
+        stated = children + (libclang.attributes(typedef) if typedef else [])
+        record.byte_order = attributes.byte_order(stated) or self._unit.byte_order_at(cursor)
         for child in children:
             if kind(child) in _KEYWORDS:
                 self._declared(child)
         record.fields = [self._field(member) for member in cursor.type.get_fields()]
 
     def _field(self, cursor: Cursor) -> model.Field:
-        type_ = cursor.type
         # An anonymous member's spelling is a description of its type.
         name = cursor.spelling if re.fullmatch(r"[\w$]+", cursor.spelling) else ""
         return model.Field(
             c_name=name,
-            type=self._types.of(type_),
+            type=self._types.of_member(cursor),
             bit_offset=cursor.get_field_offsetof(),
-            size=max(type_.get_size(), 0),
+            size=max(cursor.type.get_size(), 0),
             bits=cursor.get_bitfield_width() if cursor.is_bitfield() else None,
-            signed=is_signed(type_),
             align=self._alignment(cursor),
             packed=attributes.is_packed(libclang.attributes(cursor)),
             doc=self._comments.of(cursor, member=True) if name else "",
@@ -206,9 +209,8 @@ class _Reader:
     def _function(self, cursor: Cursor) -> None:
         labels = [a for a in libclang.attributes(cursor) if kind(a) == CursorKind.ASM_LABEL]
         symbol = labels[0].spelling if labels else cursor.spelling
-        parameters = list(cursor.get_arguments())
-        signature = self._types.signature(cursor.type, [p.type for p in parameters])
-        names = [parameter.spelling for parameter in parameters]
+        signature = self._types.of_function(cursor)
+        names = [parameter.spelling for parameter in cursor.get_arguments()]
         if isinstance(earlier := self._by_name.get(cursor.spelling), model.Function):
             # A later declaration may add the prototype or the label.
             earlier.symbol = symbol

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from clang import cindex
 
 import structbind as sb
-from structbind._tools.generate import libclang, model
-from structbind._tools.generate.libclang import TypeKind, kind
+from structbind._tools.generate import attributes, libclang, model
+from structbind._tools.generate.libclang import CursorKind, TypeKind, kind
 
 # The C standard asks for 12 levels of pointers, arrays and functions in one declarator.
 MAX_DEPTH = 40
@@ -41,6 +41,8 @@ FLOATING: dict[int, str] = {
 _SCALARS = _SIGNED | _UNSIGNED | FLOATING
 _ARRAYS = (TypeKind.ARRAY, TypeKind.INCOMPLETE_ARRAY, TypeKind.VARIABLE_ARRAY)
 _FUNCTIONS = (TypeKind.FUNCTION, TypeKind.FUNCTION_WITHOUT_PROTOTYPE)
+_WITHOUT_COUNTERPART = (TypeKind.INT128, TypeKind.UINT128, TypeKind.FLOAT128, TypeKind.COMPLEX)
+_LENGTH = re.compile(r"len|size|count|\A_*n\Z", re.IGNORECASE)
 _VA_LISTS = ("__builtin_va_list", "__gnuc_va_list", "va_list")
 
 # Typedefs whose meaning holds on every target, unlike the type that they stand for on this one.
@@ -113,15 +115,15 @@ class TypeReader:
             case TypeKind.POINTER:
                 return self._pointer(type_.get_pointee(), depth)
             case TypeKind.ARRAY:
-                return model.Array(self.of(type_.element_type, depth), type_.get_array_size())
+                return model.Array(self.of(libclang.element(type_), depth), type_.get_array_size())
             case TypeKind.INCOMPLETE_ARRAY:
-                return model.Array(self.of(type_.element_type, depth), None)
+                return model.Array(self.of(libclang.element(type_), depth), None)
             case TypeKind.VECTOR | TypeKind.EXTENDED_VECTOR:
-                return model.Vector(self.of(type_.element_type, depth), type_.element_count)
+                return model.Vector(self.of(libclang.element(type_), depth), type_.element_count)
             case TypeKind.FUNCTION:
-                return self.signature(type_, list(type_.argument_types()), depth)
+                return self._signature(type_, libclang.parameters(type_), depth)
             case TypeKind.FUNCTION_WITHOUT_PROTOTYPE:
-                return self.signature(type_, [], depth)
+                return self._signature(type_, [], depth)
             case TypeKind.ATOMIC:
                 return self.of(libclang.atomic_value(type_), depth)
         canonical = type_.get_canonical()
@@ -129,8 +131,27 @@ class TypeReader:
             return self.of(canonical, depth)
         return model.Unsupported(canonical.spelling)
 
-    def signature(
-        self, function: cindex.Type, parameters: list[cindex.Type], depth: int = 0
+    def of_declarator(self, declarator: cindex.Cursor, type_: cindex.Type) -> model.Type:
+        """As `of`, for a typedef or a member, whose parameters' names can be seen."""
+        return _with_counted_text(self.of(type_), declarator)
+
+    def of_member(self, member: cindex.Cursor) -> model.Type:
+        element = type_ = member.type
+        while kind(element := element.get_canonical()) == TypeKind.ARRAY:
+            element = libclang.element(element)
+        if kind(element) in _WITHOUT_COUNTERPART and not member.is_bitfield():
+            return model.RawBytes(element.spelling, type_.get_size(), type_.get_align())
+        return self.of_declarator(member, type_)
+
+    def of_function(self, function: cindex.Cursor) -> model.Signature:
+        parameters = list(function.get_arguments())
+        signature = self._signature(function.type, [p.type for p in parameters], 0)
+        for type_, parameter in zip(signature.parameters, parameters, strict=True):
+            _with_counted_text(type_, parameter)
+        return signature
+
+    def _signature(
+        self, function: cindex.Type, parameters: list[cindex.Type], depth: int
     ) -> model.Signature:
         canonical = function.get_canonical()
         signature = model.Signature(
@@ -143,12 +164,14 @@ class TypeReader:
         return signature
 
     def _pointer(self, target: cindex.Type, depth: int) -> model.Pointer:
-        return model.Pointer(self.of(target, depth), target.get_canonical().is_const_qualified())
+        return model.Pointer(self.of(target, depth), _is_text(target, target))
 
     def _parameter(self, type_: cindex.Type, depth: int) -> model.Type:
         """A parameter's type as it is passed: arrays and functions decay to pointers."""
         canonical = type_.get_canonical()
         if type_.spelling in _VA_LISTS or canonical.spelling.startswith("struct __va_list_tag"):
+            return model.Pointer(model.Void())
+        if kind(canonical) == TypeKind.RECORD and _stands_for_pointers(canonical):
             return model.Pointer(model.Void())
         if kind(canonical) in _FUNCTIONS:
             return self._pointer(type_, depth)
@@ -156,5 +179,36 @@ class TypeReader:
             return self.of(type_, depth)
         while kind(type_) in (TypeKind.ELABORATED, TypeKind.TYPEDEF):
             type_ = type_.get_declaration().underlying_typedef_type
-        element = (type_ if kind(type_) in _ARRAYS else canonical).element_type
-        return model.Pointer(self.of(element, depth), canonical.is_const_qualified())
+        element = libclang.element(type_ if kind(type_) in _ARRAYS else canonical)
+        return model.Pointer(self.of(element, depth), _is_text(element, canonical))
+
+
+def _stands_for_pointers(record: cindex.Type) -> bool:
+    """glibc's socket functions take such a union, to accept every kind of address."""
+    return attributes.is_transparent(record.get_declaration()) and all(
+        kind(member.type.get_canonical()) == TypeKind.POINTER for member in record.get_fields()
+    )
+
+
+def _with_counted_text(type_: model.Type, declarator: cindex.Cursor) -> model.Type:
+    """A callback's `const char *` that comes with a length may lack a NUL, so it is no text."""
+    signature = type_.target if isinstance(type_, model.Pointer) else type_
+    if isinstance(signature, model.Signature):
+        types = signature.parameters
+        for index, part in enumerate(types[:-1]):
+            if isinstance(part, model.Pointer) and part.text:
+                children = [c for c in declarator.get_children() if kind(c) == CursorKind.PARAMETER]
+                if len(children) == len(types) and _is_length(children[index + 1]):
+                    types[index] = model.Pointer(part.target)
+    return type_
+
+
+def _is_length(parameter: cindex.Cursor) -> bool:
+    name = parameter.spelling or parameter.type.spelling
+    return is_signed(parameter.type) is not None and bool(_LENGTH.search(name))
+
+
+def _is_text(element: cindex.Type, qualified: cindex.Type) -> bool:
+    """clang moves an element's `const` to its array, which is then `qualified`."""
+    is_char = kind(element.get_canonical()) in (TypeKind.CHAR_SIGNED, TypeKind.CHAR_UNSIGNED)
+    return is_char and bool(qualified.get_canonical().is_const_qualified())

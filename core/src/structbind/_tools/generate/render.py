@@ -101,7 +101,7 @@ def statements(declaration: model.Declaration, defined: Set[model.Declaration]) 
                 raise Unwritable(f"{declaration.function.c_name} is left out")
             blocks = [assignment(name, declaration.function.python_name)]
         case model.Function():
-            blocks = [_function(declaration, Speller(defined))]
+            blocks = list(_function(declaration, Speller(defined)))
         case model.Enum():
             members = (member.python_name for member in declaration.members)
             blocks = [_enum(declaration), *(assignment(m, f"{name}.{m}") for m in members)]
@@ -163,9 +163,12 @@ def _record(record: model.Record, defined: Set[model.Declaration]) -> list[str]:
     keywords += [f"pack={record.pack}"] * bool(record.pack) + ["packed=True"] * record.packed
     if record.align:
         keywords.append(f"align={record.align.value}")
+    if record.byte_order:
+        keywords.append(f"byte_order={literal(record.byte_order)}")
     speller = Speller(defined, {field.python_name for field in record.reachable_fields()})
     body = [line for field in record.fields for line in _field(field, record, speller, INDENT)]
-    if inner := [field for field in record.reachable_fields() if field not in record.fields]:
+    direct = set(record.fields)
+    if inner := [field for field in record.reachable_fields() if field not in direct]:
         body += ["", f"{INDENT}if TYPE_CHECKING:"]
         body += (line for field in inner for line in _redeclared(field, speller))
     return _class(
@@ -195,11 +198,15 @@ def _markers(field: model.Field, record: model.Record) -> Iterator[str]:
     if field.c_name not in ("", field.python_name):
         yield f"sb.Name({literal(field.c_name)})"
     # Packing overrides a typedef's alignment, but not the member's own.
-    typedef = None if field.packed or record.packed else _aligning_typedef(field.type)
+    packed = field.packed or record.packed
+    typedef = None if packed else _aligning_typedef(field.type)
     if field.packed or (typedef and typedef.loosens):
         yield "sb.Packed()"
     alignments = (field.align, typedef.align if typedef else None)
-    if values := [alignment.value for alignment in alignments if alignment and alignment.value]:
+    values = [alignment.value for alignment in alignments if alignment and alignment.value]
+    if isinstance(field.type, model.RawBytes) and not packed:
+        values.append(field.type.alignment)
+    if values:
         yield f"sb.Align({max(values)})"
 
 
@@ -212,21 +219,29 @@ def _aligning_typedef(type_: model.Type) -> model.Typedef | None:
     return None
 
 
-def _function(function: model.Function, speller: Speller) -> list[str]:
+def _function(function: model.Function, speller: Speller) -> Iterator[list[str]]:
     signature = function.signature
     if signature.problem:
         raise Unwritable(signature.problem)
-    parameters = [
-        prefixed(f"{name}: ", speller.parameter(type_))
-        for name, type_ in zip(function.parameter_names, signature.parameters, strict=False)
-    ]
+    parameters = []
+    for name, type_ in zip(function.parameter_names, signature.parameters, strict=False):
+        spelled = speller.parameter(type_)
+        if alias := function.callback_names.get(name):
+            yield assignment(alias, spelled)
+        parameters.append(prefixed(f"{name}: ", alias or spelled))
     if signature.variadic:
         parameters.append(f"*{function.parameter_names[-1]}: sb.VarArgs")
+    yield _definition(function, parameters, speller.result(signature.result))
+
+
+def _definition(
+    function: model.Function, parameters: list[Expression], result: Expression
+) -> list[str]:
     decorator: Expression = f"@{LIBRARY}.function"
     if function.symbol != function.python_name:
         decorator = Brackets(f"{decorator}(", [f"symbol={literal(function.symbol)}"], ")")
     body = docstring(function.doc, INDENT)
-    result, end = speller.result(signature.result), ":" if body else ": ..."
+    end = ":" if body else ": ..."
     opening = f"def {function.python_name}("
     if parameters and len(f") -> {result}{end}") <= WIDTH:
         head = lines(Brackets(opening, parameters, f") -> {result}"), end)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
 from structbind._tools.generate import model
+from structbind._tools.generate.model import Use
 
 
 def select(header: model.Header, patterns: Sequence[str]) -> None:
@@ -15,11 +16,9 @@ def select(header: model.Header, patterns: Sequence[str]) -> None:
         roots = [match for pattern in patterns for match in _matches(roots, pattern)]
     kept = set(roots)
     while roots:
-        declaration = roots.pop()
-        if not declaration.problem:
-            needed = {other for other, _ in model.needs(declaration)} - kept
-            kept |= needed
-            roots += needed
+        needed = {other for other, _ in model.needs(roots.pop())} - kept
+        kept |= needed
+        roots += needed
     in_header_order = sorted((d for d in header.declarations if d in kept), key=_position)
     header.declarations = list(_after_dependencies(in_header_order))
 
@@ -59,14 +58,37 @@ def _position(declaration: model.Declaration) -> tuple[bool, int]:
 
 def _after_dependencies(declarations: list[model.Declaration]) -> Iterator[model.Declaration]:
     stack = declarations[::-1]
-    entered: set[model.Declaration] = set()
+    waiting: set[model.Declaration] = set()
     written: set[model.Declaration] = set()
     while stack:
         current = stack[-1]
-        if current not in entered:
-            entered.add(current)
-            held = [] if current.problem else [d for d, later in model.needs(current) if not later]
-            stack += (other for other in reversed(held) if other not in entered)
-        elif stack.pop() not in written:
+        if current in written:
+            stack.pop()
+        elif current in waiting:
+            waiting.remove(current)
             written.add(current)
             yield current
+        else:
+            waiting.add(current)
+            stack += (
+                other
+                for other, use in reversed(list(model.needs(current)))
+                if other not in waiting
+                and use != Use.POINTED_AT
+                and (use == Use.HELD or not _holds_any(other, waiting, written))
+            )
+
+
+def _holds_any(
+    start: model.Declaration, wanted: set[model.Declaration], written: set[model.Declaration]
+) -> bool:
+    """A struct may hold the very function pointer that takes it by value, and must then follow."""
+    stack, seen = [start], set()
+    while stack:
+        current = stack.pop()
+        if current in wanted:
+            return True
+        if current not in seen and current not in written:
+            seen.add(current)
+            stack += (other for other, use in model.needs(current) if use == Use.HELD)
+    return False

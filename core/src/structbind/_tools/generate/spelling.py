@@ -50,6 +50,8 @@ class Speller:
                 raise Unwritable(f"{record.title} is left out")
             case model.TypeDeclaration() as declaration:
                 return self.name(declaration)
+            case model.RawBytes(size=size):
+                return annotated(self._builtin("bytes"), f"sb.Length({size})")
             case model.Unsupported(spelling):
                 raise Unwritable(f"structbind has no type for {spelling}")
         raise Unwritable("void has no values; a pointer to it is sb.VoidPtr")
@@ -58,7 +60,7 @@ class Speller:
         """As `value`, but a pointer to data becomes a Ref, which takes structs and buffers too."""
         pointer = model.resolved(type_)
         if not isinstance(pointer, model.Pointer):
-            return self.value(type_)
+            return self._passed(type_)
         target = model.resolved(pointer.target)
         is_handle = isinstance(target, model.Record) and target.opaque
         keeps_name = is_handle or isinstance(target, model.Signature | model.Void)
@@ -67,15 +69,15 @@ class Speller:
         return self._pointer(pointer, "sb.Ref")
 
     def result(self, type_: model.Type) -> Expression:
-        return "None" if model.resolved(type_) == model.Void() else self.value(type_)
+        return "None" if model.resolved(type_) == model.Void() else self._passed(type_)
 
     def function(self, signature: model.Signature) -> Expression:
         if signature.problem:
             raise Unwritable(signature.problem)
-        if signature.variadic:
-            raise Unwritable("sb.Function takes a fixed number of arguments")
-        parameters = Brackets("[", [self.value(type_) for type_ in signature.parameters], "]")
-        return subscript("sb.Function", parameters, self.result(signature.result))
+        parameters = [self._passed(type_) for type_ in signature.parameters]
+        parameters += ["sb.VarArgs"] * signature.variadic
+        result = self.result(signature.result)
+        return subscript("sb.Function", Brackets("[", parameters, "]"), result)
 
     def name(self, declaration: model.TypeDeclaration) -> str:
         name = declaration.python_name
@@ -83,9 +85,20 @@ class Speller:
             name = declaration.stand_in or name
         return name if declaration in self.defined else f'"{name}"'
 
+    def _builtin(self, name: str) -> str:
+        return f"builtins.{name}" if name in self.hidden else name
+
+    def _passed(self, type_: model.Type) -> Expression:
+        match model.resolved(type_):
+            case model.Vector():
+                raise Unwritable("structbind cannot pass a vector by value")
+            case model.Record(holds_raw_bytes=True) as record:
+                raise Unwritable(f"{record.title} holds raw bytes, so it cannot go by value")
+        return self.value(type_)
+
     def _pointer(self, pointer: model.Pointer, generic: str) -> Expression:
         target = model.resolved(pointer.target)
-        if pointer.const and target == _CHAR:
+        if pointer.text:
             return "sb.CString"
         if isinstance(record := _written(pointer.target), model.Record):
             return subscript(generic, self.name(record))
@@ -101,8 +114,7 @@ class Speller:
         if array.length is None:
             return annotated(subscript("sb.Array", self.value(array.element)), "sb.Flexible()")
         if _is_text(array):
-            text = "builtins.str" if "str" in self.hidden else "str"
-            return annotated(text, f"sb.Length({array.length})")
+            return annotated(self._builtin("str"), f"sb.Length({array.length})")
         bounds, element = [array.length], array.element
         while isinstance(element, model.Array) and element.length and not _is_text(element):
             bounds.append(element.length)
