@@ -7,6 +7,7 @@ from typing import Any, Self, SupportsIndex, TypeVar, overload
 
 from structbind import _native
 from structbind._errors import LayoutError
+from structbind._spelling import did_you_mean
 from structbind._types import contents
 from structbind._types.array import Array
 from structbind._types.codecs import Codec
@@ -46,8 +47,7 @@ class StructBuffer(Pointer[S]):
                     )
                 setattr(cls, name, _at_position(name))
                 if cls.__setattr__ is _native.Pointer.__setattr__:
-                    # This one refuses a misspelt field, where the class's __dict__ would take it.
-                    cls.__setattr__ = _native.Span.__setattr__  # type: ignore[method-assign]
+                    cls.__setattr__ = _set_known  # type: ignore[assignment]
 
     @classmethod
     def _check_element(cls, element: Codec) -> None:
@@ -195,6 +195,14 @@ class StructBuffer(Pointer[S]):
             f"{type(self).__name__} has {len(self)} structs left, from position {self.position} "
             f"to limit {self.limit}; {wanted} needed"
         )
+
+
+def _set_known(buffer: StructBuffer[Any], name: str, value: object) -> None:
+    """Refuses a misspelt field, which a __dict__ would take in silence."""
+    cls = type(buffer)
+    if not hasattr(cls, name) and not name.startswith("_"):
+        raise AttributeError(f"{cls.__name__} has no field {name!r}{did_you_mean(name, dir(cls))}")
+    object.__setattr__(buffer, name, value)
 
 
 def _at_position(name: str) -> property:

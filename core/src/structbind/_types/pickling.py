@@ -1,7 +1,7 @@
 """Pickles of structs and buffers: the type, and the bytes as this machine lays them out.
 
-Stored pickles name `restore_struct` and `restore_pointer`, so those keep their place and their
-parameters.
+Stored pickles name `restore_struct`, `restore_pointer` and `scalars._named`, so those keep their
+place and their parameters.
 """
 
 from __future__ import annotations

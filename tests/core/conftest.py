@@ -1,0 +1,65 @@
+"""Tests marked `forked` run in a child process, so a crash is one failure and ends nothing else.
+
+The child also fails its test for memory that is left allocated, and for any ignored exception.
+"""
+
+import faulthandler
+import gc
+import inspect
+import os
+import sys
+import traceback
+import warnings
+
+import pytest
+
+import structbind as sb
+
+TIME_LIMIT = 240
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "forked: runs in a child process, with a check for leaks")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pyfunc_call(pyfuncitem):
+    if not pyfuncitem.get_closest_marker("forked"):
+        return None
+    test = pyfuncitem.obj
+    arguments = {name: pyfuncitem.funcargs[name] for name in inspect.signature(test).parameters}
+    reading, writing = os.pipe()
+    with warnings.catch_warnings():
+        # The other threads are pytest-xdist's and numpy's, and the child uses neither.
+        warnings.simplefilter("ignore", DeprecationWarning)
+        child = os.fork()
+    if child == 0:
+        run_and_exit(test, arguments, writing)
+    os.close(writing)
+    with open(reading) as pipe:
+        report = pipe.read()
+    if status := os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]):
+        pytest.fail(f"the child ended with status {status}\n{report}", pytrace=False)
+    return True
+
+
+def run_and_exit(test, arguments, descriptor):
+    status = 1
+    with open(descriptor, "w", buffering=1, closefd=False) as report:
+        try:
+            faulthandler.enable(report)
+            faulthandler.dump_traceback_later(TIME_LIMIT, exit=True, file=report)
+            gc.freeze()
+            ignored = []
+            sys.unraisablehook = lambda unraisable: ignored.append(repr(unraisable.exc_value))
+            before = sb.memory.total_count(), sb.memory.total_bytes()
+            test(**arguments)
+            gc.collect()
+            after = sb.memory.total_count(), sb.memory.total_bytes()
+            assert after == before, f"blocks and bytes went from {before} to {after}"
+            assert not ignored, ignored
+            status = 0
+        except BaseException:
+            traceback.print_exc(file=report)
+        finally:
+            os._exit(status)
