@@ -134,6 +134,9 @@ int target_acquire(Codec *codec, PyObject *value, PyObject *label, Target *targe
     if (PyUnicode_Check(value) || PyBytes_Check(value)) {
         return target_of_text(value, label, target);
     }
-    return target_of_pointer(codec, value, label, target) < 0 ? -1
-                                                              : check_terminated(target, label);
+    if (target_of_pointer(codec, value, label, target) < 0) {
+        return -1;
+    }
+    /* Python keeps a NUL just past the end of every bytearray. */
+    return PyByteArray_Check(value) ? 0 : check_terminated(target, label);
 }

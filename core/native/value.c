@@ -19,7 +19,8 @@ PyObject *encode_text(PyObject *text, PyObject *label) {
                           ? Py_NewRef(text)
                           : PyUnicode_AsEncodedString(text, "utf-8", "surrogateescape");
     if (bytes && memchr(PyBytes_AS_STRING(bytes), 0, (size_t)PyBytes_GET_SIZE(bytes))) {
-        PyErr_Format(PyExc_ValueError, "%S takes text without a NUL, where C would stop", label);
+        PyErr_Format(PyExc_ValueError, "%S takes text without a NUL, where C would stop%s", label,
+                     PyBytes_Check(text) ? "; pass binary data as a bytearray" : "");
         Py_CLEAR(bytes);
     }
     return bytes;

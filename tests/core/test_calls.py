@@ -73,6 +73,14 @@ def test_text_that_c_would_misread_is_refused(text):
         strlen(text)
 
 
+def test_a_bytearray_carries_binary_data_to_a_const_char_pointer():
+    @libc.function
+    def memcmp(left: sb.CString, right: sb.CString, size: sb.size_t) -> sb.c_int: ...
+
+    assert memcmp(bytearray(b"a\0b"), bytearray(b"a\0c"), 3) < 0
+    assert (strlen(bytearray(b"abcd")), strlen(bytearray())) == (4, 0)
+
+
 def test_an_out_parameter_points_into_the_argument():
     text, end = sb.Pointer[sb.c_char](b"42 left\0"), sb.Pointer[sb.Pointer[sb.c_char]]()
     assert strtol(text, end) == 42
