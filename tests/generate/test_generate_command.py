@@ -101,7 +101,7 @@ def test_the_bytes_depend_on_neither_the_place_nor_the_hash_seed(run_python, tmp
 
 
 LIBRARY = {
-    "lib/all.h": '#include <time.h>\n#include "main.h"',
+    "lib/all.h": '#define ALL_H 1\n#include <time.h>\n#include "main.h"',
     "lib/main.h": '#include "part.h"\nstruct Main { int a; };',
     "lib/part.h": "struct Part { int a; };",
     "lib/unused.h": "#error not for this platform",

@@ -154,6 +154,20 @@ def test_a_function_pointer_that_cannot_be_called_does_not_cost_its_struct(made)
     made.verify()
 
 
+def test_an_attribute_that_only_gcc_knows_is_no_error(generate_from):
+    text = "void drop(void *); void *take(void) __attribute__((__malloc__(drop)));"
+    assert "2 functions" in generate_from(text, "--library", "c").stdout
+
+
+def test_a_library_here_is_kept_by_path_and_a_short_name_as_it_is(
+    generate_from, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    for name, kept in (("libtool.so", tmp_path / "libtool.so"), ("tool", "tool")):
+        (tmp_path / name).touch()
+        assert f'"{kept}"' in generate_from("int work(void);", "--library", name).source
+
+
 def test_without_a_library_the_functions_are_listed_in_the_readme(generate_from):
     made = generate_from("struct A { int a; };\nint work(struct A *);")
     assert not hasattr(made.module, "work")

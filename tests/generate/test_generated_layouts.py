@@ -139,7 +139,7 @@ def test_halves_work_in_arrays_and_signatures(generate_from):
 
 def test_gccs_byte_order_is_kept_although_clang_ignores_it(generate_from):
     made = generate_from("""
-        struct __attribute__((scalar_storage_order("big-endian"))) Stated { short n; };
+        struct __attribute__((__scalar_storage_order__("big-endian"))) Stated { short n; };
         #pragma scalar_storage_order big-endian
         struct Under { short n; };
         #pragma scalar_storage_order default

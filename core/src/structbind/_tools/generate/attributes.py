@@ -11,11 +11,12 @@ from structbind._tools.generate import libclang
 from structbind._tools.generate.libclang import CursorKind, kind
 from structbind._tools.generate.model import Alignment
 
-# clang would drop gcc's attribute without a word.
-FLAGS = [
-    f'-D{name}(order)=annotate("byte order " order)'
-    for name in ("scalar_storage_order", "__scalar_storage_order__")
-]
+# Of gcc's attributes, clang would drop the first without a word and refuse the last's arguments.
+FLAGS = (
+    '-Dscalar_storage_order(order)=annotate("byte order " order)',
+    "-D__scalar_storage_order__=scalar_storage_order",
+    "-D__malloc__(...)=__malloc__",
+)
 
 _BYTE_ORDER = re.compile(r"byte order (big|little)-endian")
 _ALIGNED = re.compile(r"(?:\(\(|gnu::)_*aligned_*\b|\b_?[Aa]lignas(?=\()")

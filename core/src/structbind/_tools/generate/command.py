@@ -95,7 +95,9 @@ def run(arguments: Namespace) -> int:
                 f"{os.path.basename(files[-1])}; to take all, also name {shlex.quote(folder)}"
             )
         )
-    print(f"Next:\n  pip install {path}\n  structbind verify {arguments.name}")
+    print(f"Next:\n  pip install {path}")
+    if types:
+        print(f"  structbind verify {arguments.name}")
     return 0
 
 
@@ -123,7 +125,8 @@ def _library(text: str) -> str:
     if not text:
         raise ArgumentTypeError("give a short name such as z, a file name or a path")
     # The plugin will be used from other folders than this one.
-    return os.path.abspath(text) if os.sep in text or os.path.isfile(text) else text
+    is_path = os.sep in text or ("." in text and os.path.isfile(text))
+    return os.path.abspath(text) if is_path else text
 
 
 def _define(text: str) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -20,6 +21,8 @@ from structbind._tools.generate.search import SearchPath
 from structbind._tools.generate.selection import select
 
 NO_LIBRARY = "functions are bound only with --library"
+
+_INCLUDE_GUARD = re.compile(r"\w+_(H|INCLUDED)_*")
 
 
 @dataclass
@@ -45,7 +48,7 @@ def generate(
     search = SearchPath.with_folders(folders)
     unit = _parse(headers, search, defines)
     header = _read(unit, progress)
-    if not any(d.own for d in header.declarations) and (parts := _passed_over(unit)):
+    if _only_includes(header) and (parts := _passed_over(unit)):
         # A header that only gathers others, as Python.h does, stands for them.
         unit.own.update(*parts.values())
         header = _read(unit, progress)
@@ -70,6 +73,11 @@ def _parse(arguments: Sequence[str], search: SearchPath, defines: Sequence[str])
     unit = Unit([path for path in paths if path not in folders], search, defines)
     unit.own.update(*map(unit.others_in, folders))
     return unit
+
+
+def _only_includes(header: model.Header) -> bool:
+    own = (d for d in header.declarations if d.own)
+    return all(isinstance(d, model.Constant) and _INCLUDE_GUARD.fullmatch(d.c_name) for d in own)
 
 
 def _passed_over(unit: Unit) -> dict[str, list[str]]:
