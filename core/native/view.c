@@ -181,28 +181,43 @@ static PyObject *accelerate(PyObject *Py_UNUSED(module), PyObject *argument) {
     Py_RETURN_NONE;
 }
 
-static PyObject *close_view(PyObject *Py_UNUSED(module), PyObject *view) {
-    view_close((View *)view);
+/* The Python layer passes on what a subclass's methods return, which can be anything. */
+static View *as_view(PyObject *object) {
+    if (is_view(object)) {
+        return (View *)object;
+    }
+    return (View *)PyErr_Format(PyExc_TypeError, "expected a struct, an array or a pointer; got %s",
+                                Py_TYPE(object)->tp_name);
+}
+
+static PyObject *close_view(PyObject *Py_UNUSED(module), PyObject *object) {
+    View *view = as_view(object);
+    if (view == NULL) {
+        return NULL;
+    }
+    view_close(view);
     Py_RETURN_NONE;
 }
 
-static PyObject *is_closed(PyObject *Py_UNUSED(module), PyObject *view) {
-    return PyBool_FromLong(((View *)view)->block->closed);
+static PyObject *is_closed(PyObject *Py_UNUSED(module), PyObject *object) {
+    View *view = as_view(object);
+    return view ? PyBool_FromLong(view->block->closed) : NULL;
 }
 
-static PyObject *codec_of_view(PyObject *Py_UNUSED(module), PyObject *view) {
-    return Py_NewRef(((View *)view)->codec);
+static PyObject *codec_of_view(PyObject *Py_UNUSED(module), PyObject *object) {
+    View *view = as_view(object);
+    return view ? Py_NewRef(view->codec) : NULL;
 }
 
-static PyObject *extent_of(PyObject *Py_UNUSED(module), PyObject *view) {
+static PyObject *extent_of(PyObject *Py_UNUSED(module), PyObject *object) {
+    View *view = as_view(object);
     Extent extent;
-    if (view_extent((View *)view, &extent) < 0) {
+    if (view == NULL || view_extent(view, &extent) < 0) {
         return NULL;
     }
     return Py_BuildValue("Nn", PyLong_FromVoidPtr(extent.start), extent.size);
 }
 
-/* The Python layer checks that it passes these a view. */
 PyMethodDef view_functions[] = {
     {"accelerate", accelerate, METH_O, NULL}, {"close", close_view, METH_O, NULL},
     {"is_closed", is_closed, METH_O, NULL},   {"codec_of_view", codec_of_view, METH_O, NULL},

@@ -247,6 +247,18 @@ def test_eight_threads_that_share_a_cursor_stay_within_the_block():
     assert views and all(start <= sb.addressof(v) <= end - len(bytes(v)) for v in views)
 
 
+def test_eight_threads_store_pointers_in_short_lived_wrapped_objects():
+    def work(rng):
+        texts = set()
+        for _ in range(500):
+            arena = bytearray(32)
+            Nodes.wrap(arena).set(text=str(7))
+            texts.add(Nodes.wrap(arena)[0].text)
+        return texts
+
+    assert run_together(work) == [{"7"}] * 8
+
+
 def test_eight_threads_that_close_together_run_a_deallocator_once():
     freed = []
     addresses = list(range(4096, 4096 + 300))

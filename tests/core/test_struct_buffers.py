@@ -135,6 +135,15 @@ def test_a_subclass_reads_and_writes_fields_at_the_position():
         path.Y = 6
 
 
+def test_a_subclass_whose_elements_are_not_structs_cannot_confuse_set():
+    class Heights(Points):
+        def __getitem__(self, index):
+            return super().__getitem__(index).y
+
+    with pytest.raises(TypeError, match="got int"):
+        Heights(1).set(y=1)
+
+
 def test_a_window_that_changes_during_an_operation_gives_no_view_past_the_block():
     class Jumpy(Points):
         def __len__(self):

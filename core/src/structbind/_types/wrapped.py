@@ -55,8 +55,10 @@ def _sweep() -> None:
     global _sweep_at
     # Newest first: a list that was built by prepending then goes in one sweep.
     for key in reversed(list(_table)):
-        if key in _table and _references(_table[key]) <= _ONLY_OURS:
-            del _table[key]
+        # Another thread may be sweeping too. While the entry is held, its key is not reused.
+        entry = _table.get(key)
+        if entry and _references(entry) <= _ONLY_OURS:
+            _table.pop(key, None)
     _sweep_at = max(64, 2 * len(_table))
 
 
