@@ -12,14 +12,15 @@ import structbind as sb
 from structbind._tools.generate import read
 
 HEADERS = Path(__file__).with_name("headers")
-RECORDED = json.loads((HEADERS / "layouts.x86_64-linux.json").read_text())
+CASES = Path(__file__).parents[1] / "layout" / "layouts.h"
+RECORDED = json.loads(CASES.with_suffix(".x86_64-linux.json").read_text())
 
 needs_clang = pytest.mark.skipif(not shutil.which("clang"), reason="clang is not installed")
 
 
 @pytest.fixture(scope="module")
 def cases(generate):
-    return generate(HEADERS / "layouts.h")
+    return generate(CASES)
 
 
 @pytest.fixture(scope="module")

@@ -158,7 +158,7 @@ def test_the_output_satisfies_ruff_and_mypy(generate, generate_from, awkward, tm
     long = "Long" * 22
     projects = [
         awkward,
-        generate(HEADERS / "layouts.h"),
+        generate(HEADERS.parents[1] / "layout" / "layouts.h"),
         generate(HEADERS / "attributes.h"),
         generate_from("#define ONLY_A_CONSTANT 1"),
         generate_from(
