@@ -7,6 +7,7 @@ from layout_oracles import TRIPLES, ask_clang, described, needs_clang, run_on_ho
 from random_structs import RandomStructs
 
 import structbind as sb
+from structbind._tools.verify import check_types
 
 BATCH = 500
 BATCHES = range(-(-int(os.environ.get("RANDOM_STRUCTS", BATCH)) // BATCH))
@@ -56,3 +57,12 @@ def test_layouts_and_stored_bytes_equal_the_host_compilers(build_c, batch):
                 scope["s"] = sb.Pointer[struct].wrap(bytearray.fromhex(stored))[0]
                 assert eval(place, scope) == member.kind.value, (place, case.c)
         assert described(struct) == (size, alignment, fields), case.c
+
+
+def test_the_compiler_check_raises_no_false_alarm(tmp_path):
+    structs = RandomStructs("verify", 200, for_gcc=True)
+    declared = structs.declare()
+    header = tmp_path / "random.h"
+    header.write_text(structs.c)
+    types = {case.name: declared[case.name] for case in structs.cases}
+    assert [c for c in check_types(types, sb.Headers(header)) if c.status != "passed"] == []

@@ -225,6 +225,31 @@ def test_a_member_that_python_mangles_keeps_its_c_name(check):
     )
 
 
+@pytest.mark.parametrize("target", TARGETS)
+def test_names_need_not_be_ascii(check, target):
+    text = "typedef struct { int32_t größe; } Café; struct Thé { int32_t a; };"
+    types = {"Café": struct(größe=sb.int32), "Thé": struct(a=sb.int32)}
+    assert statuses(check(text, types, target)) == {"Café": "passed", "Thé": "passed"}
+
+
+def test_big_endian_bitfields_are_compared_by_the_bits_that_they_occupy(check):
+    class Nibbles(sb.Struct, byte_order="big"):
+        high: bits(sb.uint8, 4)
+        low: bits(sb.uint8, 4)
+
+    class Wide(sb.Struct, byte_order="big"):
+        value: bits(sb.uint16, 12)
+
+    text = """
+        struct __attribute__((scalar_storage_order("big-endian"))) stated { uint16_t value:12; };
+        struct reversed { uint8_t low:4, high:4; };
+        struct unstated { uint16_t value:12; };
+    """
+    checks = check(text, {"stated": Wide, "reversed": Nibbles, "unstated": Wide})
+    assert (checks["stated"].status, checks["reversed"].status) == ("passed", "passed")
+    assert checks["unstated"].mismatches == (Mismatch("value", "byte_order", "big", "little"),)
+
+
 def test_qualified_members_are_seen_through(check):
     text = """struct S { void *_Atomic p; _Atomic int32_t a; const volatile uint32_t b:3;
                          char *const restrict q; const float c[2]; };"""

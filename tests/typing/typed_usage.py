@@ -42,6 +42,14 @@ class Tagged(sb.Struct):
         real: float = sb.ZERO
 
 
+class Derived(Sample):
+    extra: sb.int8 = 0
+    visit: sb.Function[[sb.Pointer["Derived"]], sb.c_int] = sb.ZERO
+
+
+class float4(sb.Vector[sb.float32], length=4): ...
+
+
 class Device(sb.Opaque): ...
 
 
@@ -79,6 +87,8 @@ def fields(sample: Sample, tagged: Tagged) -> None:
     assert_type(sample.doubled(), float)
     assert_type(tagged.real, float)
     sample.xyz = [1.0, 2.0, 3.0]
+    sample.grid = [[1, 2, 3], [4, 5, 6]]
+    sample.lanes = float4([1, 2, 3, 4])
     sample.next = sample
     sample.next = None
     sample.masss  # error
@@ -96,6 +106,12 @@ def constructors() -> None:
     assert_type(Tagged(tag=1, real=0.5), Tagged)
     with Sample(id=1) as sample:
         assert_type(sample, Sample)
+    assert_type(
+        Derived(id=1, extra=2, visit=lambda p: p[0].extra).visit(sb.pointer(Derived(id=2))), int
+    )
+    assert_type(sb.allocate(Sample, 0), Sample)
+    assert_type(float4()[0], float)
+    Derived(id=1, extra="two")  # error
     Sample(id=1, nmae="probe")  # error
     Sample(id="one")  # error
     Sample(1)  # error
@@ -137,4 +153,8 @@ def queries() -> None:
     assert_type(sb.sizeof(Sample), int)
     assert_type(sb.sizeof(sb.c_long, target="wasm32"), int)
     assert_type(sb.layout(Sample).fields[0].bit_width, int | None)
+    assert_type(sb.Sizeof.cl_float4, int)
+    assert_type(sb.Sizeof["cl_float4"], int)
+    assert_type(sb.registry().types(kind="struct")[0].fields[0].offset, int)
+    sb.registry()["cl_int"].sise  # error
     sb.layout(Sample).alignement  # error

@@ -13,7 +13,7 @@ from structbind._layout.placement import integer_of, measure
 from structbind._layout.report import fields_of
 from structbind._tools.verify.lookup import IDENTIFIER, Found
 from structbind._tools.verify.preludes import Kind
-from structbind._tools.verify.probes import Answer, Bitfield, Prober, Question
+from structbind._tools.verify.probes import Answer, Bitfield, Mask, Prober, Question
 from structbind._tools.verify.results import Mismatch
 
 _KIND_NAMES = {
@@ -220,20 +220,29 @@ class Comparison:
         spelling = f"(({f.owner.alias} *)0)->{f.member.c_name}"
         self._compare(f.part, answer, spelling, f.hidden_macro)
 
-    def _compare_bits(self, f: _Field, answer: Answer, bits: tuple[int, int] | None) -> None:
+    def _compare_bits(self, f: _Field, answer: Answer, mask: Mask | None) -> None:
         part, kind = f.part, answer.kind
-        if f.member.bits is None and bits is None:
+        if f.member.bits is None and mask is None:
             # It has no offset and no bits: a static member, a method or an enumerator.
             part.compare("presence", f.member.c_name, None)
         elif kind not in (Kind.INTEGER, Kind.ENUM):
             part.compare("kind", _KIND_NAMES[Kind.INTEGER], _KIND_NAMES[kind])
-        elif bits is None:
+        elif mask is None:
             part.findings.unplaced.append(str(part.path))
         else:
-            part.compare("bit_offset", f.bit_offset, 8 * f.owner.compiler_offset + bits[0])
-            part.compare("bit_width", f.member.bits, bits[1])
+            self._compare_mask(f, mask)
         if f.member.bits is not None and kind in (Kind.INTEGER, Kind.ENUM):
             self._compare_signedness(part, answer.signed)
+
+    def _compare_mask(self, f: _Field, mask: Mask) -> None:
+        # Bits count from the top of each byte in a big-endian field, whatever the machine's order.
+        order = f.member.byte_order or self._prober.compiler.byte_order
+        span = mask.span("big" if order == "big" else "little")
+        if span is None:
+            f.part.compare("byte_order", order, "little" if order == "big" else "big")
+        else:
+            f.part.compare("bit_offset", f.bit_offset, 8 * f.owner.compiler_offset + span[0])
+            f.part.compare("bit_width", f.member.bits, span[1])
 
 
 def _is_raw_storage(ctype: model.CType) -> bool:

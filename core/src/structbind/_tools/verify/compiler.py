@@ -24,6 +24,8 @@ _CLANG_DIAGNOSTICS = ("-ferror-limit=0", "-fno-spell-checking", "-fno-caret-diag
 _GCC_DIAGNOSTICS = ("-fmax-errors=0", "-ftrack-macro-expansion=0", "-fno-diagnostics-show-caret")
 # Characters that end a header's name early, or that the preprocessor may rewrite.
 _UNFIT_FOR_INCLUDE = re.compile(r'["<>\\\x00-\x1f\x7f]|\?\?')
+# gcc's preprocessor writes the letters of a name that are not ASCII as escapes.
+_ESCAPED_LETTER = re.compile(r"\\U(000[0-9a-f]{5})")
 
 
 class Unavailable(Exception):
@@ -62,7 +64,7 @@ class Compiler:
         except CompileError as error:
             self._excuse(error)
             raise
-        self.text = self._run("", "-E", "-P", "-dD")
+        self.text = _ESCAPED_LETTER.sub(_unescaped, self._run("", "-E", "-P", "-dD"))
         self.macros = set(re.findall(r"^#define (\w+)", self.text, re.MULTILINE))
 
     def compile(self, source: str) -> bytes:
@@ -144,6 +146,10 @@ def not_installed(files: list[str]) -> str:
         if len(files) == 1
         else f"headers {names} are not installed"
     )
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    return chr(int(escape[1], 16))
 
 
 def _command_for(target: Target, is_cxx: bool) -> list[str]:

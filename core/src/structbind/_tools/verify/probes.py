@@ -54,6 +54,22 @@ class Bitfield(NamedTuple):
     hidden_macro: str | None
 
 
+class Mask(NamedTuple):
+    """The bytes that a bitfield touches when it is all ones, and the offset of the first."""
+
+    offset: int
+    data: bytes
+
+    def span(self, order: Literal["little", "big"]) -> tuple[int, int] | None:
+        """The bit offset and the width, or None if in this byte order the bits are not adjacent."""
+        ones = int.from_bytes(self.data, order)
+        end, width = ones.bit_length(), ones.bit_count()
+        if ones >> end - width != 2**width - 1:
+            return None
+        start = end - width if order == "little" else 8 * len(self.data) - end
+        return 8 * self.offset + start, width
+
+
 class Prober:
     """Answers questions about the headers that a compiler has read."""
 
@@ -82,8 +98,8 @@ class Prober:
                 answers[key] = Answer(position, size, preludes.Kind(kind), bool(signed))
         return answers
 
-    def find_bits(self, bitfields: Mapping[K, Bitfield]) -> dict[K, tuple[int, int]]:
-        """The bit offset and width of each member whose bits can be found."""
+    def find_bits(self, bitfields: Mapping[K, Bitfield]) -> dict[K, Mask]:
+        """The mask of each member whose bits can be found."""
         # A C++ aggregate may give its other members defaults, so two images are compared.
         values = (-1, 0) if self.compiler.is_cxx else (-1,)
         lines = {}
@@ -98,31 +114,26 @@ class Prober:
         found = {}
         for index, key in enumerate(bitfields, 1):
             if all(2 * index + value in images for value in values):
-                mask = 0
+                ones = 0
                 for value in values:
-                    image = images[2 * index + value]
-                    mask ^= int.from_bytes(image, self.compiler.byte_order)
-                width = mask.bit_count()
-                if self.compiler.byte_order == "little":
-                    found[key] = mask.bit_length() - width, width
-                else:
-                    found[key] = 8 * len(image) - mask.bit_length(), width
+                    ones ^= int.from_bytes(images[2 * index + value], "little")
+                data = ones.to_bytes((ones.bit_length() + 7) // 8, "little")
+                touched = data.lstrip(b"\0")
+                found[key] = Mask(len(data) - len(touched), touched)
         rest = {key: bitfield for key, bitfield in bitfields.items() if key not in found}
         if rest and self.compiler.target is HOST:
             found |= self._find_bits_by_running(rest)
         return found
 
-    def _find_bits_by_running(self, bitfields: Mapping[K, Bitfield]) -> dict[K, tuple[int, int]]:
+    def _find_bits_by_running(self, bitfields: Mapping[K, Bitfield]) -> dict[K, Mask]:
         """For what no constant can show: large structs, and C++ classes with private members."""
-        bit = "7 - sb_i % 8" if self.compiler.byte_order == "big" else "sb_i % 8"
         source = f"""
             static void structbind_report(unsigned char *sb_bytes, {_WORD} sb_size) {{
-                {_WORD} sb_i, sb_end = 0, sb_width = 0;
-                for (sb_i = 0; sb_i < 8 * sb_size; sb_i++) {{
-                    if (!sb_bytes[sb_i / 8]) sb_i += 7;
-                    else if (sb_bytes[sb_i / 8] >> ({bit}) & 1) sb_end = sb_i + 1, sb_width++;
-                }}
-                __builtin_printf("\\nbits %llu %llu\\n", sb_end - sb_width, sb_width);
+                {_WORD} sb_i = 0;
+                while (sb_i < sb_size && !sb_bytes[sb_i]) sb_i++;
+                __builtin_printf("\\nmask %llu ", sb_i);
+                while (sb_i < sb_size && sb_bytes[sb_i]) __builtin_printf("%02x", sb_bytes[sb_i++]);
+                __builtin_printf("\\n");
                 __builtin_free(sb_bytes);
             }}
             int main(void) {{
@@ -138,8 +149,9 @@ class Prober:
             printed = self.compiler.execute("".join(self._preamble) + source + "return 0; }\n")
         except CompileError:
             return {}
-        pairs = re.findall(r"^bits (\d+) (\d+)$", printed, re.MULTILINE)
-        return {key: (int(a), int(b)) for key, (a, b) in zip(bitfields, pairs, strict=False)}
+        pairs = re.findall(r"^mask (\d+) (\w*)$", printed, re.MULTILINE)
+        masks = (Mask(int(offset), bytes.fromhex(data)) for offset, data in pairs)
+        return dict(zip(bitfields, masks, strict=False))
 
     def _compile(self, lines: dict[int, tuple[str | None, str]]) -> dict[int, bytes]:
         """The payload of each numbered line that compiles."""

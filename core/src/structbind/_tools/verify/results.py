@@ -12,7 +12,7 @@ class Mismatch:
 
     `field` is a path of Python names such as "header.flags" or "rows[0]", or None for the type
     as a whole. `property` is "size", "alignment", "offset", "bit_offset", "bit_width", "kind",
-    "signedness" or "presence". Offsets count from the start of the checked type.
+    "byte_order", "signedness" or "presence". Offsets count from the start of the checked type.
     """
 
     field: str | None
