@@ -105,6 +105,21 @@ def test_several_outputs_of_different_types():
     assert [result.tolist() for result in results] == [[1, 3, 9], 1, ["3.0", "9.0", "1.0"]]
 
 
+def test_a_tuple_is_always_the_outputs_and_never_a_dimension():
+    assert run(load(op()(lambda x: (x,)))) == [1, 2, 3]
+
+
+def test_a_shape_may_be_any_sequence_of_integers():
+    @op()
+    class Ones:
+        def compute(self, ctx):
+            ctx.output(np.int8(0), shapes.pop()).fill(1)
+
+    shapes = [2, np.int64(2), [2], (np.int32(2),), np.array([2]), range(2, 3)]
+    session = load(Ones)
+    assert [run(session) for _ in range(6)] == [[1, 1]] * 6
+
+
 def test_an_operator_may_have_no_input():
     @op(inputs=[])
     def ramp(*, count: int):
@@ -283,6 +298,12 @@ def test_operators_of_earlier_options_are_not_seen():
     gc.collect()
     with pytest.raises(Exception, match="Shift.* is not a registered"):
         load(Scale, model(node("Shift", by=[1.0])))
+
+
+def test_a_compiler_that_outlives_its_options_finds_no_operator(tmp_path):
+    compiler = onnxruntime.ModelCompiler(options_with(Scale), model(node("Scale")))
+    with pytest.raises(Exception, match="Scale.* is not a registered"):
+        compiler.compile_to_file(str(tmp_path / "compiled.onnx"))
 
 
 def test_register_adds_to_what_is_there():

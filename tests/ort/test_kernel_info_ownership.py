@@ -1,10 +1,11 @@
 """BaseKernelInfo, with real kernel infos and a count of the real ReleaseKernelInfo's calls."""
 
+import contextlib
 import copy
 import gc
 
 import pytest
-from ort_models import inspect_info, model, node, seen
+from ort_models import inspect_info, load, model, node, op, options_with, seen
 
 import structbind as sb
 import structbind_onnxruntime as sbo
@@ -248,6 +249,29 @@ def test_a_copy_cannot_be_read_after_its_session_but_is_released(released):
     assert len(released) == 2
 
 
+def test_a_dying_session_ends_every_nodes_copy_before_any_finalizer_and_no_other():
+    copies, readable = [], []
+
+    @op()
+    class Curious:
+        def __init__(self, info):
+            copies.append(info.copy())
+
+        def compute(self, ctx): ...
+
+        def __del__(self):
+            for index, info in enumerate(copies):
+                with contextlib.suppress(sb.ClosedError):
+                    info.node_name
+                    readable.append(index)
+
+    options = options_with(Curious)
+    serialized = model(node(outputs=["a"]), node(inputs=["a"]))
+    sessions = [load(options, serialized), load(options, serialized)]
+    del sessions[0]
+    assert readable == [2, 3, 2, 3]
+
+
 @pytest.mark.parametrize("source", [3, "info", sb.Pointer[sb.int32](2), bytearray(8)])
 def test_anything_else_is_refused(source):
     with pytest.raises(TypeError, match="array and BaseKernelInfo.cast"):
@@ -256,6 +280,11 @@ def test_anything_else_is_refused(source):
         sbo.BaseKernelInfo().put(source)
 
 
-def test_a_cast_of_too_little_memory_is_refused():
+def test_memory_and_handles_are_not_taken_for_each_other(original):
+    for memory in (bytearray(64), sb.VoidPtr(64)):
+        with pytest.raises(ValueError, match="is no OrtKernelInfo"):
+            BaseKernelInfo(Handle.wrap(memory))
+    with pytest.raises(TypeError, match="memory that holds a handle"):
+        BaseKernelInfo.cast(original.as_ort_kernel_info())
     with pytest.raises(ValueError, match="at least 8 bytes"):
         BaseKernelInfo.cast(bytearray(7))

@@ -178,5 +178,6 @@ def test_runs_and_sessions_leave_memory_flat(run_with_models):
         growth(one_run, {runs})
         growth(one_session, {sessions})
     """)
+    print(f"growth in bytes over {runs} runs, then {sessions} sessions:", *printed.split())
     # The smallest leak, 16 bytes a run or one attribute a session, would exceed this.
     assert [int(line) < 300_000 for line in printed.split()] == [True, True], printed

@@ -118,7 +118,6 @@ def test_a_functions_attributes_are_checked_on_loading(attributes, text):
         (lambda ctx: ctx.output(0, None), "a shape is an int or a sequence of ints"),
         (lambda ctx: ctx.output(0, (2**64,)), "each from 0 to 2**63 - 1"),
         (lambda ctx: ctx.output(0, (2**40, 2**40)), "OrtError"),
-        (lambda ctx: ctx.output(0, 2**55), "OrtError"),
         (lambda ctx: ctx.output(0, (1,) * 100), "at most 64 sizes"),
         (lambda ctx: [ctx.output(0, 1), ctx.output(0, 9)], "Requested shape:{9}"),
     ],

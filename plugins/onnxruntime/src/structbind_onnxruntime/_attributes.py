@@ -7,16 +7,9 @@ from collections.abc import Callable
 from typing import Any, get_origin
 
 import structbind as sb
-from structbind_onnxruntime._declarations import (
-    Allocator,
-    Floats,
-    Info,
-    Int64s,
-    Sizes,
-    Strings,
-    Value,
-)
+from structbind_onnxruntime._declarations import Info
 from structbind_onnxruntime._errors import OrtError, RuntimeVersionError
+from structbind_onnxruntime._prototypes import Allocator, Floats, Int64s, Sizes, Strings, Value
 from structbind_onnxruntime._runtime import Lease
 
 

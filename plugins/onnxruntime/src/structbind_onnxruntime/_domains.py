@@ -13,8 +13,18 @@ from typing import Any
 
 import structbind as sb
 from structbind_onnxruntime import _entry, _kernels
-from structbind_onnxruntime._declarations import Domain, Op, Options, OrtCustomOp
+from structbind_onnxruntime._declarations import OrtCustomOp
 from structbind_onnxruntime._operators import Operator
+from structbind_onnxruntime._prototypes import (
+    CountOfOp,
+    Domain,
+    IntOfOp,
+    IntOfPort,
+    KernelDestroy,
+    Op,
+    Options,
+    TextOfOp,
+)
 from structbind_onnxruntime._runtime import Api
 from structbind_onnxruntime._signature import REQUIRED, Port, Signature
 
@@ -27,26 +37,26 @@ def _create(op: int, info: int, kernel_out: int) -> bytes | None:
     return _kernels.create(_operators[Op.from_address(op)], info, kernel_out)
 
 
-_CALLBACKS = OrtCustomOp(
-    version=17,
-    # NULL would crash the runtime, and a signal cannot interrupt a built-in.
-    GetName=_names.__getitem__,
-    GetExecutionProviderType=lambda op: None,
-    GetInputType=lambda op, index: _signatures[op].inputs[index].code,
-    GetInputTypeCount=lambda op: len(_signatures[op].inputs),
-    GetOutputType=lambda op, index: _signatures[op].outputs[index].code,
-    GetOutputTypeCount=lambda op: len(_signatures[op].outputs),
-    KernelDestroy=_kernels.destroy,
-    GetInputCharacteristic=lambda op, index: _signatures[op].inputs[index].characteristic,
-    GetOutputCharacteristic=lambda op, index: _signatures[op].outputs[index].characteristic,
-    GetInputMemoryType=lambda op, index: 0,
-    GetVariadicInputMinArity=lambda op: _signatures[op].inputs[-1].at_least,
-    GetVariadicInputHomogeneity=lambda op: 1,
-    GetVariadicOutputMinArity=lambda op: _signatures[op].outputs[-1].at_least,
-    GetVariadicOutputHomogeneity=lambda op: 1,
-    CreateKernelV2=sb.VoidPtr.from_address(_entry.serve_create(_create)),
-    KernelComputeV2=sb.VoidPtr.from_address(_entry.serve_compute(_kernels.compute)),
-)
+_MEMBERS: dict[str, Any] = {
+    "version": 17,
+    # A NULL name would crash the runtime, and no signal can interrupt a built-in.
+    "GetName": TextOfOp(_names.__getitem__),
+    "GetExecutionProviderType": TextOfOp(lambda op: None),
+    "GetInputType": IntOfPort(lambda op, i: _signatures[op].inputs[i].code),
+    "GetInputTypeCount": CountOfOp(lambda op: len(_signatures[op].inputs)),
+    "GetOutputType": IntOfPort(lambda op, i: _signatures[op].outputs[i].code),
+    "GetOutputTypeCount": CountOfOp(lambda op: len(_signatures[op].outputs)),
+    "KernelDestroy": KernelDestroy(_kernels.destroy),
+    "GetInputCharacteristic": IntOfPort(lambda op, i: _signatures[op].inputs[i].characteristic),
+    "GetOutputCharacteristic": IntOfPort(lambda op, i: _signatures[op].outputs[i].characteristic),
+    "GetInputMemoryType": IntOfPort(lambda op, i: 0),
+    "GetVariadicInputMinArity": IntOfOp(lambda op: _signatures[op].inputs[-1].at_least),
+    "GetVariadicInputHomogeneity": IntOfOp(lambda op: 1),
+    "GetVariadicOutputMinArity": IntOfOp(lambda op: _signatures[op].outputs[-1].at_least),
+    "GetVariadicOutputHomogeneity": IntOfOp(lambda op: 1),
+    "CreateKernelV2": sb.VoidPtr.from_address(_entry.serve_create(_create)),
+    "KernelComputeV2": sb.VoidPtr.from_address(_entry.serve_compute(_kernels.compute)),
+}
 
 
 class _Domain:
@@ -62,7 +72,7 @@ class _Domain:
 
     def add(self, api: Api, operator: Operator) -> None:
         if len(self.operators) == len(self._slots):
-            slot = Op.from_address(Op([_CALLBACKS]).detach())
+            slot = Op.from_address(Op([OrtCustomOp(**_MEMBERS)]).detach())
             self._describe(slot, operator.signature)
             api.check(api.CustomOpDomain_Add(self.pointer, slot))
             self._slots.append(slot)

@@ -11,8 +11,8 @@ from weakref import ref
 import structbind as sb
 from structbind_onnxruntime import _entry, _tensors
 from structbind_onnxruntime._context import KernelContext
-from structbind_onnxruntime._declarations import Context, Int64s, Value
 from structbind_onnxruntime._kernel_info import KernelInfo
+from structbind_onnxruntime._prototypes import Context, Int64s, Value
 from structbind_onnxruntime._runtime import Lease, checked_index, current_api
 from structbind_onnxruntime._signature import Signature, fixed_count
 from structbind_onnxruntime._tensors import DTYPES, STRING, Array, DType

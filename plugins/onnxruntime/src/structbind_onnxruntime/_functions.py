@@ -47,7 +47,8 @@ class FunctionForm:
                 for index in range(ctx.input_count)
             ]
             result = function(*inputs, **keywords)
-            for index, value in enumerate([result] if single else _several(result, ctx)):
+            bare = single and not isinstance(result, tuple)
+            for index, value in enumerate([result] if bare else _several(result, ctx)):
                 if value is not None:
                     ctx.set_output(index, value)
 

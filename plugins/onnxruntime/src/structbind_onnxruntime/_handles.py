@@ -26,13 +26,13 @@ class Handle:
     # While Python shuts down, modules lose their globals and the runtime may be torn down.
     _exiting = staticmethod(sys.is_finalizing)
 
-    def __init__(self, address: int, session: Lease, *, borrowed: bool = False) -> None:
-        self.address = address
+    def __init__(self, pointer: Info, session: Lease, *, borrowed: bool = False) -> None:
+        self.pointer = pointer
+        self.address = pointer.address
         self.session = session
         self.borrowed = borrowed
-        self.pointer = Info.from_address(address)
         self.claim: object | None = None
-        known[address] = self
+        known[self.address] = self
 
     def own(self) -> Info:
         """A pointer for a struct's field. The info is released when no field holds it any more."""
@@ -63,19 +63,22 @@ class Handle:
 def adopt(pointer: Info) -> Info:
     """Take over a pointer that is not NULL, and give the value for the new owner's field."""
     handle = known.get(pointer.address)
-    if handle is None:
-        from structbind_onnxruntime._runtime import Lease, current_api
-
-        # Other C code made it, so the end of its session cannot be seen.
-        handle = Handle(pointer.address, Lease(current_api()))
-        # The caller's pointer is no view of ours, and would dangle after the release.
-        field = handle.own()
-        pointer.close()
-        return field
-    if handle.borrowed:
+    if handle is not None and handle.borrowed:
         raise ValueError("this OrtKernelInfo is borrowed from the runtime; adopt a copy() of it")
-    if handle.claim is not None:
+    if pointer.deallocator or (handle is not None and handle.claim is not None):
         raise ValueError(
             "this OrtKernelInfo already has an owner; take it with release(), or move the owner"
         )
-    return handle.own()
+    return (handle or _foreign_handle(pointer)).own()
+
+
+def _foreign_handle(pointer: Info) -> Handle:
+    from structbind_onnxruntime._runtime import Lease, current_api
+
+    try:
+        # Only a pointer that came from C can be detached; a cast of other memory cannot.
+        pointer.detach()
+    except ValueError:
+        raise ValueError("this pointer views other memory, and is no OrtKernelInfo") from None
+    # The end of its session cannot be seen, so the lease never ends.
+    return Handle(pointer, Lease(current_api()))

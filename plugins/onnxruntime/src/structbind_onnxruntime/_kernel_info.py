@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, overload
 
 import structbind as sb
 from structbind_onnxruntime import _attributes
-from structbind_onnxruntime._declarations import (
-    Info,
+from structbind_onnxruntime._declarations import Info
+from structbind_onnxruntime._handles import Handle
+from structbind_onnxruntime._ownership import BaseKernelInfo
+from structbind_onnxruntime._prototypes import (
     Ints,
     Logger,
     Pairs,
@@ -17,8 +19,6 @@ from structbind_onnxruntime._declarations import (
     TypeInfo,
     Value,
 )
-from structbind_onnxruntime._handles import Handle
-from structbind_onnxruntime._ownership import BaseKernelInfo
 from structbind_onnxruntime._runtime import Lease, checked_index
 
 if TYPE_CHECKING:
@@ -166,8 +166,8 @@ class KernelInfo(BaseKernelInfo):
         """A new info that the caller owns. It can be closed at any time, even after its session."""
         lease, info = self._open()
         duplicate = type(self)()
-        address = lease.get(sb.Pointer[Info], lease.api.CopyKernelInfo, info).address
-        duplicate.p_ = Handle(address, lease).own()
+        pointer = lease.get(sb.Pointer[Info], lease.api.CopyKernelInfo, info)
+        duplicate.p_ = Handle(pointer, lease).own()
         return duplicate
 
     def _open(self) -> tuple[Lease, Info]:

@@ -6,12 +6,15 @@ import itertools
 import os
 import traceback
 from dataclasses import dataclass
+from weakref import WeakValueDictionary
 
 import structbind as sb
+from structbind_onnxruntime._declarations import Info
 from structbind_onnxruntime._frames import Frame, Node
 from structbind_onnxruntime._handles import Handle
 from structbind_onnxruntime._kernel_info import KernelInfo
 from structbind_onnxruntime._operators import Compute, Operator
+from structbind_onnxruntime._prototypes import Logger
 from structbind_onnxruntime._runtime import Lease, c_text, current_api
 from structbind_onnxruntime._signature import Signature
 
@@ -31,11 +34,13 @@ class _Kernel:
 # The runtime holds a kernel by its number here, which is never used again.
 _kernels: dict[int, _Kernel] = {}
 _numbers = itertools.count(1)
+_sessions: WeakValueDictionary[int, Lease] = WeakValueDictionary()
 
 
 def create(operator: Operator, info_address: int, kernel_out: int) -> bytes | None:
-    session = Lease(current_api())
-    handle = Handle(info_address, session, borrowed=True)
+    pointer = Info.from_address(info_address)
+    session = _session_of(pointer)
+    handle = Handle(pointer, session, borrowed=True)
     try:
         info = KernelInfo()
         info.p_ = handle.pointer
@@ -67,10 +72,24 @@ def compute(number: int, context_address: int, _: int) -> bytes | None:
 
 def destroy(number: sb.VoidPtr) -> None:
     kernel = _kernels.pop(number.address)
-    kernel.session.ended = (
+    kernel.session.ended = kernel.session.ended or (
         "the InferenceSession of this kernel info is gone; keep the session for as long as you "
         "use the info or its logger"
     )
+
+
+def _session_of(info: Info) -> Lease:
+    """One lease for all the kernels of a session, which is known by its logger.
+
+    The first kernel to be destroyed must end them all: by then the session is half gone, and the
+    operator's `__del__` may be about to read another node's info.
+    """
+    new = Lease(current_api())
+    logger = new.get(sb.Pointer[Logger], new.api.KernelInfo_GetLogger, info).address
+    session = _sessions.get(logger)
+    if session is None or session.ended:
+        session = _sessions[logger] = new
+    return session
 
 
 def _report(signature: Signature, error: BaseException) -> bytes:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 from bisect import bisect_right
 
-from structbind_onnxruntime._declarations import Ints, Logger
+from structbind_onnxruntime._prototypes import Ints, Logger
 from structbind_onnxruntime._runtime import Lease, c_text
 
 # By OrtLoggingLevel.

@@ -6,6 +6,7 @@ import structbind as sb
 from structbind_onnxruntime import _handles
 from structbind_onnxruntime._declarations import Info, OrtKernelInfo
 
+# Type checkers refuse a subscripted class in isinstance.
 _INFO_CLASS: type[Info] = Info
 
 
@@ -46,6 +47,8 @@ class BaseKernelInfo(sb.Struct):
     @classmethod
     def cast(cls, memory: Any) -> Self:
         """View the start of a struct, pointer or buffer as an info. The view owns nothing."""
+        if isinstance(memory, _INFO_CLASS):
+            raise TypeError(f"cast takes memory that holds a handle; for this, call {cls.__name__}")
         infos = sb.Pointer[cls].wrap(memory)  # type: ignore[valid-type]
         try:
             return infos[0]

@@ -9,9 +9,10 @@ from collections.abc import Callable
 from typing import Any
 
 import structbind as sb
-from structbind_onnxruntime import _entry
-from structbind_onnxruntime._declarations import SINCE, Options, OrtApiBase, Status
+from structbind_onnxruntime import _entry, _prototypes
+from structbind_onnxruntime._declarations import OrtApiBase
 from structbind_onnxruntime._errors import OrtError, RuntimeVersionError
+from structbind_onnxruntime._prototypes import SINCE, Options, Status
 
 OLDEST = 23
 
@@ -37,18 +38,21 @@ def checked_index(index: int, count: int, what: str) -> int:
     return position
 
 
-class Api:
-    """The functions of `OrtApi` as attributes.
+def _function(table: sb.Struct, name: str) -> Any:
+    # The GIL stays held: every call is short, and Lease relies on it.
+    address = getattr(table, name).address
+    return getattr(_prototypes, name).from_address(address, release_gil=False)
 
-    None of them releases the GIL: each is short, and `Lease` relies on it.
-    """
+
+class Api:
+    """The functions of `OrtApi` as attributes."""
 
     def __init__(self, base: OrtApiBase) -> None:
-        self.version = base.GetVersionString() or ""
+        self.version: str = _function(base, "GetVersionString")()
         major, minor = map(int, self.version.split(".")[:2])
         self._release = major, minor
         self.need("GetApi", "structbind-onnxruntime")
-        self._table = base.GetApi(OLDEST)[0]
+        self._table = _function(base, "GetApi")(OLDEST)[0]
         _entry.bind(self, require("numpy").ndarray)
 
     def need(self, function: str, feature: str) -> None:
@@ -62,8 +66,7 @@ class Api:
     def __getattr__(self, name: str) -> Any:
         # Every API version is handed the same table, and an old runtime's simply ends sooner.
         self.need(name, name)
-        slot = getattr(self._table, name)
-        function = type(slot).from_address(slot.address, release_gil=False)
+        function = _function(self._table, name)
         setattr(self, name, function)
         return function
 
@@ -82,7 +85,7 @@ class Api:
 class Lease:
     """The time for which the runtime lends some pointers: one call, or a session's life."""
 
-    __slots__ = ("api", "ended")
+    __slots__ = ("__weakref__", "api", "ended")
 
     def __init__(self, api: Api) -> None:
         self.api = api

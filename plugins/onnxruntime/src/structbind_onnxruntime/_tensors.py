@@ -7,7 +7,7 @@ from math import prod
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import structbind as sb
-from structbind_onnxruntime._declarations import Bytes, Int64s, Ints, ShapeInfo, Sizes, Value
+from structbind_onnxruntime._prototypes import Bytes, Int64s, Ints, ShapeInfo, Sizes, Value
 from structbind_onnxruntime._runtime import Lease, require
 
 if TYPE_CHECKING:
