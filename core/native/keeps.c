@@ -91,9 +91,10 @@ static Target held_target(const Keep *keep, Block *holder) {
  * keeps of a wrapped object at all. */
 static PyObject *keep_for(Block *holder, Target *target) {
     Block *block = target->block;
-    bool wrapped_again = block && block->storage == WRAPPED && holder->storage == WRAPPED &&
-                         block->buffer.obj == holder->buffer.obj;
-    if ((block == holder || wrapped_again) && block_contains(holder, target->start)) {
+    bool inside = block && block_contains(holder, target->start);
+    bool wrapped_again = inside && block->storage == WRAPPED && target->size > 0 &&
+                         target->size <= block_rest(holder, target->start);
+    if (wrapped_again || (inside && block == holder)) {
         target->block = NULL;
         target->object = NULL;
         block_unpin(block);
@@ -313,7 +314,9 @@ int keeps_load(Block *block, char *slot, Target *target) {
             target->size = UNKNOWN;
         }
     } else if (address && block_contains(block, address)) {
-        target->block = block_pin(block);
+        /* A wrapped buffer may be a part of something larger, which goes on where it ends. */
+        bool at_seam = block->storage == WRAPPED && block_rest(block, address) == 0;
+        target->block = at_seam ? NULL : block_pin(block);
     }
     Py_XDECREF(keeps);
     if (PyErr_Occurred()) {

@@ -332,12 +332,16 @@ PyObject *value_load(Codec *codec, Block *block, char *data);
 int value_store(Codec *codec, Block *block, char *data, PyObject *value, PyObject *label);
 PyObject *value_of_target(Codec *codec, Target *target);
 int value_initialise(Codec *codec, Block *block, char *data, Py_ssize_t count);
-Block *value_stage(Codec *element, PyObject *values, Py_ssize_t count, PyObject *label);
-PyObject *value_snapshot(Codec *element, PyObject *values, Py_ssize_t most, PyObject *label);
-int value_store_all(Codec *element, Block *block, PyObject *snapshot, PyObject *label);
 PyObject *decode_text(const char *data, Py_ssize_t limit);
 PyObject *encode_text(PyObject *text, PyObject *label);
 int raise_wrong_type(PyObject *label, const char *wanted, PyObject *value);
+
+/* sequence.c */
+
+Block *value_stage(Codec *element, PyObject *values, Py_ssize_t count, PyObject *label);
+PyObject *value_snapshot(Codec *element, PyObject *values, Py_ssize_t most, PyObject *label);
+Py_ssize_t snapshot_count(PyObject *snapshot);
+int value_store_all(Codec *element, Block *block, PyObject *snapshot, PyObject *label);
 
 /* function.c, call.c, callback.c and loader.c */
 

@@ -168,6 +168,17 @@ static int encode_integer(Codec *codec, PyObject *value, PyObject *label, Number
     return status;
 }
 
+/* A Decimal or a long double that is too large converts to infinity without an error. */
+static int check_infinite(PyObject *value, double real) {
+    PyObject *infinity = PyFloat_FromDouble(real);
+    int same = infinity ? PyObject_RichCompareBool(value, infinity, Py_EQ) : -1;
+    Py_XDECREF(infinity);
+    if (same == 0) {
+        PyErr_SetNone(PyExc_OverflowError);
+    }
+    return same > 0 ? 0 : -1;
+}
+
 static int encode_float(Codec *codec, PyObject *value, PyObject *label, Number *number) {
     PyNumberMethods *methods = Py_TYPE(value)->tp_as_number;
     if (methods == NULL || (methods->nb_float == NULL && methods->nb_index == NULL) ||
@@ -176,6 +187,9 @@ static int encode_float(Codec *codec, PyObject *value, PyObject *label, Number *
     }
     double real = PyFloat_AsDouble(value);
     int status = real == -1.0 && PyErr_Occurred() ? -1 : 0;
+    if (status == 0 && isinf(real) && !PyFloat_Check(value)) {
+        status = check_infinite(value, real);
+    }
     if (status == 0 && codec->kind == FLOAT16) {
         status = PyFloat_Pack2(real, (char *)number->bytes, 1);
     } else if (status == 0 && codec->kind == FLOAT32) {

@@ -51,7 +51,7 @@ Span *span_from_values(PyTypeObject *type, Codec *codec, PyObject *values, Py_ss
     if (snapshot == NULL) {
         return NULL;
     }
-    Span *span = span_allocate(type, codec, Py_SIZE(snapshot), alignment);
+    Span *span = span_allocate(type, codec, snapshot_count(snapshot), alignment);
     if (span) {
         Block *block = block_pin(span->view.block);
         if (value_store_all(codec->element, block, snapshot, (PyObject *)codec) < 0) {

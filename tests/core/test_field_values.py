@@ -3,6 +3,7 @@
 import ctypes
 import itertools
 import struct
+from decimal import Decimal
 from typing import Annotated
 
 import numpy
@@ -30,6 +31,7 @@ def filled_sample():
         ("mode", 8, OverflowError, r"Sample.mode holds 3 bits \(0 to 7\); got 8"),
         ("ratio", 1e40, OverflowError, "Sample.ratio holds float32"),
         ("ratio", 10**400, OverflowError, "Sample.ratio holds float32"),
+        ("ratio", Decimal("1e400"), OverflowError, "Sample.ratio holds float32"),
         ("ratio", "1.5", TypeError, "takes a float; got str"),
         ("ratio", 1j, TypeError, "takes a float; got complex"),
         ("kind", 1.0, TypeError, "Sample.kind takes an int; got float"),
@@ -80,7 +82,7 @@ def test_numpy_integers_and_enum_members_are_integers():
 
 
 def test_infinity_and_nan_fit_a_float():
-    values = Floats([float("inf"), float("nan"), 3.4028235e38])
+    values = Floats([Decimal("inf"), float("nan"), 3.4028235e38])
     assert bytes(values) == struct.pack("3f", float("inf"), float("nan"), 3.4028235e38)
 
 
@@ -169,7 +171,7 @@ def test_a_pointer_field_refuses_memory_that_is_misaligned_or_has_no_nul():
     with pytest.raises(ValueError, match="aligned to 8 bytes"):
         node.next = sb.Pointer[Node].wrap(sb.VoidPtr(64)[1:])
     with pytest.raises(ValueError, match="ends in a NUL"):
-        node.text = bytearray(b"abc")
+        node.text = sb.Pointer[sb.c_char](b"abc")
     assert (node.next.is_null, node.text) == (True, "old")
 
 

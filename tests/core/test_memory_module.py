@@ -124,6 +124,8 @@ def test_free_and_realloc_refuse_what_another_object_owns():
 def test_memory_from_c_is_freed_once():
     raw = c_malloc(8)
     view = raw.sized(8)
+    with pytest.raises(TypeError, match="from_address"):
+        memory.realloc(raw, 16)
     memory.free(raw)
     memory.free(raw)
     with pytest.raises(sb.ClosedError):

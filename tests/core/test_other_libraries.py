@@ -83,6 +83,18 @@ def test_writes_cross_in_both_directions():
     assert theirs["inner"]["wide"].tolist() == [0, 1.5]
 
 
+def test_numpy_arrays_are_copied_by_constructors_and_slices():
+    theirs = numpy.asarray(points(4))
+    buffer = Points(theirs[::-1])
+    buffer[:2] = theirs[:2]
+    assert [point.y for point in buffer] == [0, 10, 10, 0]
+    for dtype in ("i4", ">i4", "u8"):
+        assert list(Ints(numpy.arange(200, dtype=dtype)[::2])) == list(range(0, 200, 2))
+    for wrong in (numpy.ones(100, "f4"), numpy.ones((100, 1), "i4"), numpy.full(100, 2**31, "u4")):
+        with pytest.raises((TypeError, OverflowError)):
+            Ints(wrong)
+
+
 def test_numpy_gets_the_right_size_for_what_it_cannot_name():
     class Flags(sb.Struct):
         bits: Annotated[sb.uint32, sb.Bits(3)]
@@ -229,6 +241,11 @@ def test_ctypes_and_cffi_objects_are_wrapped_as_what_they_stand_for(make, has_le
     assert list(values if has_length else values.sized(2)) == [1, 2]
     with pytest.raises(IndexError):
         values[2]
+
+
+def test_a_ctypes_function_stands_for_its_code():
+    function = ctypes.CDLL(None).strlen
+    assert Node(user=function).user.address == ctypes.cast(function, ctypes.c_void_p).value
 
 
 def test_their_null_is_ours():

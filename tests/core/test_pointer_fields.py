@@ -222,10 +222,27 @@ def test_a_pointer_that_c_advanced_still_keeps_its_target_and_knows_its_end():
         rest.sized(3)
 
 
+def test_a_pointer_that_c_aimed_just_past_a_wrapped_part_is_followed():
+    record = bytearray(SIZE) + b"payload\0"
+    node = Nodes.wrap(memoryview(record)[:SIZE])[0]
+    ctypes.c_void_p.from_buffer(record, CNode.text.offset).value = sb.addressof(node) + SIZE
+    assert node.text == "payload"
+
+
+def test_an_array_of_pointers_is_copied_with_its_closed_targets():
+    target = Node(value=42)
+    links = sb.Pointer[sb.Pointer[Node]]([target])
+    sb.close(target)
+    copied = type(links)(links)
+    links.close()
+    churn()
+    assert ctypes.POINTER(CNode).from_address(copied.address)[0].value == 42
+
+
 def test_a_struct_that_points_to_itself_is_freed_by_close():
     live = counter()
     node = Node(value=1)
-    node.next = node
+    node.next, node.user = node, numpy.asarray(node)
     assert node.next[0].next[0].value == 1
     sb.close(node)
     assert live() == 0

@@ -237,6 +237,11 @@ def test_from_address_checks_what_it_can():
             Ints.from_address(*arguments)
 
 
+def test_int_does_not_read_the_memory_as_digits():
+    with pytest.raises(TypeError, match="use its address"):
+        int(Bytes(b"123"))
+
+
 def test_a_handle_is_hashable_and_has_nothing_to_read():
     handle = sb.Pointer[Handle].from_address(8)
     names = {handle: "device"}

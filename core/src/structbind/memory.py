@@ -9,6 +9,7 @@ from typing import Any, SupportsIndex, TypeVar
 
 from structbind import _native
 from structbind._types.pointer import Pointer, VoidPtr, checked_byte
+from structbind._types.views import UNKNOWN, known_length
 
 __all__ = [
     "available_physical_bytes",
@@ -158,6 +159,10 @@ def realloc(pointer: _P | None, size: SupportsIndex, /) -> _P:
     count, rest = divmod(_size(size), element.size or 1)
     if rest:
         raise ValueError(f"{cls.__name__} takes whole elements of {element.size} bytes; got {size}")
+    if pointer and known_length(pointer) == UNKNOWN:
+        raise TypeError(
+            f"realloc needs the old length; use {cls.__name__}.from_address(address, n)"
+        )
     moved: _P = _native.Pointer.__new__(cls, count)
     if pointer is not None and pointer.address:
         _native.copy(moved, pointer._part(0, min(count, pointer.capacity)))

@@ -92,10 +92,7 @@ class StructBuffer(Pointer[S]):
         count = len(first) if many else 1
         if count > len(self):
             raise self._exhausted(count)
-        if many and _native.codec_of_view(first).element is _native.codec_of_view(self).element:
-            _native.copy(self, first)
-        else:
-            self[:count] = first if many else [first]
+        self[:count] = first if many else [first]
         self.position += count
         if isinstance(first, StructBuffer) and first is not self:
             first.position += count

@@ -66,6 +66,12 @@ class Codec(_native.Codec):
             self._export = describe(self)
         return self._export
 
+    def elements_of(self, array: Any) -> _native.View | None:
+        """A numpy array's memory as a pointer to these, if that is exactly what it holds."""
+        from structbind._types.foreign import same_elements
+
+        return same_elements(array, self)
+
     def no_field(self, name: str) -> str:
         known = [field.name for field in self.fields]
         return f"{self} has no field {name!r}{did_you_mean(name, known)}"

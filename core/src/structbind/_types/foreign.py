@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from structbind import _native
 from structbind._types import wrapped
-from structbind._types.codecs import BYTES, innermost
+from structbind._types.codecs import BYTES, FLOATS, INTEGERS, innermost
 
 if TYPE_CHECKING:
     from structbind._types.codecs import Codec
@@ -21,7 +21,8 @@ def locate(obj: Any) -> tuple[int, int | None] | None:
         if type(obj).__name__ == "CArgObject":
             address = ctypes.cast(obj, ctypes.c_void_p).value
             return address, max(ctypes.addressof(obj._obj) + ctypes.sizeof(obj._obj) - address, 0)
-        if isinstance(obj, (ctypes._Pointer, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_wchar_p)):
+        simple = ctypes.c_void_p, ctypes.c_char_p, ctypes.c_wchar_p
+        if isinstance(obj, (ctypes._Pointer, ctypes._CFuncPtr, *simple)):
             # ctypes.cast would tie the object into a reference cycle.
             return ctypes.c_void_p.from_address(ctypes.addressof(obj)).value or 0, None
     if (cffi := sys.modules.get("_cffi_backend")) and isinstance(obj, cffi._CDataBase):
@@ -112,6 +113,17 @@ def same_bytes(source: Any, pointer: Codec) -> _native.View | None:
     if _is_numpy(source) and not source.flags.c_contiguous:
         source = source.copy()
     return VoidPtr.wrap(source)
+
+
+def same_elements(array: Any, element: Codec) -> _native.View | None:
+    """A pointer over a numpy array of exactly these numbers or structs, or else None."""
+    from structbind._types.formats import numpy_dtype
+    from structbind._types.pointer import Pointer
+
+    plain = element.size and element.kind in INTEGERS | FLOATS | {"struct"}
+    if not plain or array.ndim != 1 or array.dtype != numpy_dtype(element):
+        return None
+    return Pointer._over(element).wrap(array if array.flags.c_contiguous else array.copy())
 
 
 def as_ctypes_argument(view: _native.View) -> object:

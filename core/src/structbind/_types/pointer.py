@@ -49,6 +49,12 @@ class Pointer(_native.Pointer[T], Shared):
         def __get__(self, instance: object, owner: object) -> Self: ...
         def __set__(self, instance: object, value: T | _native.Span[T] | None) -> None: ...
 
+    else:
+
+        def __int__(self):
+            # Without this, int() would read the memory as decimal digits.
+            raise TypeError(f"{type(self).__name__} is no number; use its address, or index it")
+
     def __init_subclass__(cls, **keywords: Any) -> None:
         super().__init_subclass__(**keywords)
         if "__codec__" not in vars(cls) and hasattr(cls, "__codec__"):
