@@ -129,11 +129,13 @@ def test_the_limits_on_a_macro_count_nested_calls(generate_from):
         #define ONCE(x) x
         #define HUGE {nested("TWICE", 40)}
         #define DEEP {nested("", 300)}
+        #define LONG {"+".join("1" * 30_000)}
         #define SMALL {nested("TWICE", 8)}
         #define THIN {nested("ONCE", 40)}
     """)
     assert (made.module.SMALL, made.module.THIN) == (256, 1)
     assert "left out HUGE: the macro expands to more than" in made.stderr
+    assert "left out LONG: the macro expands to more than" in made.stderr
     assert "left out DEEP: the macro nests parentheses" in made.stderr
 
 

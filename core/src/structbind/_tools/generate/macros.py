@@ -12,7 +12,8 @@ from clang.cindex import Cursor
 from structbind._tools.generate import libclang
 from structbind._tools.generate.parsing import Unit
 
-MAX_TOKENS = 100_000
+# A much longer expression overflows libclang's stack.
+MAX_TOKENS = 10_000
 # clang gives up on a whole file at 256.
 MAX_BRACKETS = 250
 
