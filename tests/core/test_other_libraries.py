@@ -105,7 +105,8 @@ def test_numpy_gets_the_right_size_for_what_it_cannot_name():
 
     for cls, size in ((Flags, 4), (Either, 8), (Node, 32)):
         assert numpy.asarray(sb.Pointer[cls](2)).itemsize == sb.dtype(cls).itemsize == size
-    assert sb.dtype(Either).names == ("small", "large")
+    unions = numpy.asarray(sb.Pointer[Either]([Either(large=258)]))
+    assert (unions.tolist(), unions.view(sb.dtype(Either)).tolist()) == ([(2,)], [(2, 258)])
     assert numpy.asarray(sb.Pointer[float3]([[1, 2, 3]])).tolist() == [[1, 2, 3, 0]]
 
 

@@ -269,6 +269,15 @@ def test_a_cycle_of_pointer_fields_is_collected(close):
     assert live() == 0
 
 
+def test_a_cycle_through_a_wrapped_object_ends_when_a_field_is_cleared():
+    live, node = counter(), Node()
+    wrapped = Nodes.wrap(bytearray(SIZE)).set(next=node)
+    node.next = wrapped
+    wrapped.set(next=None)
+    del node, wrapped
+    assert live() == 0
+
+
 def test_memory_from_c_keeps_its_targets_until_it_is_freed():
     live = counter()
     raw = c_malloc(SIZE)
