@@ -250,6 +250,14 @@ def test_big_endian_bitfields_are_compared_by_the_bits_that_they_occupy(check):
     assert checks["unstated"].mismatches == (Mismatch("value", "byte_order", "big", "little"),)
 
 
+def test_gcc_serves_where_there_is_no_cc(check, monkeypatch, tmp_path):
+    for program in ("gcc", "as"):
+        (tmp_path / program).symlink_to(shutil.which(program))
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.delenv("CC", raising=False)
+    assert statuses(check(PAIR, {"Pair": Pair})) == {"Pair": "passed"}
+
+
 def test_qualified_members_are_seen_through(check):
     text = """struct S { void *_Atomic p; _Atomic int32_t a; const volatile uint32_t b:3;
                          char *const restrict q; const float c[2]; };"""

@@ -19,6 +19,7 @@ from structbind._layout.ctype import (
 )
 from structbind._layout.placement import integer_of, measure, place
 from structbind._layout.targets import Target
+from structbind._plugins.info import printable
 
 _WIDTH = 80
 _INDENT = "    "
@@ -40,7 +41,7 @@ def format_layout(name: str, ctype: CType, target: Target) -> str:
             lines += [f"}}{_attributes(ctype)};", summary + " */"]
         else:
             lines = [f"{name}: {_describe(name, ctype, target)}", summary + " */"]
-    return "\n".join(map(_printable, lines))
+    return "\n".join(map(printable, lines))
 
 
 def _describe(name: str, ctype: CType, target: Target) -> str:
@@ -115,14 +116,10 @@ def _amount(bits: int) -> str:
 
 def _row(text: str, offset: int | str, size: int | str, bits: str) -> list[str]:
     """A declaration with its figures at the right margin, on a second line if it is long."""
-    text = _printable(text)
+    text = printable(text)
     figures = f"/* {offset:>6} {size:>6} {bits:>6} */"
     if len(text) + len(figures) < _WIDTH:
         return [text + figures.rjust(_WIDTH - len(text))]
     indent = text[: len(text) - len(text.lstrip())]
     lines = textwrap.wrap(text, _WIDTH, subsequent_indent=indent + _INDENT, break_long_words=False)
     return [*lines, figures.rjust(_WIDTH)]
-
-
-def _printable(text: str) -> str:
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)

@@ -12,11 +12,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from structbind._layout.targets import HOST, Target
+from structbind._plugins.info import printable
 
 if TYPE_CHECKING:
     from structbind._plugins.headers import Headers
 
 _TIMEOUT_SECONDS = 300
+_C_COMPILERS = ("cc", "gcc", "clang")
+_CXX_COMPILERS = ("c++", "g++", "clang++")
 # clang searches none of the host's folders for another system, yet portable headers live there.
 _HOST_INCLUDE_FOLDERS = ("/usr/local/include", "/usr/include")
 # Every error must be reported, on the line that caused it, without costly suggestions.
@@ -38,7 +41,7 @@ class CompileError(Exception):
     def __init__(self, output: str) -> None:
         lines = output.strip().splitlines() or ["the compiler failed without a message"]
         first = next((line for line in lines if "error" in line), lines[0])
-        super().__init__("".join(c if c.isprintable() else repr(c)[1:-1] for c in first))
+        super().__init__(printable(first))
         self.output = output
 
 
@@ -159,8 +162,9 @@ def _command_for(target: Target, is_cxx: bool) -> list[str]:
         folders = [word for folder in _HOST_INCLUDE_FOLDERS for word in ("-idirafter", folder)]
         return ["clang", f"--target={target.triple}", "-ffreestanding", *folders]
     stated = (is_cxx and os.environ.get("CXX")) or os.environ.get("CC") or ""
+    usual = (_CXX_COMPILERS if is_cxx else ()) + _C_COMPILERS
     try:
-        command = shlex.split(stated) or ["c++" if is_cxx and shutil.which("c++") else "cc"]
+        command = shlex.split(stated) or [next(filter(shutil.which, usual), "cc")]
     except ValueError as error:
         raise Unavailable(f"{stated!r} is not a compiler's command line: {error}") from None
     if not shutil.which(command[0]):
