@@ -7,9 +7,8 @@ import os
 import time
 from typing import Any
 
-ROUNDS = 25
-# Elements, and the runs in one timing.
-SIZES = {16: 500, 10_000: 50, 1_000_000: 2}
+# Elements: the runs in one timing, and the timings. Many short ones escape the scheduler.
+SIZES = {16: (50, 300), 10_000: (20, 60), 1_000_000: (1, 25)}
 NEEDED = ("numpy", "onnx", "onnxruntime", "onnxruntime_extensions")
 MODEL = """
 <ir_version: 9, opset_import: ["" : 18, "bench" : 1, "ai.onnx.contrib" : 1]>
@@ -60,13 +59,13 @@ def make_sessions() -> dict[str, Any]:
     }
 
 
-def measure(sessions: dict[str, Any], size: int, runs: int) -> dict[str, float]:
+def measure(sessions: dict[str, Any], size: int, runs: int, rounds: int) -> dict[str, float]:
     """The best microseconds for one run. The sessions take turns, to share any noise."""
     import numpy as np
 
     feed = {"x": np.random.default_rng(0).random(size, np.float32)}
     best = dict.fromkeys(sessions, float("inf"))
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         for name, session in sessions.items():
             np.testing.assert_array_equal(session.run(None, feed)[0], feed["x"] + feed["x"])
             session.run(None, feed)
@@ -83,7 +82,7 @@ def main() -> None:
         return
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     sessions = make_sessions()
-    times = {size: measure(sessions, size, runs) for size, runs in SIZES.items()}
+    times = {size: measure(sessions, size, *counts) for size, counts in SIZES.items()}
 
     print(f"{'onnx operators, µs a run':<26}" + "".join(f"{name:>11}" for name in sessions))
     for size, row in times.items():
