@@ -130,10 +130,11 @@ def test_included_headers_are_taken_by_name_by_folder_or_through_an_umbrella(
     made.verify()
 
 
-def test_a_header_that_only_includes_another_library_says_what_to_name(generate_from):
-    made = generate_from("#include <time.h>")
+def test_a_header_that_only_includes_another_library_says_what_to_name(generate, tmp_path):
+    write(tmp_path, LIBRARY | {"lib/old.h": "#include <new.h>", "new.h": '#include "lib/part.h"'})
+    made = generate(tmp_path / "lib/old.h", "-I", tmp_path)
     assert made.status == 1
-    assert "also name those that they include, such as /usr/include/time.h" in made.stderr
+    assert f"also name those that they include, such as {tmp_path}/new.h" in made.stderr
 
 
 def test_the_copies_serve_a_compiler_that_includes_other_files_than_libclang(generate, tmp_path):

@@ -139,6 +139,10 @@ def test_the_limits_on_a_macro_count_nested_calls(generate_from):
     assert "left out DEEP: the macro nests parentheses" in made.stderr
 
 
+def test_a_macro_may_call_one_from_the_command_line(generate_from):
+    assert generate_from("#define TEN TWICE(5)", "-D", "TWICE(x)=2*x").module.TEN == 10
+
+
 def test_a_macro_that_another_header_repeats_is_still_taken(generate_from):
     assert generate_from("#define EOF (-1)\n#include <stdio.h>").module.EOF == -1
 

@@ -94,7 +94,8 @@ class Macros:
 
     def _summarize(self, name: str) -> _Expansion:
         body, parameters = self._body(name), set()
-        if libclang.is_function_like(self._definitions[name]):
+        # A macro of the compiler or the command line has no text.
+        if body and libclang.is_function_like(self._definitions[name]):
             end = body.index(")")
             parameters, body = {*body[1:end], "__VA_ARGS__"} - {",", "."}, body[end + 1 :]
         inner = [self._expansions[token] for token in body if token in self._expansions]

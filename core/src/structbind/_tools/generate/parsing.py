@@ -66,6 +66,17 @@ class Unit:
         paths = dict.fromkeys(map(self._real_path, self.files))
         return [p for p in paths if is_inside(p, self._real_path(folder)) and p not in self.own]
 
+    def gathered_from(self, folder: str) -> list[str]:
+        """As `others_in`, less the files that only another library's headers include."""
+        others = set(self.others_in(folder))
+        gathered: dict[str, None] = {}
+        for inclusion in self.tree.get_includes():
+            path = self._real_path(inclusion.include.name)
+            source = inclusion.source and self._real_path(inclusion.source.name)
+            if path in others and (source in self.own or source in gathered):
+                gathered[path] = None
+        return list(gathered)
+
     def files_to_verify(self) -> list[str]:
         """Every file that a compiler needs, under each name by which it is reached."""
         by_compiler = self.search.files_read(self._includes(), self._defines)

@@ -81,8 +81,8 @@ def _only_includes(header: model.Header) -> bool:
 
 
 def _passed_over(unit: Unit) -> dict[str, list[str]]:
-    folders = map(unit.search.library_folder, unit.included)
-    return {folder: files for folder in folders if (files := unit.others_in(folder))}
+    folders = dict.fromkeys(map(unit.search.library_folder, unit.included))
+    return {folder: files for folder in folders if (files := unit.gathered_from(folder))}
 
 
 def _read(unit: Unit, progress: Progress) -> model.Header:
