@@ -136,6 +136,12 @@ class Machine(RuleBasedStateMachine):
         if attempt(lambda: setattr(view[index % window.count], "link", target), window, aimed):
             cell.write([(cell.cells[0][0], aimed.part(0, aimed.count))])
 
+    @rule(which=picks, number=st.integers(-9, 9))
+    def link_temporary(self, which, number):
+        self.allocate([number])
+        self.link(which % (len(self.views) - 1), 0, len(self.views) - 1)
+        self.views.pop()
+
     @rule(which=picks)
     def unlink(self, which):
         view, window = pick(self.views, which)
@@ -224,12 +230,16 @@ class Machine(RuleBasedStateMachine):
             assert bytes(export) == ctypes.string_at(window.address, window.count * SIZE)
 
     def teardown(self):
-        self.views.clear()
-        self.exports.clear()
+        for held in (self.views, self.exports):
+            while held:
+                self.collect()
+                held.pop()
         gc.collect()
         assert sb.memory.total_count() == self.start
 
 
+# The forked child freezes the collector, which hides referrers from hypothesis.
+@pytest.mark.filterwarnings("ignore:It looks like `register_random`")
 @pytest.mark.forked
 def test_random_histories_agree_with_the_model():
     seeded = settings(
