@@ -139,6 +139,11 @@ def test_the_limits_on_a_macro_count_nested_calls(generate_from):
     assert "left out DEEP: the macro nests parentheses" in made.stderr
 
 
+def test_thousands_of_stacked_operators_do_not_overflow_the_parser(generate_from):
+    made = generate_from(f"#define SIGNS {'- ' * 9001}1\n#define CASTS {'(int)' * 3000}2\n")
+    assert (made.module.SIGNS, made.module.CASTS) == (-1, 2)
+
+
 def test_a_macro_may_call_one_from_the_command_line(generate_from):
     assert generate_from("#define TEN TWICE(5)", "-D", "TWICE(x)=2*x").module.TEN == 10
 

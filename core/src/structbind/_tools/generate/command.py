@@ -8,6 +8,7 @@ import re
 import shlex
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from functools import partial
 
 from structbind._errors import Error
 from structbind._plugins.info import printable
@@ -63,9 +64,10 @@ def run(arguments: Namespace) -> int:
     scaffold.check_destination(arguments.out, arguments.force)
     if importlib.util.find_spec("clang") is None:
         raise Error("generate needs libclang; install it with: pip install 'structbind[generate]'")
-    from structbind._tools.generate import pipeline, project
+    from structbind._tools.generate import pipeline, project, stack
 
-    generated = pipeline.generate(
+    passes = partial(
+        pipeline.generate,
         arguments.headers,
         name=arguments.name,
         library=arguments.library,
@@ -74,6 +76,7 @@ def run(arguments: Namespace) -> int:
         patterns=arguments.only,
         progress=Progress(lambda status: print(status, file=sys.stderr)),
     )
+    generated = stack.on_a_deep_stack(passes)
     scaffold.write_project(arguments.out, generated.files, arguments.force)
 
     omissions = generated.header.omissions()

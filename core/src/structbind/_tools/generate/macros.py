@@ -12,7 +12,7 @@ from clang.cindex import Cursor
 from structbind._tools.generate import libclang
 from structbind._tools.generate.parsing import Unit
 
-# A much longer expression overflows libclang's stack.
+# The stack in stack.py holds an expression of this length with room to spare.
 MAX_TOKENS = 10_000
 # clang gives up on a whole file at 256.
 MAX_BRACKETS = 250
