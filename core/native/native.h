@@ -268,6 +268,7 @@ static inline char *span_start(const Span *span) {
 
 /* ownership.c */
 
+PyObject *pointer_close(Span *self, PyObject *ignored);
 PyObject *pointer_set_null(Span *self, PyObject *ignored);
 PyObject *pointer_detach(Span *self, PyObject *ignored);
 PyObject *pointer_free(Span *self, PyObject *ignored);

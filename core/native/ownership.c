@@ -1,6 +1,11 @@
 /* The methods of Pointer that change who frees its memory, and when. */
 #include "native.h"
 
+PyObject *pointer_close(Span *self, PyObject *Py_UNUSED(ignored)) {
+    view_close(&self->view);
+    Py_RETURN_NONE;
+}
+
 PyObject *pointer_set_null(Span *self, PyObject *Py_UNUSED(ignored)) {
     self->view.data = NULL;
     self->position = 0;
@@ -71,7 +76,10 @@ int pointer_set_deallocator(Span *self, PyObject *deallocator, void *Py_UNUSED(c
         PyErr_SetString(PyExc_TypeError, "a deallocator is a callable; detach() removes one");
         return -1;
     }
-    if (check_owner(self, "set the deallocator of") < 0) {
+    /* By the time it runs, a missing symbol could only be logged, and at exit not looked up. */
+    bool bound = PyObject_TypeCheck(deallocator, &FunctionType);
+    if ((bound && function_resolve((Function *)deallocator) < 0) ||
+        check_owner(self, "set the deallocator of") < 0) {
         return -1;
     }
     Block *block = self->view.block;

@@ -254,6 +254,10 @@ static PyMethodDef pointer_methods[] = {
      "View foreign memory. Nothing can check `address` or `count`.\n\n"
      "`owner` is kept alive with the memory. With a `deallocator` the pointer owns the memory,\n"
      "and calls it once with the address."},
+    {"close", METHOD(pointer_close), METH_NOARGS,
+     "close($self, /)\n--\n\n"
+     "End this view, and if it owns the memory, every view of it. Never fails.\n\n"
+     "The memory is released once no export, pointer field or running call holds it."},
     {"set_null", METHOD(pointer_set_null), METH_NOARGS,
      "set_null($self, /)\n--\n\n"
      "Make this pointer NULL. Its memory lives for as long as other views of it do."},

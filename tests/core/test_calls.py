@@ -67,7 +67,7 @@ def test_text_goes_in_as_utf8_and_comes_back():
     assert strchr("abc", ord("z")) is None
 
 
-@pytest.mark.parametrize("text", ["a\0b", b"a\0b", sb.Pointer[sb.c_char](b"no end")], ids=repr)
+@pytest.mark.parametrize("text", ["a\0b", b"a\0b", sb.Pointer[sb.c_char](b"no end")])
 def test_text_that_c_would_misread_is_refused(text):
     with pytest.raises(ValueError, match="argument text of strlen.*NUL"):
         strlen(text)
@@ -345,3 +345,34 @@ def test_the_number_of_arguments_is_limited():
 def test_a_bound_function_looks_like_its_declaration_and_pickles_by_name():
     assert (strlen.__name__, strlen.__doc__) == ("strlen", "The bytes before the NUL.")
     assert pickle.loads(pickle.dumps(strlen)) is strlen
+
+
+def test_a_deallocator_is_looked_up_when_it_is_set():
+    @libc.function
+    def no_such_free(memory: sb.VoidPtr) -> None: ...
+
+    with pytest.raises(sb.SymbolNotFoundError):
+        sb.VoidPtr.from_address(4096, deallocator=no_such_free)
+
+
+def test_memory_is_still_released_while_the_interpreter_exits(run_python):
+    printed = run_python("""
+        import sys
+        import structbind as sb
+
+        libc = sb.Library("c")
+
+        @libc.function
+        def strdup(text: sb.CString) -> sb.Pointer[sb.c_char]: ...
+        @libc.function
+        def puts(text: sb.VoidPtr) -> sb.c_int: ...
+
+        class Closer:
+            def __del__(self):
+                self.text.close()
+
+        sys.closer = Closer()
+        sys.closer.text = strdup("released")
+        sys.closer.text.deallocator = puts
+    """)
+    assert printed == "released\n"

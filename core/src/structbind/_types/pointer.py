@@ -131,13 +131,6 @@ class Pointer(_native.Pointer[T], Shared):
         count = size // element.size if size is not None and element.size else None
         return cls.from_address(address, count, owner=obj)
 
-    def close(self) -> None:
-        """End this view, and if it owns the memory, every view of it. Never fails.
-
-        The memory is released once no export, pointer field or running call holds it.
-        """
-        _native.close(self)
-
     def __exit__(self, *exception: object) -> None:
         self.close()
 
