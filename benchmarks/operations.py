@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy
 from peers import Names, bind_all
 
-ROUNDS = 15
+ROUNDS = 30
 SECONDS_A_ROUND = 0.02
 MILLION = 1_000_000
 PEERS = ("ctypes", "cffi", "cffi compiled")

@@ -5,13 +5,12 @@ from __future__ import annotations
 import argparse
 import os
 import platform
+import subprocess
+import sys
 from pathlib import Path
 
 import chart
-import generator
-import onnx_operators
 import operations
-import startup
 
 
 def main() -> None:
@@ -22,9 +21,10 @@ def main() -> None:
     results = operations.main([])
     if arguments.chart:
         arguments.chart.write_text(chart.draw(results), encoding="utf-8")
-    for benchmark in (startup, generator, onnx_operators):
+    # Each has a process of its own, because a child inherits its parent's peak memory.
+    for name in ("startup.py", "generator.py", "onnx_operators.py"):
         print(flush=True)
-        benchmark.main()
+        subprocess.run([sys.executable, Path(__file__).with_name(name)], check=True)
 
 
 if __name__ == "__main__":

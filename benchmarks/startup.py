@@ -12,7 +12,7 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-ROUNDS = 9
+ROUNDS = 25
 STRUCTS = 1500
 FIELDS = [
     ("sType", "int32_t", "sb.int32"),
@@ -96,13 +96,13 @@ def main() -> None:
         report("import and first query, against pluggy", ours[0], peer[0], "ms", "<= 1.5")
 
         programs = write_plugin(folder, STRUCTS), write_cdef(folder, STRUCTS)
-        ours, peer = costs(folder, *programs, rounds=3)
+        ours, peer = costs(folder, *programs, rounds=5)
         report("1,500 structs, against cffi's cdef", ours[0], peer[0], "ms", "<= 0.25")
         report("  memory", ours[1], peer[1], "MiB", "< 1")
 
         loaded = "import structbind as sb"
         plugins = [(loaded, write_plugin(folder, count)[1]) for count in (10 * STRUCTS, STRUCTS)]
-        large, small = costs(folder, *plugins, rounds=3)
+        large, small = costs(folder, *plugins, rounds=5)
         report("a type among 15,000, against 1,500", large[0] / 15, small[0] / 1.5, "us", "about 1")
         report("  memory", large[1] * 1024 / 15_000, small[1] * 1024 / 1500, "KiB", "about 1")
 
@@ -110,7 +110,7 @@ def main() -> None:
             f"{loaded}; Clocks = sb.StructBuffer[sb.registry()['VkGpaDeviceGetClockInfoAMD'].type]"
         )
         fill = "b = Clocks({})\nfor s in b: s.engineClockFrequency = 1500"
-        large, small = costs(folder, *((clocks, fill.format(n)) for n in (10**7, 10**6)), rounds=3)
+        large, small = costs(folder, *((clocks, fill.format(n)) for n in (10**7, 10**6)), rounds=5)
         report("an element among 10 million, against 1", large[0] / 10, small[0], "ns", "about 1")
         report("  memory", large[1] * 2**20 / 10**7, small[1] * 2**20 / 10**6, "B", "about 1")
 

@@ -3,7 +3,7 @@
  * A direct signature's frame is the argument registers, then the stack words; one fixed prototype
  * then calls any of them. Every other frame goes to libffi by way of Python. In both, the result
  * comes back at the start of the frame. */
-#include "access.h"
+#include "call.h"
 
 #define DIRECT_WORDS (INTEGER_REGISTERS + FLOAT_REGISTERS + STACK_WORDS)
 
@@ -122,7 +122,7 @@ typedef struct {
 
 /* The prototypes are variadic so that the call is right for variadic functions too. A callee
  * ignores the registers and stack words that it has no parameter for. */
-static ALWAYS_INLINE void jump(Codec *signature, void *address, DirectFrame *frame) {
+static void jump(Codec *signature, void *address, DirectFrame *frame) {
     uint64_t *words = frame->words, *stack = frame->stack;
     double *reals = frame->reals;
     bool deep = signature->length > REGISTER_BYTES;
@@ -137,15 +137,10 @@ static ALWAYS_INLINE void jump(Codec *signature, void *address, DirectFrame *fra
     }
 }
 
-static ALWAYS_INLINE int invoke_directly(Function *self, Thread *thread, char *frame) {
-    PyThreadState *state = self->release_gil ? PyEval_SaveThread() : NULL;
-    int *error_number = thread->errno_place;
-    *error_number = thread->error_number;
+static int invoke_directly(Function *self, Thread *thread, char *frame) {
+    PyThreadState *state = leave_python(self, thread);
     jump(self->codec, self->address, (DirectFrame *)frame);
-    thread->error_number = *error_number;
-    if (state) {
-        PyEval_RestoreThread(state);
-    }
+    return_to_python(thread, state);
     return 0;
 }
 #endif
@@ -158,24 +153,17 @@ static int invoke_through_libffi(Function *self, char *frame) {
     return done ? 0 : -1;
 }
 
-static ALWAYS_INLINE int invoke(Function *self, char *frame, bool direct) {
+static int invoke(Function *self, char *frame) {
     Thread *thread = current_thread();
-    Call call = {NULL, NULL};
-    Call *outer = thread->call;
-    thread->call = &call;
+    Call call;
+    call_begin(thread, &call);
 #if INTEGER_REGISTERS
-    int status = direct ? invoke_directly(self, thread, frame) : invoke_through_libffi(self, frame);
+    int status = self->codec->direct ? invoke_directly(self, thread, frame)
+                                     : invoke_through_libffi(self, frame);
 #else
-    (void)direct;
     int status = invoke_through_libffi(self, frame);
 #endif
-    thread->call = outer;
-    if (call.error == NULL) {
-        return status;
-    }
-    Py_DECREF(call.failed);
-    PyErr_Restore(Py_NewRef(Py_TYPE(call.error)), call.error, PyException_GetTraceback(call.error));
-    return -1;
+    return call_end(thread, &call) < 0 ? -1 : status;
 }
 
 static PyObject *call_with_frame(Function *self, PyObject *const *args, char *frame, Target *held) {
@@ -196,7 +184,7 @@ static PyObject *call_with_frame(Function *self, PyObject *const *args, char *fr
         }
     }
     PyObject *result = NULL;
-    if (status >= 0 && invoke(self, frame, signature->direct) == 0) {
+    if (status >= 0 && invoke(self, frame) == 0) {
         Codec *codec = signature->element;
         result = codec == NULL            ? Py_NewRef(Py_None)
                  : codec->kind <= FLOAT64 ? read_value(codec, NULL, frame)
@@ -232,8 +220,7 @@ static PyObject *call_irregularly(PyObject *self, PyObject *const *args, Py_ssiz
     return result;
 }
 
-static __attribute__((noinline)) PyObject *call_generally(PyObject *callable, PyObject *const *args,
-                                                          size_t nargsf, PyObject *names) {
+PyObject *function_call(PyObject *callable, PyObject *const *args, size_t nargsf, PyObject *names) {
     Function *self = (Function *)callable;
     Codec *signature = self->codec;
     Py_ssize_t count = PyVectorcall_NARGS(nargsf);
@@ -252,79 +239,13 @@ static __attribute__((noinline)) PyObject *call_generally(PyObject *callable, Py
     if (!signature->direct) {
         return call_with_heap_frame(self, args, count);
     }
-    if (signature->element == NULL || signature->element->kind <= ENUM) {
-        self->quick_count = count;
+    if (takes_only_words(signature)) {
+        self->vectorcall = call_with_words;
     }
     _Alignas(8) char frame[8 * DIRECT_WORDS];
     Target held[DIRECT_WORDS];
     return call_with_frame(self, args, frame, held);
 }
-
-#if INTEGER_REGISTERS
-/* The address of an open, aligned struct or window of just the type that a pointer wants. */
-static ALWAYS_INLINE char *address_quickly(Codec *pointer, PyObject *value) {
-    Codec *wanted = pointer->element;
-    View *view = (View *)value;
-    char *address;
-    if (wanted == NULL) {
-        return NULL;
-    }
-    if (Py_TYPE(value) == wanted->type && wanted->kind == STRUCT && view->codec == wanted) {
-        address = view->data;
-    } else if (Py_TYPE(value) == pointer->type && view->codec == pointer &&
-               (((Span *)view)->limit > ((Span *)view)->position || wanted->kind != STRUCT)) {
-        address = span_start((Span *)view);
-    } else {
-        return NULL;
-    }
-    bool aligned = ((uintptr_t)address & (uintptr_t)(wanted->alignment - 1)) == 0;
-    return aligned && !view->block->closed ? address : NULL;
-}
-
-/* The everyday call: numbers and pointers that need no conversion, and a number or nothing back.
- * No Python code runs before the call, so anything else can still start again the general way. */
-PyObject *function_call(PyObject *callable, PyObject *const *args, size_t nargsf, PyObject *names) {
-    Function *self = (Function *)callable;
-    Codec *signature = self->codec;
-    Py_ssize_t count = PyVectorcall_NARGS(nargsf);
-    if (count != self->quick_count || names) {
-        return call_generally(callable, args, nargsf, names);
-    }
-    DirectFrame frame;
-    Block *blocks[DIRECT_WORDS];
-    Block **end = blocks;
-    for (Py_ssize_t i = 0; i < count; i++) {
-        Field *parameter = (Field *)PyTuple_GET_ITEM(signature->fields, i);
-        Number number;
-        if (parameter->codec->kind != POINTER) {
-            if (!number_encode_quickly(parameter->codec, args[i], &number)) {
-                return call_generally(callable, args, nargsf, names);
-            }
-        } else if ((number.word = (uintptr_t)address_quickly(parameter->codec, args[i]))) {
-            *end++ = ((View *)args[i])->block;
-        } else if (args[i] != Py_None) {
-            return call_generally(callable, args, nargsf, names);
-        }
-        memcpy((char *)&frame + parameter->offset, &number, 8);
-    }
-    for (Block **block = blocks; block < end; block++) {
-        block_pin(*block)->calls++;
-    }
-    int status = invoke(self, (char *)&frame, true);
-    while (end > blocks) {
-        (*--end)->calls--;
-        block_unpin(*end);
-    }
-    Codec *result = signature->element;
-    return status < 0 ? NULL
-           : result   ? read_value(result, NULL, (char *)&frame)
-                      : Py_NewRef(Py_None);
-}
-#else
-PyObject *function_call(PyObject *callable, PyObject *const *args, size_t nargsf, PyObject *names) {
-    return call_generally(callable, args, nargsf, names);
-}
-#endif
 
 static PyObject *get_errno(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ignored)) {
     return PyLong_FromLong(this_thread.error_number);

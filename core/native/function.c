@@ -11,7 +11,7 @@ Function *function_new(PyTypeObject *type, Codec *codec, void *address) {
         self->vectorcall = function_call;
         self->codec = (Codec *)Py_NewRef(codec);
         self->address = address;
-        self->quick_count = self->trampoline = -1;
+        self->trampoline = -1;
         self->release_gil = true;
     }
     return self;

@@ -47,8 +47,8 @@ typedef struct {
     Py_ssize_t slack;      /* Tail padding that is not part of a flexible array. */
     Py_ssize_t counted;    /* This block's share of total_bytes, or -1 if it is no owner. */
     Py_ssize_t pins;       /* Exports, pointer fields and operations that hold an address. */
-    Py_ssize_t calls;      /* The pins that are running C calls. */
     Py_ssize_t references; /* The user's own count. */
+    Py_ssize_t calls;      /* The pins that are running C calls. */
     PyObject *keeps;       /* See keeps.c; may be shared with other blocks over the same memory. */
     PyObject *owner;
     PyObject *deallocator;
@@ -357,15 +357,15 @@ typedef struct {
     PyObject *results;  /* Thread -> what a callback's last result points to. */
     PyObject *dict;
     PyObject *weak_references;
-    Py_ssize_t quick_count; /* The parameters, once it is known to suit the quick call; else -1. */
-    int trampoline;         /* Or -1. */
+    int trampoline; /* Or -1. */
     bool release_gil;
 } Function;
 
 /* A C call that is running on this thread. */
-typedef struct {
+typedef struct Call {
     PyObject *error; /* The first exception that one of its callbacks raised. */
     Function *failed;
+    struct Call *outer;
 } Call;
 
 typedef struct {

@@ -1,7 +1,5 @@
 """A layout as users see it."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from structbind._layout.ctype import CType, Member, Record, without_typedefs

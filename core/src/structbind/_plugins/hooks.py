@@ -1,4 +1,4 @@
-"""The hook specifications, and calls to one plugin's hooks that trust nothing it returns."""
+"""Calls to one plugin's hooks that trust nothing it returns."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from typing import Any
 import pluggy
 
 from structbind._errors import LibraryNotFoundError, PluginError
+from structbind._plugins import specifications
 from structbind._plugins.headers import Headers
 from structbind._plugins.info import describe_exception
 from structbind._plugins.marker import PROJECT
@@ -15,26 +16,7 @@ from structbind._registry.catalog import split_name
 from structbind._spelling import did_you_mean
 from structbind._types.annotations import codec_of
 
-hookspec = pluggy.HookspecMarker(PROJECT)
-
 HOOKS = ("structbind_types", "structbind_probe", "structbind_headers")
-
-
-class Specifications:
-    @staticmethod
-    @hookspec
-    def structbind_types() -> Mapping[str, object] | None:
-        """The plugin's types by their C names. This is the only required hook."""
-
-    @staticmethod
-    @hookspec(firstresult=True)
-    def structbind_probe() -> Mapping[str, object] | None:
-        """What the real library reports here: `available`, `reason`, and anything JSON holds."""
-
-    @staticmethod
-    @hookspec(firstresult=True)
-    def structbind_headers() -> Headers | None:
-        """The headers to check the types against."""
 
 
 class Hooks:
@@ -46,7 +28,7 @@ class Hooks:
     def __init__(self, plugin: object) -> None:
         self.plugin = plugin
         self._manager = pluggy.PluginManager(PROJECT)
-        self._manager.add_hookspecs(Specifications)
+        self._manager.add_hookspecs(specifications)
         try:
             self._manager.register(plugin, "plugin")
             self._check_names()
