@@ -73,6 +73,8 @@ def read(
     """
     if not bounds and (known := BY_ALIAS_ID.get(id(annotation))):
         return known, {}
+    if not bounds and isinstance(annotation, type) and "__codec__" in annotation.__dict__:
+        return _declared(annotation), {}
     if depth > MAX_DEPTH:
         raise LayoutError(f"structs, unions and arrays nest at most {MAX_DEPTH} deep")
     base, stated, markers, optional = _unwrap(annotation, scope)

@@ -184,7 +184,7 @@ def apply_defaults(codec: ClassCodec) -> None:
         for field in codec.fields
         if innermost(field.codec).has_defaults and field.name not in codec.overlapping
     ]
-    values = codec.defaults
+    values = {name: value for name, value in codec.defaults.items() if value is not ZERO}
     if values:
         kinds = {field.name: field.codec.kind for field in codec.fields}
         values = {name: value for name, value in values.items() if not _is_zero(kinds[name], value)}
@@ -201,4 +201,4 @@ def _is_zero(kind: str, value: object) -> bool:
         return kind in ADDRESSES
     if type(value) is int:
         return value == 0 and (kind in INTEGERS or kind in FLOATS or kind == "bits")
-    return value is ZERO or (kind == "text" and value == "")
+    return kind == "text" and value == ""
