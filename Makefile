@@ -2,7 +2,12 @@
 # PYTHON picks an interpreter by version, command or path, and gives it an environment of its own.
 
 ifeq ($(origin PYTHON),command line)
-INTERPRETER := $(patsubst 3.%,python3.%,$(PYTHON))
+ASK := $(patsubst 3.%,python3.%,$(PYTHON)) -c 'import sys; print(sys.executable)' 2>/dev/null
+# pyenv runs a version only once it is selected.
+INTERPRETER := $(shell $(ASK) || PYENV_VERSION=$(PYTHON:python%=%) $(ASK))
+ifeq ($(INTERPRETER),)
+$(error cannot run Python $(PYTHON); install it, or give its path as PYTHON=)
+endif
 VENV := .venv-$(shell $(INTERPRETER) -c 'import sys; print("%d.%d" % sys.version_info[:2])')
 else
 INTERPRETER := python3
