@@ -25,7 +25,7 @@ static Block *block_new(Storage storage, char *data, Py_ssize_t size) {
     block->size = size;
     block->counted = -1;
     block->slack = block->pins = block->calls = block->references = 0;
-    block->keeps = block->owner = block->deallocator = NULL;
+    block->keeps = block->parked = block->owner = block->deallocator = NULL;
     PyObject_GC_Track(block);
     return block;
 }

@@ -27,22 +27,24 @@ PyObject *keywords_as_dict(PyObject *const *values, PyObject *names) {
     return dict;
 }
 
-/* C will use at least one struct, so a buffer at its limit would have it overrun the block. */
-static int check_holds_one(Codec *codec, Target *target, PyObject *label) {
-    if (target->block == NULL || target->start == NULL || codec->element->kind != STRUCT) {
+/* C will use a declared number of elements, and at least one struct: a buffer at its limit would
+ * have it overrun the block. An empty allocation has room for one, and serves a count of 0. */
+static int check_length(Codec *codec, Target *target, PyObject *label) {
+    Py_ssize_t least = Py_MAX(codec->length, codec->element->kind == STRUCT);
+    if (least == 0 || target->block == NULL || target->start == NULL) {
         return 0;
     }
     Py_ssize_t size =
         target->size == UNKNOWN ? block_rest(target->block, target->start) : target->size;
     bool allocated_empty = target->block->storage == ALLOCATED && target->block->size == 0;
-    if (size == UNKNOWN || size >= codec->element->size || allocated_empty) {
+    if (size == UNKNOWN || size / least >= codec->element->size ||
+        (allocated_empty && codec->length == 0)) {
         return 0;
     }
     target_release(target);
-    PyErr_Format(PyExc_ValueError,
-                 "%S takes at least one %S; got a window of %zd bytes. Rewind the "
-                 "buffer, or pass None",
-                 label, codec->element, size);
+    PyErr_Format(PyExc_ValueError, "%S takes at least %zd of %S; got a window of %zd bytes%s",
+                 label, least, codec->element, size,
+                 size ? "" : ". Rewind the buffer, or pass None");
     return -1;
 }
 
@@ -65,21 +67,35 @@ int frame_put(Codec *codec, PyObject *value, PyObject *label, char *slot, Target
         return 1;
     }
     if (target_acquire(codec, value, label, target) < 0 ||
-        (codec->kind == POINTER && check_holds_one(codec, target, label) < 0)) {
+        (codec->kind == POINTER && check_length(codec, target, label) < 0)) {
         return -1;
     }
     memcpy(slot, &target->start, sizeof(char *));
     return 1;
 }
 
-/* Whether we keep the memory at an address alive through this argument. */
-static bool points_into(const Target *argument, const char *address) {
-    if (argument->block && argument->block->size != UNKNOWN) {
-        return block_contains(argument->block, address);
+/* Whether we keep the memory at an address alive through this argument. With `past`, the address
+ * may be just past its end. */
+static bool points_into(const Target *argument, const char *address, bool past) {
+    Block *block = argument->block;
+    if (block && block->size != UNKNOWN) {
+        return block_contains(block, address) && (past || block_rest(block, address) > 0);
     }
-    bool ours = argument->object || (argument->block && argument->block->deallocator);
-    return ours &&
-           (uintptr_t)address - (uintptr_t)argument->start <= (uintptr_t)Py_MAX(argument->size, 0);
+    bool ours = argument->object || (block && block->deallocator);
+    uintptr_t offset = (uintptr_t)address - (uintptr_t)argument->start;
+    return ours && offset < (uintptr_t)Py_MAX(argument->size, 0) + past;
+}
+
+/* One argument's end can be another's start, and then the address is in the second. */
+static const Target *holder_of(const char *address, const Target *held, Py_ssize_t count) {
+    for (int past = 0; address && past <= 1; past++) {
+        for (Py_ssize_t i = 0; i < count; i++) {
+            if (points_into(&held[i], address, past)) {
+                return &held[i];
+            }
+        }
+    }
+    return NULL;
 }
 
 /* Reads a value that C gave. A pointer into one of the `held` arguments keeps that one alive. */
@@ -95,12 +111,10 @@ PyObject *frame_take(Codec *codec, char *slot, Target *held, Py_ssize_t count) {
         return (PyObject *)copy;
     }
     Target result = {READ(char *, slot), UNKNOWN, NULL, NULL};
-    for (Py_ssize_t i = 0; result.start && i < count; i++) {
-        if (points_into(&held[i], result.start)) {
-            result.block = held[i].block;
-            result.object = held[i].object;
-            break;
-        }
+    const Target *holder = holder_of(result.start, held, count);
+    if (holder) {
+        result.block = holder->block;
+        result.object = holder->object;
     }
     return value_of_target(codec, &result);
 }
@@ -192,7 +206,7 @@ static PyObject *call_with_frame(Function *self, PyObject *const *args, char *fr
     }
     while (count-- > 0) {
         if (held[count].block) {
-            held[count].block->calls--;
+            block_end_call(held[count].block);
         }
         target_release(&held[count]);
     }

@@ -8,6 +8,13 @@
 bool takes_only_words(const Codec *signature);
 PyObject *call_with_words(PyObject *self, PyObject *const *args, size_t nargsf, PyObject *names);
 
+/* The opposite of `block->calls++`, for a block that is still pinned. */
+static inline void block_end_call(Block *block) {
+    if (--block->calls == 0 && block->parked) {
+        Py_CLEAR(block->parked);
+    }
+}
+
 static inline void call_begin(Thread *thread, Call *call) {
     *call = (Call){NULL, NULL, thread->call};
     thread->call = call;

@@ -99,6 +99,29 @@ static void dispatch(Function *self, Thread *thread, char *frame, char *stack) {
     Py_DECREF(self);
 }
 
+static void report_dead_callback(void) {
+    if (Py_IsInitialized()) {
+        PyErr_SetString(ClosedError, "C called a callback that no longer exists; keep the Function "
+                                     "for as long as C may call it");
+        PyErr_WriteUnraisable(NULL);
+    }
+}
+
+/* For a callback that libffi could not hand over: one that is gone, or an exception on the way. */
+static PyObject *fail_callback(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *function, *error;
+    if (!PyArg_ParseTuple(args, "OO", &function, &error)) {
+        return NULL;
+    }
+    if (function == Py_None) {
+        report_dead_callback();
+    } else {
+        PyErr_SetObject((PyObject *)Py_TYPE(error), error);
+        report((Function *)function, this_thread.call);
+    }
+    Py_RETURN_NONE;
+}
+
 static PyObject *dispatch_frame(PyObject *Py_UNUSED(module), PyObject *args) {
     Function *function;
     char *frame;
@@ -111,6 +134,7 @@ static PyObject *dispatch_frame(PyObject *Py_UNUSED(module), PyObject *args) {
 
 PyMethodDef callback_functions[] = {
     {"dispatch", dispatch_frame, METH_VARARGS, NULL},
+    {"fail_callback", fail_callback, METH_VARARGS, NULL},
     {0},
 };
 
@@ -167,11 +191,12 @@ static int next_trampoline, free_trampolines = TRAMPOLINES;
 
 __attribute__((used, visibility("hidden"))) void structbind_enter(int number, char *frame,
                                                                   char *stack) {
-    if (!Py_IsInitialized()) {
+    Thread *thread = current_thread();
+    /* While Python exits, only code that it is still running may call back. */
+    if (!Py_IsInitialized() && thread->call == NULL) {
         memset(frame, 0, 8);
         return;
     }
-    Thread *thread = current_thread();
     int outer_error_number = thread->error_number;
     thread->error_number = errno;
     PyGILState_STATE state = PyGILState_Ensure();
@@ -181,9 +206,7 @@ __attribute__((used, visibility("hidden"))) void structbind_enter(int number, ch
         dispatch(function, thread, frame, stack);
     } else {
         memset(frame, 0, 8);
-        PyErr_SetString(ClosedError, "C called a callback that no longer exists; keep the Function "
-                                     "for as long as C may call it");
-        PyErr_WriteUnraisable(NULL);
+        report_dead_callback();
     }
     PyGILState_Release(state);
     errno = thread->error_number;

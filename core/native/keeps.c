@@ -254,6 +254,17 @@ static int edit_add(Edit *edit, char *slot, Target *target) {
     return status;
 }
 
+/* A running call may already have read the old pointers, so their targets wait for it. */
+static int park(Block *block, PyObject *dropped) {
+    if (block->calls == 0 || dropped == NULL || PyDict_GET_SIZE(dropped) == 0) {
+        return 0;
+    }
+    if (block->parked == NULL && (block->parked = PyList_New(0)) == NULL) {
+        return -1;
+    }
+    return PyList_Append(block->parked, dropped);
+}
+
 /* Swaps the keeps of a range, which the caller then writes, for those that were added. */
 static int edit_commit(Edit *edit, char *start, Py_ssize_t size) {
     edit->dropped = keeps_in(edit->block, edit->keeps, start, size);
@@ -262,6 +273,9 @@ static int edit_commit(Edit *edit, char *start, Py_ssize_t size) {
     }
     if (edit->block->closed) {
         PyErr_SetString(ClosedError, "the memory was closed while it was being written");
+        return -1;
+    }
+    if (park(edit->block, edit->dropped) < 0) {
         return -1;
     }
     if (edit->added && PyDict_Update(edit->keeps, edit->added) < 0) {

@@ -50,6 +50,7 @@ typedef struct {
     Py_ssize_t references; /* The user's own count. */
     Py_ssize_t calls;      /* The pins that are running C calls. */
     PyObject *keeps;       /* See keeps.c; may be shared with other blocks over the same memory. */
+    PyObject *parked;      /* Keeps that were overwritten while `calls` was not 0. */
     PyObject *owner;
     PyObject *deallocator;
     Py_buffer buffer; /* Valid while WRAPPED. */
@@ -140,7 +141,8 @@ struct Codec {
     Kind kind;
     Py_ssize_t size;
     Py_ssize_t alignment;
-    Py_ssize_t length;  /* Elements (UNKNOWN if flexible), bits, or the bytes of a call frame. */
+    Py_ssize_t length;  /* Elements (UNKNOWN if flexible; the least, for a pointer), bits, or frame
+                           bytes. */
     PyTypeObject *type; /* The class of the values read. */
     Codec *element;   /* What an array holds, a pointer aims at, a number wraps or a call gives. */
     PyObject *fields; /* A tuple of Field. */

@@ -25,7 +25,7 @@ static int check_owner(Span *self, const char *action) {
     if (!self->view.owns || self->view.block->storage == WRAPPED) {
         PyErr_Format(PyExc_ValueError,
                      "cannot %s %S, which is a view of memory that another object "
-                     "owns",
+                     "owns. If C gave you a reference of your own, use from_address",
                      action, self->view.codec);
         return -1;
     }

@@ -230,12 +230,16 @@ static int pointer_bool(Span *self) {
     return self->view.data && !self->view.block->closed && self->limit != self->position;
 }
 
-/* Closing changes neither equality nor hash, so a closed handle can still leave a dict. */
+/* A closed pointer keeps its hash, so it can still leave a dict. It equals only itself, since its
+ * address may be reused. */
 static PyObject *pointer_compare(Span *self, PyObject *other, int operation) {
     if ((operation != Py_EQ && operation != Py_NE) || !PyObject_TypeCheck(other, &PointerType)) {
         Py_RETURN_NOTIMPLEMENTED;
     }
-    return PyBool_FromLong((span_start(self) == span_start((Span *)other)) == (operation == Py_EQ));
+    Span *that = (Span *)other;
+    bool open = !self->view.block->closed && !that->view.block->closed;
+    bool equal = self == that || (open && span_start(self) == span_start(that));
+    return PyBool_FromLong(equal == (operation == Py_EQ));
 }
 
 static Py_hash_t pointer_hash(Span *self) {

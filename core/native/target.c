@@ -37,6 +37,10 @@ static int target_of_view(Codec *codec, View *view, PyObject *label, Target *tar
         if (accepted == 0 && view->codec->kind == ARRAY) {
             accepted = codec_accepts(wanted, view->codec);
         }
+        /* Arrays in a row are their elements in a row. */
+        for (; accepted == 0 && given->kind == ARRAY; given = given->element) {
+            accepted = codec_accepts(wanted, given->element);
+        }
         if (accepted <= 0) {
             return accepted < 0 ? -1 : raise_mismatch(codec, (PyObject *)view, label, "");
         }
@@ -75,6 +79,14 @@ static int target_of_function(Codec *codec, PyObject *value, PyObject *label, Ta
 }
 
 static int target_of_text(PyObject *value, PyObject *label, Target *target) {
+    /* The str's own UTF-8 lives as long as the str, so C may keep pointing into it. */
+    Py_ssize_t size;
+    const char *own = PyUnicode_Check(value) ? PyUnicode_AsUTF8AndSize(value, &size) : NULL;
+    if (own && memchr(own, 0, (size_t)size) == NULL) {
+        *target = (Target){(char *)own, size, NULL, Py_NewRef(value)};
+        return 0;
+    }
+    PyErr_Clear();
     PyObject *bytes = encode_text(value, label);
     if (bytes == NULL) {
         return -1;

@@ -46,11 +46,21 @@ static Py_ssize_t array_length(Codec *codec, Block *block, char *data) {
 
 /* A pointer into a string that Python owns must neither outlive it nor change it. */
 static PyObject *pointer_into_object(Codec *codec, Target *target) {
-    bool is_text = PyBytes_Check(target->object);
-    Block *block = is_text ? block_wrap(target->object) : block_foreign(target->start);
+    PyObject *object = target->object;
+    Py_ssize_t size = UNKNOWN;
+    const char *start = target->start;
+    if (PyBytes_Check(object)) {
+        start = PyBytes_AS_STRING(object);
+        size = PyBytes_GET_SIZE(object) + 1;
+    } else if (PyUnicode_Check(object)) {
+        start = PyUnicode_AsUTF8AndSize(object, &size);
+        size++;
+    }
+    Block *block = start ? block_foreign((char *)start) : NULL;
     if (block == NULL) {
         return NULL;
     }
+    block->size = size;
     block->owner = Py_NewRef(target->object);
     block->readonly = true;
     PyObject *pointer = pointer_into(codec, block, target->start, UNKNOWN);
@@ -75,7 +85,9 @@ PyObject *value_of_target(Codec *codec, Target *target) {
         }
         Function *function = function_new(codec->type, codec, target->start);
         if (function) {
+            bool ours = target->object && PyObject_TypeCheck(target->object, &FunctionType);
             function->owner = Py_XNewRef(target->object);
+            function->release_gil = !ours || ((Function *)target->object)->release_gil;
         }
         return (PyObject *)function;
     }

@@ -14,7 +14,7 @@ bool takes_only_words(const Codec *signature) {
     bool suits = count <= WORDS && (signature->element == NULL || is_integer(signature->element));
     for (Py_ssize_t i = 0; suits && i < count; i++) {
         Codec *codec = ((Field *)PyTuple_GET_ITEM(signature->fields, i))->codec;
-        suits = codec->kind == POINTER || is_integer(codec);
+        suits = (codec->kind == POINTER && codec->length == 0) || is_integer(codec);
     }
     return suits;
 }
@@ -78,7 +78,7 @@ PyObject *call_with_words(PyObject *callable, PyObject *const *args, size_t narg
     int status = call_end(thread, &call);
 
     while (end > blocks) {
-        (*--end)->calls--;
+        block_end_call(*--end);
         block_unpin(*end);
     }
     Codec *result = self->codec->element;

@@ -21,6 +21,7 @@ static Step saved;
 int apply(Step step, int value) { return step(value); }
 int apply_held(Holder *holder, int value) { return holder->step(value); }
 int read_after(Step step, int *value) { step(0); return *value; }
+int follow_after(Step step, int **place) { int *value = *place; step(0); return *value; }
 int errno_after(Step step) { errno = EDOM; step(0); return errno; }
 void save(Step step) { saved = step; }
 int apply_saved(int value) { return saved(value); }
@@ -56,6 +57,8 @@ def c(request, library, monkeypatch):
         def apply_held(holder: sb.VoidPtr, value: sb.c_int) -> sb.c_int: ...
         @library.function
         def read_after(step: Step, value: sb.Ref[sb.c_int]) -> sb.c_int: ...
+        @library.function
+        def follow_after(step: Step, place: sb.VoidPtr) -> sb.c_int: ...
         @library.function
         def errno_after(step: Step) -> sb.c_int: ...
         @library.function
@@ -183,3 +186,54 @@ def test_there_can_be_more_callbacks_than_built_in_entry_points():
 def test_a_callback_cannot_be_variadic():
     with pytest.raises(sb.LayoutError, match="variadic"):
         sb.Function[[sb.CString, sb.VarArgs], None](print)
+
+
+def test_what_an_argument_pointed_to_lasts_until_the_call_returns(c):
+    freed = []
+    memory = sb.Pointer[sb.c_int]([7])
+    place = sb.Pointer[sb.Pointer[sb.c_int]]()
+
+    def overwrite(_):
+        place[0] = None
+        return len(freed)
+
+    for calls in (1, 2):
+        place[0] = sb.Pointer[sb.c_int].from_address(memory.address, 1, deallocator=freed.append)
+        seen = []
+        assert c.follow_after(c.Step(lambda _, s=seen: s.append(overwrite(0)) or 0), place) == 7
+        assert (seen, len(freed)) == ([calls - 1], calls)
+
+
+def test_a_callback_may_take_a_base_of_what_c_passes_but_not_more():
+    class Base(sb.Struct):
+        first: sb.int32
+
+    class Derived(Base):
+        second: sb.int32
+
+    class Table(sb.Struct):
+        on_base: sb.Function[[sb.Pointer[Base]], None]
+        on_derived: sb.Function[[sb.Pointer[Derived]], None]
+
+    table = Table(on_base=print, on_derived=print)
+    with pytest.raises(TypeError, match="on_base"):
+        table.on_base = table.on_derived
+    table.on_derived = table.on_base
+    assert table.on_derived.address == table.on_base.address
+
+
+def test_a_callback_still_runs_while_the_interpreter_exits(run_python):
+    printed = run_python("""
+        import os
+        import structbind as sb
+
+        class Late:
+            callback = sb.Function[[], sb.c_int](lambda: 7)
+            callback()
+
+            def __del__(self, write=os.write):
+                write(1, b"%d" % self.callback())
+
+        late = Late()
+    """)
+    assert printed == "7"

@@ -132,7 +132,7 @@ def test_a_ref_takes_a_struct_a_pointer_a_buffer_and_a_matching_array():
 def test_a_buffer_at_its_limit_or_closed_never_reaches_c():
     points = sb.StructBuffer[Point](1)
     points.get()
-    with pytest.raises(ValueError, match="at least one Point"):
+    with pytest.raises(ValueError, match="at least 1 of Point"):
         clear_point(points)
     points.close()
     with pytest.raises(sb.ClosedError):
@@ -176,7 +176,7 @@ def test_an_enum_is_passed_and_returned(tmp_path):
 @pytest.mark.parametrize("repeat", [1, 12])
 def test_variadic_arguments_are_promoted_as_in_c(repeat):
     out = sb.Pointer[sb.c_char](2000)
-    values = (-3, 2**64 - 1, 0.25, "é", True, np.float32(1.5), np.int8(-7), None) * repeat
+    values = (-3, 2**64 - 1, 0.25, "é", np.True_, np.float32(1.5), np.int8(-7), None) * repeat
     snprintf(out, len(out), "%d %lu %.2f %s %d %.1f %d %p|" * repeat, *values)
     assert out.read_text() == f"-3 {2**64 - 1} 0.25 é 1 1.5 -7 (nil)|" * repeat
 
@@ -376,3 +376,79 @@ def test_memory_is_still_released_while_the_interpreter_exits(run_python):
         sys.closer.text.deallocator = puts
     """)
     assert printed == "released\n"
+
+
+def test_an_out_pointer_into_a_str_lasts_as_long_as_the_str():
+    text, end = "42 äpfel", sb.Pointer[sb.Pointer[sb.c_char]]()
+    strtol(text, end)
+    strtol("77 ÖRANG")
+    assert end[0].read_text() == " äpfel"
+
+
+def test_a_pointer_into_a_str_can_neither_change_nor_overrun_it():
+    @libc.function
+    def strchr(text: sb.CString, character: sb.c_int) -> sb.Pointer[sb.c_char]: ...
+
+    found = strchr("".join(["a=", "bc"]), ord("="))
+    assert bytes(found.sized(4)) == b"=bc\0"
+    with pytest.raises(ValueError, match="room for 4"):
+        found.sized(5)
+    with pytest.raises(TypeError, match="read-only"):
+        found[0] = 0
+
+
+def test_a_result_at_the_seam_of_two_arguments_belongs_to_the_second():
+    @libc.function
+    def memmem(
+        text: sb.VoidPtr, size: sb.size_t, word: sb.VoidPtr, length: sb.size_t
+    ) -> sb.Pointer[sb.uint8]: ...
+
+    both = np.array([1, 2], np.uint8)
+    assert memmem(both[:1], 2, both[1:], 1)[0] == 2
+
+
+def test_a_parameter_can_state_how_many_elements_c_uses():
+    @libc.function
+    def pipe(ends: Annotated[sb.Ref[sb.c_int], sb.Length(2)]) -> sb.c_int: ...
+
+    for short in (sb.Pointer[sb.c_int](1), sb.Pointer[sb.c_int](0), np.zeros(1, np.intc)):
+        with pytest.raises(ValueError, match="argument ends of pipe.*at least 2 of c_int"):
+            pipe(short)
+    pair = sb.Pointer[Annotated[sb.Array[sb.c_int], sb.Length(2)]]()
+    assert pipe(pair) == 0
+    os.write(pair[0][1], b"x")
+    assert os.read(pair[0][0], 1) == b"x"
+    for descriptor in pair[0]:
+        os.close(descriptor)
+
+
+def test_a_stated_length_holds_on_every_call():
+    @libc.function(symbol="memset")
+    def clear_two(
+        points: Annotated[sb.Ref[Point], sb.Length(2)], byte: sb.c_int, size: sb.size_t
+    ) -> None: ...
+
+    for _ in range(2):
+        clear_two(sb.StructBuffer[Point](2), 0, 16)
+        with pytest.raises(ValueError, match="at least 2"):
+            clear_two(Point(), 0, 0)
+
+
+@pytest.mark.parametrize("value", [ctypes.c_int(5), ctypes.c_double(5), np.array(5)])
+def test_a_variadic_call_refuses_what_could_be_a_value_or_an_address(value):
+    with pytest.raises(TypeError, match="argument 4.*plain number"):
+        snprintf(None, 0, "%d", value)
+
+
+def test_a_function_keeps_the_gil_when_it_is_read_from_a_field():
+    class Table(sb.Struct):
+        run: sb.Function[[], sb.c_int]
+
+    address = ctypes.cast(ctypes.pythonapi.PyGILState_Check, ctypes.c_void_p).value
+    holds_gil = sb.Function[[], sb.int32].from_address(address, release_gil=False)
+    assert Table(run=holds_gil).run() == 1
+
+
+def test_a_library_is_pickled_by_its_names():
+    assert libc.open().path == pickle.loads(pickle.dumps(libc)).path
+    assert pickle.dumps(libc) == pickle.dumps(sb.Library("c"))

@@ -323,3 +323,20 @@ def test_a_pointer_to_a_field_is_a_view_of_that_field_alone():
     assert [len(sb.pointer(sample, name)) for name in ("kind", "name", "xyz")] == [1, 8, 3]
     with pytest.raises(sb.LayoutError, match="bitfield"):
         sb.pointer(sample, "mode")
+
+
+def test_a_closed_pointer_equals_only_itself_and_can_leave_a_dict():
+    owner = sb.Pointer[sb.int32](4)
+    closed = owner[:]
+    handles = {closed: "value"}
+    closed.close()
+    assert closed != owner
+    assert owner not in handles
+    assert handles.pop(closed) == "value"
+
+
+def test_the_size_of_a_pointer_instance_is_not_guessed():
+    numbers = sb.Pointer[sb.int32](10)
+    for view in (numbers, numbers[::2]):
+        with pytest.raises(sb.LayoutError, match="nbytes"):
+            sb.sizeof(view)

@@ -3,6 +3,8 @@
 import enum
 from typing import TYPE_CHECKING, Annotated, assert_type
 
+import numpy
+
 import structbind as sb
 
 
@@ -68,6 +70,24 @@ def sort(base: sb.VoidPtr, count: sb.size_t, size: sb.size_t, compare: Compare) 
 
 @libc.function
 def inspect(sample: sb.Ref[Sample], device: sb.Pointer[Device]) -> None: ...
+
+
+@libc.function
+def pipe(ends: Annotated[sb.Ref[sb.c_int], sb.Length(2)]) -> None: ...
+
+
+def references(numbers: sb.Pointer[int], reals: sb.Pointer[float], sample: Sample) -> None:
+    pipe(numbers)
+    pipe(bytearray(8))
+    pipe(numpy.zeros(2, numpy.intc))
+    pipe(sample.grid[0])
+    sample.user = b"bytes"
+    sample.user = sample
+    pipe(0)  # error
+    pipe([0, 0])  # error
+    pipe(reals)  # error
+    pipe(sample)  # error
+    sample.user = 4096  # error
 
 
 def fields(sample: Sample, tagged: Tagged) -> None:

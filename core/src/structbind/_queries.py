@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 def sizeof(type: object, /, target: str | None = None) -> int:
-    """The size in bytes of a type, of an instance's type, or of the type registered as a name.
+    """The size in bytes of a type, of a struct's type, or of the type registered as a name.
 
     `target` names another machine, such as `"i686-linux"`. As in C, a flexible array adds
     nothing. No memory is touched.
@@ -43,7 +43,7 @@ def describe(type: object, /) -> Description:
     return Description(_find(type, None)[0])
 
 
-def offsetof(type: object, field: str, /, target: str | None = None) -> int:
+def offsetof(type: object, /, field: str, target: str | None = None) -> int:
     """The offset in bytes of a field, by its Python or its C name. No memory is touched.
 
     A dotted path, such as `"extent.width"`, reaches into nested structs and unions.

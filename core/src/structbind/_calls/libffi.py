@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from structbind import _native
 from structbind._calls.passing import FLOAT, INTEGER, word_classes
-from structbind._errors import ClosedError, LayoutError
+from structbind._errors import LayoutError
 from structbind._types.codecs import ADDRESSES, Codec
 
 if TYPE_CHECKING:
@@ -66,16 +66,25 @@ class Prototype:
         if self._result and issubclass(self._result, ctypes.Structure):
             raise LayoutError("a callback cannot return a struct of 9 to 16 bytes")
         alive = weakref.ref(function)
-        code = self._pointer_type(self._result, 0)(lambda *pieces: self._run(alive(), pieces))
+
+        def enter(*pieces: Any) -> object:
+            # ctypes would give C an uninitialised result for an exception.
+            target, failure = alive(), None
+            try:
+                if target is not None:
+                    return self._run(target, pieces)
+            except BaseException as error:
+                failure = error
+            _native.fail_callback(target, failure)
+            if self._hidden:
+                ctypes.memset(pieces[0], 0, self._result_size)
+            return pieces[0] if self._hidden else 0
+
+        code = self._pointer_type(self._result, 0)(enter)
         weakref.finalize(function, _retired.append, code).atexit = False
         return ctypes.c_void_p.from_buffer(code).value or 0
 
-    def _run(self, function: _native.Function | None, pieces: tuple[Any, ...]) -> object:
-        if function is None:
-            raise ClosedError(
-                "C called a callback that no longer exists; keep the Function for as long as C "
-                "may call it"
-            )
+    def _run(self, function: _native.Function, pieces: tuple[Any, ...]) -> object:
         memory = bytearray(self._length)
         frame = ctypes.addressof(ctypes.c_char.from_buffer(memory))
         for piece, (_, offset) in zip(pieces[self._hidden :], self._arguments, strict=True):

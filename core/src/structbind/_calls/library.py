@@ -95,6 +95,10 @@ class Library:
             self._opened = open_first(self._names)
         return self._opened
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The handle means nothing in another process.
+        return type(self), tuple(self._names)
+
     def __repr__(self) -> str:
         return f"Library({', '.join(map(repr, self._names))})"
 

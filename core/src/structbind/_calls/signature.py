@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import sys
 from collections.abc import Sequence
 from types import NoneType
 from typing import TYPE_CHECKING, Annotated, Any
@@ -12,9 +13,11 @@ from structbind._calls import passing
 from structbind._errors import LayoutError
 from structbind._layout import ctype as c
 from structbind._native import FLOAT_REGISTERS, INTEGER_REGISTERS, STACK_WORDS, Field
-from structbind._types.annotations import codec_of
+from structbind._types.annotations import codec_of, whole_number
 from structbind._types.codecs import Codec
+from structbind._types.markers import Length
 from structbind._types.pointer import CString, VoidPtr
+from structbind._types.pointer_codec import PointerCodec
 from structbind._types.scalars import SCALARS
 
 if TYPE_CHECKING:
@@ -73,10 +76,12 @@ class Signature(Codec):
     def accepts(self, given: Codec) -> bool:
         if given.kind != "function":
             return False
-        ours = [self.element, *(field.codec for field in self.fields)]
-        theirs = [given.element, *(field.codec for field in given.fields)]
-        same_count = len(ours) == len(theirs) and self.variadic == given.variadic
-        return same_count and all(map(_passes_alike, ours, theirs))
+        if (len(self.fields), self.variadic) != (len(given.fields), given.variadic):
+            return False
+        # The given function must take what our callers pass, and give what they expect.
+        pairs = zip(given.fields, self.fields, strict=True)
+        takes = all(_passes_alike(theirs.codec, ours.codec) for theirs, ours in pairs)
+        return takes and _passes_alike(self.element, given.element)
 
     def with_extras(self, extras: Sequence[object]) -> Signature:
         """The fixed signature of one variadic call."""
@@ -93,17 +98,20 @@ class Signature(Codec):
         return variant
 
     def _promoted(self, value: Any, position: int) -> Codec:
-        if isinstance(value, _native.Struct):
-            raise TypeError(
-                f"argument {position} of {self.title} is variadic and cannot take a struct; "
-                "pass sb.pointer(struct)"
-            )
         if isinstance(value, str | bytes):
             return codec_of(CString)
+        if type(value).__module__ == "numpy" and not hasattr(value, "__len__"):
+            value = value.item()
+        # Each of these could mean its value or its address.
+        if isinstance(value, _native.Struct) or _is_boxed_number(value):
+            raise TypeError(
+                f"argument {position} of {self.title} is variadic and cannot take a "
+                f"{type(value).__name__}; pass a plain number, or a pointer such as sb.pointer(s)"
+            )
         if not hasattr(value, "__len__"):
             if hasattr(value, "__index__"):
                 return SCALARS["ssize_t" if operator.index(value) < 0 else "size_t"]
-            if hasattr(value, "__float__") and not hasattr(value, "_type_"):
+            if hasattr(value, "__float__"):
                 return SCALARS["float64"]
         return VoidPtr.__codec__
 
@@ -125,11 +133,35 @@ def declare(
         codecs = {}
         for name, annotation in parameters.items():
             where = f"argument {name}"
-            codecs[name] = _passable(annotation, scope)
+            codecs[name] = _parameter(annotation, scope)
         where = "the signature"
         return Signature(title, codecs, returned, variadic)
     except LayoutError as error:
         raise LayoutError(f"{where} of {title or 'a Function'}: {error}") from error.__cause__
+
+
+def _is_boxed_number(value: object) -> bool:
+    """A numpy array of no dimensions, or a ctypes number."""
+    code = getattr(value, "_type_", None)
+    return getattr(value, "ndim", None) == 0 or (isinstance(code, str) and code not in "PzZ")
+
+
+def _parameter(annotation: Any, scope: Scope) -> Codec:
+    """A pointer parameter may state the elements that C uses: `Annotated[Ref[T], Length(n)]`."""
+    if isinstance(annotation, str):
+        annotation = scope.evaluate(annotation)
+    bounds = [item for item in getattr(annotation, "__metadata__", ()) if isinstance(item, Length)]
+    pointer = getattr(annotation.__origin__, "__codec__", None) if bounds else None
+    if not isinstance(pointer, PointerCodec):
+        return _passable(annotation, scope)
+    first, *others = (bound for marker in bounds for bound in marker._arguments)
+    least = whole_number("sb.Length", first)
+    if others or not 0 <= least <= sys.maxsize:
+        raise LayoutError("a pointer takes one sb.Length, of 0 or more elements")
+    pointer.check()
+    codec = pointer.renamed(pointer.name)
+    codec.type, codec.length = pointer.type, least
+    return codec
 
 
 def _passable(annotation: object, scope: Scope) -> Codec:

@@ -26,6 +26,7 @@ from structbind._types.codecs import (
 from structbind._types.markers import ByteOrder, CEnum, Flexible, Length, Marker
 from structbind._types.scalars import BY_ALIAS_ID
 from structbind._types.scope import Scope
+from structbind._types.views import UNKNOWN
 
 # The arguments of each marker that was given, by the marker's class.
 Markers = dict[type, tuple[Any, ...]]
@@ -58,7 +59,13 @@ def codec_of(annotation: object, scope: Scope | None = None) -> Codec:
 def ctype_of(subject: object) -> c.CType:
     """The C type of an annotation, or of an instance."""
     if isinstance(subject, _native.View):
-        return _native.codec_of_view(subject).ctype
+        codec = _native.codec_of_view(subject)
+        if codec.kind == "pointer" or (codec.kind == "array" and codec.length == UNKNOWN):
+            raise LayoutError(
+                f"an instance of {codec} could mean a pointer, an element or all of them; name "
+                "the type, or take memoryview(p).nbytes for the bytes in its window"
+            )
+        return codec.ctype
     if isinstance(subject, _native.Function):
         subject = subject._codec
     return codec_of(subject).ctype

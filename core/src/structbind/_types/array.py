@@ -27,6 +27,12 @@ class Array(_native.Span[T], Shared):
     def __class_getitem__(cls, item: Any) -> GenericAlias:
         return GenericAlias(cls, (item,))
 
+    def __new__(cls, *args: object, **keywords: object) -> Self:
+        raise TypeError(
+            "an array is a view of a field or an element; to allocate one of a type A, use "
+            "sb.Pointer[A]()[0], or sb.Pointer[T](n) for its elements"
+        )
+
     if TYPE_CHECKING:
         # These tell a type checker what may be assigned to a field of this type.
         def __get__(self, instance: object, owner: object) -> Self: ...

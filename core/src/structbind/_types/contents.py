@@ -34,13 +34,13 @@ def items(struct: Any) -> Iterator[tuple[str, Any]]:
 
 
 def comparable(struct: Any) -> list[object]:
-    """What `==` compares: values, but the bytes of functions and of a union's members."""
+    """What `==` compares: values, but the bytes of pointers and of a union's members."""
     codec: Any = _native.codec_of_view(struct)
     values: list[object] = []
     for field, (name, value) in zip(codec.fields, items(struct), strict=True):
         inner = innermost(field.codec)
         is_bitfield = (inner.element if inner.kind == "enum" else inner).kind == "bits"
-        if inner.kind == "function" or (name in codec.overlapping and not is_bitfield):
+        if inner.kind in ("function", "pointer") or (name in codec.overlapping and not is_bitfield):
             values.append(_bytes_of(struct, field))
         elif field is not codec.flexible or known_length(value) != UNKNOWN:
             values.append(value)
@@ -79,4 +79,7 @@ def duplicate(struct: R) -> R:
 
 
 def _bytes_of(struct: _native.Struct, field: _native.Field) -> bytes:
-    return bytes(pointer_into(struct, SCALARS["uint8"], field.offset, field.codec.size))
+    size = field.codec.size
+    if field is _native.codec_of_view(struct).flexible:
+        size = flexible_count(struct) * field.codec.element.size
+    return bytes(pointer_into(struct, SCALARS["uint8"], field.offset, size))

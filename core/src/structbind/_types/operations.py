@@ -24,7 +24,7 @@ def allocate(cls: type[S], count: SupportsIndex, /, **fields: Any) -> S:
     """A new struct that owns its memory, with `count` elements in its flexible array."""
     codec = codec_of(cls)
     if codec.flexible is None:
-        raise TypeError(f"{codec} has no flexible array; for several use StructBuffer[{codec}](n)")
+        raise TypeError(f"{codec} has no flexible array; sb.Pointer[T](n) allocates n of T")
     length = operator.index(count)
     if length < 0:
         raise ValueError(f"{codec.flexible.label} takes a count of 0 or more; got {length}")
@@ -55,8 +55,8 @@ def pointer(obj: S, /) -> Pointer[S]: ...
 @overload
 def pointer(obj: Array[T], /) -> Pointer[T]: ...
 @overload
-def pointer(obj: Record, field: str, /) -> Pointer[Any]: ...
-def pointer(obj: Record | Array[Any], field: str | None = None, /) -> Pointer[Any]:
+def pointer(obj: Record, /, field: str) -> Pointer[Any]: ...
+def pointer(obj: Record | Array[Any], /, field: str | None = None) -> Pointer[Any]:
     """A pointer to a struct, to one of its fields or to an array's elements. It is a view.
 
     For an array, text or bytes field it points to the elements.

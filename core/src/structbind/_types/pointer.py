@@ -22,12 +22,14 @@ from structbind import _native
 from structbind._errors import LayoutError
 from structbind._types import foreign
 from structbind._types.annotations import codec_of
-from structbind._types.array import Array
 from structbind._types.codecs import BYTES, FLOATS, INTEGERS, VOID, Codec
 from structbind._types.pointer_codec import PointerCodec
 from structbind._types.scalars import SCALARS
 from structbind._types.scope import Forward, Scope
 from structbind._types.views import UNKNOWN, Shared, known_length
+
+if TYPE_CHECKING:
+    from structbind._types.protocols import Elements, NumpyArray, OneStruct
 
 T = TypeVar("T")
 
@@ -47,7 +49,7 @@ class Pointer(_native.Pointer[T], Shared):
     if TYPE_CHECKING:
         # These tell a type checker what may be assigned to a field of this type.
         def __get__(self, instance: object, owner: object) -> Self: ...
-        def __set__(self, instance: object, value: T | _native.Span[T] | None) -> None: ...
+        def __set__(self, instance: object, value: Ref[T]) -> None: ...
 
     else:
 
@@ -252,7 +254,7 @@ CString = Annotated[str | None, _string_codec()]
 """`const char *`. It reads as a copy of the text, and a field keeps what was assigned alive."""
 
 if TYPE_CHECKING:
-    Ref: TypeAlias = T | Pointer[T] | Array[T] | None
+    Ref: TypeAlias = OneStruct[T] | Elements[T] | NumpyArray | None
     """A `T *` parameter, which takes a struct, a pointer, a buffer or None for the call."""
 else:
     Ref = Pointer

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Never, Self, TypeVar
 
 from structbind import _native
 from structbind._errors import LayoutError
@@ -47,7 +47,9 @@ class Vector(Array[T]):
             raise LayoutError(f"{cls.__name__}: {error}") from None
         _native.accelerate(cls)
 
-    def __new__(cls, elements: Iterable[T] | None = None, /) -> Self:
+    def __new__(cls, elements: Iterable[T] | None = None, /, *loose: Never) -> Self:
+        if loose:
+            raise TypeError(f"{cls.__name__} takes one sequence: {cls.__name__}([x, y, ...])")
         codec = getattr(cls, "__codec__", None)
         if codec is None:
             raise TypeError(f"{cls.__name__} has no length; subclass it with length=")

@@ -1,0 +1,27 @@
+"""What a `T *` accepts, as type checkers see it. Never imported at run time."""
+
+from typing import Any, Protocol, TypeVar
+
+from structbind._native import Struct
+
+T_co = TypeVar("T_co", covariant=True)
+
+
+class OneStruct(Protocol[T_co]):
+    """`T` itself, but only where that is a struct: a number is no pointer to one."""
+
+    def __copy__(self) -> T_co: ...
+    def __deepcopy__(self, memo: object) -> Struct: ...
+
+
+class Elements(Protocol[T_co]):
+    """A pointer, an array, or a buffer such as bytes or a bytearray."""
+
+    def __buffer__(self, flags: int, /) -> memoryview: ...
+    def __getitem__(self, index: int, /) -> T_co: ...
+
+
+class NumpyArray(Protocol):
+    @property
+    def __array_interface__(self) -> dict[str, Any]: ...
+    def __len__(self) -> int: ...
