@@ -188,6 +188,8 @@ def test_a_broken_probe_is_reported_beside_the_others(troubled):
     [
         ("show Smaple", 1, "did you mean 'Sample'?"),
         ("show VkGpaDeviceGetClockInfoAMD", 1, "install structbind-vulkan-amd"),
+        ("sizeof cl_mem", 1, "from plugins/jocl_sizeof in the structbind repository"),
+        ("probe onnxruntime", 1, "from plugins/onnxruntime in the structbind repository"),
         ("sizeof Sample word", 1, "'other:word'"),
         ("sizeof Device", 1, "Device"),
         ("types --plugin shape", 1, "did you mean 'shapes'?"),

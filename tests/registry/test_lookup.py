@@ -108,7 +108,7 @@ def test_filters_narrow_the_list(registry, filters, names):
 def test_a_wrong_filter_is_an_error_and_not_an_empty_list(registry):
     with pytest.raises(sb.PluginError, match="unknown plugin 'shape'; did you mean 'shapes'"):
         registry.types(plugin="shape")
-    with pytest.raises(sb.PluginError, match="install structbind-vulkan-amd"):
+    with pytest.raises(sb.PluginError, match="structbind-vulkan-amd is not in this registry"):
         registry.types(plugin="vulkan_amd")
     with pytest.raises(ValueError, match="the kinds are struct, union"):
         registry.types(kind="class")
@@ -140,7 +140,7 @@ def test_an_unknown_name_gets_the_closest_match(registry, name, message):
     assert name not in registry
 
 
-def test_every_first_party_type_names_the_plugin_to_install():
+def test_every_first_party_type_names_its_distribution():
     installed = sb.Registry()
     installed.load(only=["bullet_opencl", "jocl_sizeof", "onnxruntime", "vulkan_amd"], strict=True)
     distributions = {plugin.name: plugin.distribution for plugin in installed.plugins()}
@@ -154,6 +154,13 @@ def test_every_first_party_type_names_the_plugin_to_install():
     assert [
         name for name, (text, *owners) in hints.items() if not any(o in text for o in owners)
     ] == []
+
+
+@pytest.mark.parametrize("name", ["cl_mem", "jocl_sizeof:cl_mem", "Point", "shapes:Point"])
+def test_an_empty_registry_advises_loading_and_not_installing(name):
+    with pytest.raises(sb.UnknownTypeError, match=r"load\(\)") as caught:
+        sb.Registry()[name]
+    assert "install" not in str(caught.value)
 
 
 def test_a_name_that_is_not_text_is_a_type_error(registry):

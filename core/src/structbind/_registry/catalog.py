@@ -9,7 +9,7 @@ from structbind._errors import AmbiguousTypeError, PluginError, UnknownTypeError
 from structbind._layout.placement import measure
 from structbind._layout.targets import HOST
 from structbind._registry.entry import KINDS, TypeInfo, layouts_agree, summary
-from structbind._registry.hints import FIRST_PARTY, provider_of, with_notes
+from structbind._registry.hints import FIRST_PARTY, NONE_LOADED, provider_of, remedy, with_notes
 from structbind._registry.sizeof import Sizes
 from structbind._spelling import did_you_mean
 from structbind._types.annotations import ctype_of
@@ -146,9 +146,9 @@ class Catalog:
         notes = list(absent.values())
         provider = provider_of(name)
         if provider is not None and provider not in tables and provider not in absent:
-            notes.insert(0, self._remedy(provider))
+            notes.insert(0, remedy(provider))
         elif not tables and not absent:
-            notes.append("no plugin is loaded")
+            notes.append(NONE_LOADED)
         return UnknownTypeError(with_notes(message + did_you_mean(name, self._names()), notes))
 
     def _no_plugin(self, plugin: str) -> PluginError:
@@ -157,14 +157,10 @@ class Catalog:
             return PluginError(absent[plugin])
         message = f"unknown plugin {plugin!r}"
         if plugin in FIRST_PARTY:
-            return PluginError(with_notes(message, [self._remedy(plugin)]))
+            return PluginError(with_notes(message, [remedy(plugin)]))
         known = sorted([*self._tables, *absent])
-        listing = f"; the plugins are {', '.join(known)}" if known else "; no plugin is loaded"
+        listing = f"; the plugins are {', '.join(known)}" if known else f"; {NONE_LOADED}"
         return PluginError(message + (did_you_mean(str(plugin), known) or listing))
-
-    def _remedy(self, plugin: str) -> str:
-        distribution = f"structbind-{plugin.replace('_', '-')}"
-        return f"the plugin {plugin!r} is not loaded; install {distribution} to get it"
 
 
 def split_name(qualified: str) -> tuple[str | None, str]:

@@ -15,6 +15,8 @@ FIRST_PARTY = {
     "vulkan_amd": ("Vk*",),
 }
 
+NONE_LOADED = "no plugin is loaded; a private Registry has none until its load() or register()"
+
 
 def provider_of(name: str) -> str | None:
     """The first-party plugin that a type of this name would come from."""
@@ -24,6 +26,19 @@ def provider_of(name: str) -> str | None:
         if any(fnmatchcase(name, pattern) for pattern in patterns):
             return plugin
     return None
+
+
+def remedy(plugin: str) -> str:
+    """How to get a first-party plugin that a registry has not come across."""
+    from importlib.util import find_spec
+
+    distribution = f"structbind-{plugin.replace('_', '-')}"
+    if find_spec(f"structbind_{plugin}"):
+        return f"the plugin {plugin!r} of {distribution} is not in this registry; load() adds it"
+    return (
+        f"the plugin {plugin!r} is not loaded; install {distribution} from plugins/{plugin} in "
+        "the structbind repository"
+    )
 
 
 def with_notes(message: str, notes: Iterable[str]) -> str:
