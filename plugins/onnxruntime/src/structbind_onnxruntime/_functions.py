@@ -61,7 +61,10 @@ class FunctionForm:
         needed = sum(p.default is p.empty for p in self._positional)
         if fixed < len(inputs) and not takes_any_number:
             raise TypeError(f"{self._signature} has a variadic input, so its function needs *args")
-        if needed > least or (fixed > len(self._positional) and not takes_any_number):
+        too_few = len(self._positional) < fixed and not takes_any_number
+        # A parameter that no input reaches would keep its default, whatever the node says.
+        unreached = len(self._positional) > fixed == len(inputs)
+        if needed > least or too_few or unreached:
             raise TypeError(
                 f"the count of inputs of {self._signature} is {least}, but its function has "
                 f"{len(self._positional)} positional parameters; attributes go after a *"
