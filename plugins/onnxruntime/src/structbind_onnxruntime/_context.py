@@ -39,7 +39,10 @@ class KernelContext(ABC):
 
     @abstractmethod
     def output(self, index: int, shape: int | Sequence[int]) -> Array:
-        """Allocate an output, and give the array to fill. Numbers start uninitialised."""
+        """Allocate an output, and give the array to fill. Numbers start uninitialised.
+
+        The runtime owns the output, and the array is valid until `compute` returns.
+        """
 
     @abstractmethod
     def set_output(self, index: int, value: object) -> None:

@@ -10,7 +10,7 @@ from structbind import Anonymous, Length, Pointer, VoidPtr
 
 
 class OrtKernelInfo(sb.Opaque):
-    """The runtime's description of one node. Only its functions can read it."""
+    """The runtime's description of one node. A `BaseKernelInfo` or the runtime owns it."""
 
 
 Info = Pointer[OrtKernelInfo]

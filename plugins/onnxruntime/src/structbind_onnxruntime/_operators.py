@@ -33,12 +33,12 @@ class Operator(NamedTuple):
 
 
 def optional(dtype: Any) -> Port:
-    """An input or output that a node may omit."""
+    """An input or output that a node may omit. It holds no memory."""
     return _port(dtype, OPTIONAL)
 
 
 def variadic(dtype: Any, *, at_least: int = 1) -> Port:
-    """A last input or output that stands for any number of tensors of one dtype."""
+    """A last input or output, for any number of tensors of one dtype. It holds no memory."""
     if not isinstance(at_least, int):
         raise TypeError(f"at_least is an int; got {at_least!r}")
     if not 0 <= at_least < 2**31:
@@ -55,6 +55,9 @@ def op(
     is made for each node as `cls(info)` and runs as `compute(ctx)`. A function takes the inputs
     and returns the outputs; its keyword-only parameters are the node's attributes. Stack several
     declarations to serve several dtypes.
+
+    The runtime owns the numeric inputs, which are valid until the call returns. What a function
+    returns is copied.
     """
     signature = Signature(
         _name("domain", domain),

@@ -50,7 +50,8 @@ def vkCreateInstance(
 
 
 @loader.function
-def vkDestroyInstance(instance: VkInstance, pAllocator: sb.Ref[VkAllocationCallbacks]) -> None: ...
+def vkDestroyInstance(instance: VkInstance, pAllocator: sb.Ref[VkAllocationCallbacks]) -> None:
+    """End an instance that the caller owns. Its physical devices' handles end with it."""
 
 
 @loader.function
@@ -68,25 +69,29 @@ def vkEnumerateDeviceExtensionProperties(
     pLayerName: sb.CString,
     pPropertyCount: sb.Ref[sb.uint32],
     pProperties: sb.Ref[VkExtensionProperties],
-) -> Result: ...
+) -> Result:
+    """Fill an array that the caller owns, or with None give only the count."""
 
 
 @loader.function
 def vkGetPhysicalDeviceProperties(
     physicalDevice: VkPhysicalDevice, pProperties: sb.Ref[VkPhysicalDeviceProperties]
-) -> None: ...
+) -> None:
+    """Fill a struct that the caller owns."""
 
 
 @loader.function
 def vkGetPhysicalDeviceProperties2(
     physicalDevice: VkPhysicalDevice, pProperties: sb.Ref[VkPhysicalDeviceProperties2]
-) -> None: ...
+) -> None:
+    """Fill a struct and its `pNext` chain, all of which the caller owns."""
 
 
 @loader.function
 def vkGetPhysicalDeviceFeatures2(
     physicalDevice: VkPhysicalDevice, pFeatures: sb.Ref[VkPhysicalDeviceFeatures2]
-) -> None: ...
+) -> None:
+    """Fill a struct and its `pNext` chain, all of which the caller owns."""
 
 
 @loader.function
@@ -100,7 +105,8 @@ def vkCreateDevice(
 
 
 @loader.function
-def vkDestroyDevice(device: VkDevice, pAllocator: sb.Ref[VkAllocationCallbacks]) -> None: ...
+def vkDestroyDevice(device: VkDevice, pAllocator: sb.Ref[VkAllocationCallbacks]) -> None:
+    """End a device that the caller owns, never one that a `Device` owns and will end itself."""
 
 
 @loader.function
@@ -111,7 +117,9 @@ def vkGetDeviceProcAddr(device: VkDevice, pName: sb.CString) -> PFN_vkVoidFuncti
 class GpaCommands:
     """The commands of VK_AMD_gpa_interface for one device, valid for as long as it is.
 
-    A command that the device lacks is false, and calling it raises NullPointerError.
+    The driver owns the functions. The caller owns the device, every argument, and each session
+    that it creates. A command that the device lacks is false, and calling it raises
+    NullPointerError.
     """
 
     vkCreateGpaSessionAMD: sb.Function[

@@ -80,7 +80,10 @@ _REMEDIES: dict[int, str] = {
 
 
 def check_result(result: int, command: str = "a Vulkan command") -> int:
-    """Raise the exception of a failed `VkResult`. A status, such as VK_NOT_READY, is returned."""
+    """Raise the exception of a failed `VkResult`. A status, such as VK_NOT_READY, is returned.
+
+    No memory is touched.
+    """
     if not isinstance(result, int):
         raise TypeError(f"check_result takes a VkResult; got {type(result).__name__}")
     if result >= 0:
