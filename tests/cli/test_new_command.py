@@ -73,6 +73,13 @@ def test_an_existing_folder_needs_force_which_keeps_other_files(tmp_path, capsys
     assert b"structbind-lib" in (tmp_path / "pyproject.toml").read_bytes()
 
 
+@pytest.mark.parametrize(("name", "notes"), [("vulkan_amd", 1), ("Vulkan_AMD", 1), ("vulkan", 0)])
+def test_a_name_that_is_installed_gets_a_note(name, notes, tmp_path, capsys):
+    assert main(["new", name, "--out", str(tmp_path)]) == 0
+    lines = capsys.readouterr().err.splitlines()
+    assert ["is already installed" in line for line in lines] == [True] * notes
+
+
 def test_a_file_is_never_replaced_by_a_project(tmp_path):
     (tmp_path / "file").write_text("mine")
     assert main(["new", "lib", "--out", str(tmp_path / "file"), "--force"]) == 1

@@ -1,6 +1,5 @@
 """Arguments, bad input, and the project on disk."""
 
-import os
 import shutil
 import sys
 
@@ -152,6 +151,24 @@ def test_the_copies_serve_a_compiler_that_includes_other_files_than_libclang(gen
     generate(tmp_path / "api.h").verify()
 
 
+@pytest.mark.parametrize("condition", ["1", "defined __clang__", "!defined __clang__"])
+def test_a_named_headers_folder_is_searched_last(generate, tmp_path, condition):
+    write(
+        tmp_path / "lib",
+        {
+            "api.h": '#include <stdint.h>\n#include "inner/a.h"\nstruct Api { uint8_t byte; };',
+            "inner/a.h": f'#if {condition}\n#include "inner/b.h"\n#endif',
+            "inner/b.h": "typedef short Word;",
+            "stdint.h": "#error the standard header comes first",
+        },
+    )
+    made = generate(tmp_path / "lib/api.h")
+    shutil.rmtree(tmp_path / "lib")
+    made.verify()
+    assert f"src/structbind_{made.name}/include/inner/b.h" in made.files
+    assert not any(str(tmp_path).encode() in data for data in made.files.values())
+
+
 def test_a_header_that_refuses_direct_use_is_part_of_its_includer(generate, tmp_path):
     part = "#ifndef ALL_H\n#error Never include this file directly\n#endif\n#define PART 3"
     write(tmp_path, {"all.h": '#define ALL_H\n#include "part.h"', "part.h": part})
@@ -215,10 +232,29 @@ def test_without_libclang_the_extra_is_named(generate_from, monkeypatch):
     assert "pip install 'structbind[generate]'" in made.stderr
 
 
-def test_without_a_compiler_only_the_standard_headers_are_missed(generate_from, monkeypatch):
-    monkeypatch.setenv("CC", os.devnull)
+@pytest.mark.parametrize(
+    ("compiler", "problem"),
+    [
+        ("nope", "the compiler 'nope' is not installed"),
+        ("false", "the compiler 'false' lists none"),
+        ("'cc", "is not a compiler's command line"),
+    ],
+)
+def test_without_a_compiler_only_the_standard_headers_are_missed(
+    generate, generate_from, monkeypatch, compiler, problem
+):
+    monkeypatch.setenv("CC", compiler)
     assert generate_from("struct A { int a; };").registered == {"A"}
-    assert "install gcc, or set CC" in generate_from("#include <nowhere.h>").stderr
+    for made in (generate("stdio.h"), generate_from("#include <nowhere.h>")):
+        assert made.status == 1
+        assert problem in made.stderr
+        assert "-I" not in made.stderr
+
+
+def test_a_name_that_is_installed_gets_a_note(generate_from):
+    made = generate_from(SHAPES, name="onnxruntime")
+    assert made.status == 0
+    assert "structbind-onnxruntime is already installed" in made.stderr
 
 
 def test_a_long_run_shows_progress(generate_from, monkeypatch):

@@ -168,6 +168,33 @@ def test_a_library_here_is_kept_by_path_and_a_short_name_as_it_is(
         assert f'"{kept}"' in generate_from("int work(void);", "--library", name).source
 
 
+@pytest.mark.parametrize("text", ["int work(void);", "struct A { int a; };", "#define N 1"])
+def test_the_probe_of_a_missing_library_says_so(generate_from, text):
+    made = generate_from(text, "--library", "nope")
+    assert "note: the library 'nope' is not found here" in made.stderr
+    report = made.registry.probe(made.name)
+    assert not report["available"]
+    assert "cannot open the library 'nope'" in report["reason"]
+
+
+@pytest.mark.parametrize("by_path", [True, False])
+def test_the_probe_opens_the_library_and_generating_does_not(
+    generate_from, build_c, tmp_path, monkeypatch, by_path
+):
+    trace = tmp_path / "opened"
+    library = build_c(
+        "#include <stdio.h>\n"
+        f'__attribute__((constructor)) void start(void) {{ fclose(fopen("{trace}", "w")); }}'
+    )
+    library = library.rename(library.with_name("libtraced.so.3"))
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(library.parent))
+    made = generate_from("void start(void);", "--library", library if by_path else "traced")
+    registry = made.registry
+    assert (made.stderr, trace.exists()) == ("", False)
+    assert registry.probe(made.name) == {"available": True, "reason": None, "library": str(library)}
+    assert trace.exists()
+
+
 def test_without_a_library_the_functions_are_listed_in_the_readme(generate_from):
     made = generate_from("struct A { int a; };\nint work(struct A *);")
     assert not hasattr(made.module, "work")

@@ -4,22 +4,28 @@ from __future__ import annotations
 
 import os
 import re
+import shlex
 import tempfile
+from argparse import ArgumentTypeError
 from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
 
+from structbind._plugins.info import printable
+
 _LONGEST_NAME = 64
 
 
-def check_name(name: str) -> None:
-    """Raise ValueError unless `name` fits both `structbind-NAME` and `import structbind_NAME`."""
+def plugin_name(name: str) -> str:
+    """An argument that must fit both `structbind-NAME` and `import structbind_NAME`."""
     if len(name) > _LONGEST_NAME:
-        raise ValueError(f"a plugin's name has at most {_LONGEST_NAME} characters; got {len(name)}")
+        raise ArgumentTypeError(
+            f"a plugin's name has at most {_LONGEST_NAME} characters; got {len(name)}"
+        )
     if re.fullmatch(r"[A-Za-z0-9](\w*[A-Za-z0-9])?", name, re.ASCII):
-        return
+        return name
     repaired = "_".join(re.findall(r"[A-Za-z0-9]+", name))
-    raise ValueError(
+    raise ArgumentTypeError(
         f"a plugin's name is ASCII letters and digits, with '_' between words; got {name!r}"
         + (f"; try {repaired!r}" if repaired else "")
     )
@@ -28,6 +34,21 @@ def check_name(name: str) -> None:
 def distribution_name(name: str) -> str:
     """What pip calls the plugin `name`."""
     return f"structbind-{name.replace('_', '-')}"
+
+
+def replacement_note(name: str) -> str | None:
+    """A warning, if installing the plugin `name` would uninstall a distribution."""
+    from importlib_metadata import distributions
+
+    taken = distribution_name(name)
+    if not any(distributions(name=taken)):
+        return None
+    return f"note: {taken} is already installed, and installing this project replaces it"
+
+
+def pip_argument(folder: str) -> str:
+    """A folder for a shell. pip would take a bare word for the name of a package on the index."""
+    return printable(shlex.quote(os.path.join(os.curdir, os.path.normpath(folder))))
 
 
 def pyproject(name: str, description: str) -> str:

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import os
-import shlex
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, Namespace
 
-from structbind._plugins.info import printable
-from structbind._tools.scaffold import check_name, distribution_name, pyproject, write_project
+from structbind._tools import scaffold
+from structbind._tools.cli.output import complain
 
 # The struct is named after the plugin, so that two new plugins can be installed side by side.
 _TEMPLATES = {
@@ -69,7 +67,7 @@ def test_the_compiler_agrees_with_every_layout() -> None:
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "name",
-        type=_name,
+        type=scaffold.plugin_name,
         metavar="NAME",
         help="installs as structbind-NAME, imports as structbind_NAME",
     )
@@ -81,26 +79,19 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> int:
     name = options.name
-    folder = options.out or distribution_name(name)
+    folder = options.out or scaffold.distribution_name(name)
     stem = "".join(word[:1].upper() + word[1:] for word in name.split("_"))
     struct = f"{stem}Point" if stem[0].isalpha() else f"Point{stem}"
     words = {"name": name, "package": f"structbind_{name}", "struct": struct}
     files = {path.format_map(words): text.format_map(words) for path, text in _TEMPLATES.items()}
-    files["pyproject.toml"] = pyproject(name, f"The C types of {name} for structbind")
-    write_project(folder, files, options.force)
+    files["pyproject.toml"] = scaffold.pyproject(name, f"The C types of {name} for structbind")
+    scaffold.write_project(folder, files, options.force)
 
-    # pip takes a bare word for the name of a package on the index.
-    path = printable(shlex.quote(os.path.join(os.curdir, os.path.normpath(folder))))
+    if note := scaffold.replacement_note(name):
+        complain(note)
+    path = scaffold.pip_argument(folder)
     print(f"Made {path}. Next:")
     print(f"  pip install -e {path}")
     print(f"  structbind show {struct}")
     print(f"  pytest {path}")
     return 0
-
-
-def _name(text: str) -> str:
-    try:
-        check_name(text)
-    except ValueError as error:
-        raise ArgumentTypeError(error) from None
-    return text

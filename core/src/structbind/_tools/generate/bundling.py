@@ -25,6 +25,7 @@ class Reference(NamedTuple):
 class Bundle:
     headers: list[Reference]
     folders: list[Reference]
+    last_resort: list[Reference]
     copies: dict[str, bytes]
     short_names: dict[str, str]
 
@@ -34,7 +35,8 @@ def bundle(unit: Unit) -> Bundle:
     files = unit.files_to_verify()
     foreign = [name for name in files if not search.is_system(os.path.abspath(name))]
     folders = [f for f in search.user if any(is_inside(name, f) for name in files)]
-    roots = _roots([*map(_anchor, foreign), *(f for f in folders if not search.is_system(f))])
+    searched = [*folders, *search.last_resort]
+    roots = _roots([*map(_anchor, foreign), *(f for f in searched if not search.is_system(f))])
 
     def refer(name: str) -> Reference:
         path = os.path.abspath(name)
@@ -45,9 +47,13 @@ def bundle(unit: Unit) -> Bundle:
             os.path.normpath(os.path.join(roots[root], os.path.relpath(path, root))), True
         )
 
+    def refer_to_folder(folder: str) -> Reference:
+        return Reference(folder, False) if search.is_system(folder) else refer(folder)
+
     return Bundle(
         headers=[refer(path) for path in unit.included],
-        folders=[Reference(f, False) if search.is_system(f) else refer(f) for f in folders],
+        folders=[refer_to_folder(folder) for folder in folders],
+        last_resort=[refer_to_folder(folder) for folder in search.last_resort],
         copies={refer(name).path: unit.contents(name) for name in foreign},
         short_names={name: refer(name).path for name in unit.files},
     )

@@ -10,9 +10,11 @@ import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from functools import partial
 
+from structbind._calls import lookup
 from structbind._errors import Error
 from structbind._plugins.info import printable
 from structbind._tools import scaffold
+from structbind._tools.cli.output import complain, counted
 from structbind._tools.generate import model
 from structbind._tools.generate.progress import Progress
 
@@ -28,7 +30,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add(
         "--name",
         required=True,
-        type=_name,
+        type=scaffold.plugin_name,
         help="installs as structbind-NAME, imports as structbind_NAME",
     )
     add("--out", required=True, metavar="DIR", help="the project's folder")
@@ -84,17 +86,20 @@ def run(arguments: Namespace) -> int:
     for omission in omissions:
         if omission.reason != pipeline.NO_LIBRARY:
             print(project.describe(omission, omission.place.file), file=sys.stderr)
-    # pip takes a bare word for the name of a package on the index.
-    path = printable(shlex.quote(os.path.join(os.curdir, os.path.normpath(arguments.out))))
+    if arguments.library and not _is_installed(arguments.library):
+        complain(f"note: the library {arguments.library!r} is not found here; calls will need it")
+    if note := scaffold.replacement_note(arguments.name):
+        complain(note)
+    path = scaffold.pip_argument(arguments.out)
     types = len(project.registered_types(generated.header))
     print(f"Made {path}: {_inventory(generated.header, types)}.")
     if omissions:
-        hint = f", of which {_counted(unbound, 'function')} for want of --library" * bool(unbound)
+        hint = f", of which {counted(unbound, 'function')} for want of --library" * bool(unbound)
         print(f"Left out {len(omissions)}{hint}; its README.md lists each.")
     for folder, files in generated.passed_over.items():
         print(
             printable(
-                f"Passed over {_counted(len(files), 'included header')}, such as "
+                f"Passed over {counted(len(files), 'included header')}, such as "
                 f"{os.path.basename(files[-1])}; to take all, also name {shlex.quote(folder)}"
             )
         )
@@ -109,19 +114,12 @@ def _inventory(header: model.Header, types: int) -> str:
     constants = sum(isinstance(d, model.Constant) for d in written)
     functions = sum(isinstance(d, model.Function) for d in written)
     counts = {"type": types, "constant": constants, "function": functions}
-    return ", ".join(_counted(count, noun) for noun, count in counts.items())
+    return ", ".join(counted(count, noun) for noun, count in counts.items())
 
 
-def _counted(count: int, noun: str) -> str:
-    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
-
-
-def _name(text: str) -> str:
-    try:
-        scaffold.check_name(text)
-    except ValueError as error:
-        raise ArgumentTypeError(error) from None
-    return text
+def _is_installed(library: str) -> bool:
+    """Whether a file is there. Opening it would run the library's constructors."""
+    return any(os.sep in file and os.path.isfile(file) for file in lookup._files(library))
 
 
 def _library(text: str) -> str:

@@ -56,10 +56,14 @@ class RawBytes:
 
 @dataclass(frozen=True)
 class Pointer:
-    """`text` says that it points to constant characters, which end at a NUL."""
+    """`text` says that it points to constant characters, which end at a NUL.
+
+    `length` is the bound of a parameter that is declared as an array.
+    """
 
     target: Type
     text: bool = False
+    length: int | None = None
 
 
 @dataclass(frozen=True)

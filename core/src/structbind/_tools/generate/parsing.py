@@ -35,17 +35,20 @@ class Unit:
     def __init__(self, headers: Sequence[str], search: SearchPath, defines: Sequence[str]) -> None:
         self.search = search
         self._defines = defines
-        self._flags = [*_FLAGS, *attributes.FLAGS, *search.flags(), *(f"-D{d}" for d in defines)]
         self.contents = functools.cache(lambda path: Path(path).read_bytes())
         self._real_path = functools.cache(os.path.realpath)
         self._order_pragmas = functools.cache(
             lambda path: list(_ORDER_PRAGMA.finditer(self.contents(path)))
         )
         self.included = list({self._real_path(path): path for path in headers}.values())
-        self.tree = libclang.parse(self._includes(), self._flags, macros=True)
+        self.tree = self._parse()
+        # Only on need, since a folder such as sys/ has files with the names of other headers.
+        if (wider := search.with_folders_of(headers)).last_resort and self._misses_a_file():
+            self.search = wider
+            self.tree = self._parse()
         if nested := self._brought_in_earlier():
             self.included = [path for path in self.included if path not in nested]
-            self.tree = libclang.parse(self._includes(), self._flags, macros=True)
+            self.tree = self._parse()
         self._raise_errors()
         self._locate = libclang.Locator()
         self.files = list(dict.fromkeys(i.include.name for i in self.tree.get_includes()))
@@ -95,8 +98,16 @@ class Unit:
 
     def followed_by(self, source: str) -> tuple[TranslationUnit, int]:
         """Parse again with more C after the headers; also give the line on which it starts."""
-        tree = libclang.parse(self._includes() + source, self._flags, macros=False)
-        return tree, len(self.included) + 1
+        return self._parse(source, macros=False), len(self.included) + 1
+
+    def _parse(self, more: str = "", macros: bool = True) -> TranslationUnit:
+        defines = (f"-D{define}" for define in self._defines)
+        flags = [*_FLAGS, *attributes.FLAGS, *self.search.flags(), *defines]
+        return libclang.parse(self._includes() + more, flags, macros=macros)
+
+    def _misses_a_file(self) -> bool:
+        by_libclang = any(map(_is_missing_file, errors(self.tree)))
+        return by_libclang or self.search.misses_a_file(self._includes(), self._defines)
 
     def _includes(self) -> str:
         # A system header is entered by name, as its #include_next expects.
@@ -131,12 +142,8 @@ class Unit:
             lines.append(f"and {len(found) - _ERRORS_SHOWN} more errors")
         if any(_CPLUSPLUS.search(self.contents(path)) for path in self.included):
             lines.append("Headers are read as C; this one looks like C++.")
-        elif "file not found" in libclang.message(found[-1]):
-            lines.append(
-                "Add the missing file's folder with -I."
-                if self.search.system
-                else "The standard headers come from a C compiler: install gcc, or set CC."
-            )
+        elif _is_missing_file(found[-1]):
+            lines.append(f"A file is missing: {self.search.remedy()}.")
         elif "unknown type name" in libclang.message(found[0]):
             lines.append("If another header declares that type, name it before this one.")
         raise ValueError("\n".join(lines))
@@ -162,6 +169,10 @@ class Unit:
         # An unfinished declaration is only noticed after the end of its header.
         path = self.included[min(location.line, len(self.included)) - 1]
         return f"{path}:{len(self.contents(path).splitlines())}"
+
+
+def _is_missing_file(error: Diagnostic) -> bool:
+    return "file not found" in libclang.message(error)
 
 
 def errors(tree: TranslationUnit) -> Iterator[Diagnostic]:

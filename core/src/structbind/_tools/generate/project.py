@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from structbind._plugins.info import printable
 from structbind._tools import scaffold
 from structbind._tools.generate import model, render
 from structbind._tools.generate.bundling import Bundle, Reference
+from structbind._tools.generate.naming import LIBRARY
 from structbind._tools.generate.source import INDENT, Brackets, Expression, lines, literal, prefixed
 
 _MODULE = "c"
@@ -76,7 +77,7 @@ def files(
         ),
         "pyproject.toml": scaffold.pyproject(name, f"A structbind plugin for {titles}"),
         f"src/{package}/__init__.py": render.module(header.declarations, doc, library),
-        f"src/{package}/plugin.py": _hooks(package, types, bundle, defines),
+        f"src/{package}/plugin.py": _hooks(package, types, bundle, defines, bool(library)),
         f"src/{package}/py.typed": "",
         **{f"src/{package}/include/{path}": data for path, data in bundle.copies.items()},
         f"tests/test_{name}.py": (_LAYOUT_TEST if types else _LOADING_TEST).format(package=package),
@@ -100,7 +101,11 @@ def registered_types(header: model.Header) -> dict[str, model.TypeDeclaration]:
 
 
 def _hooks(
-    package: str, types: dict[str, model.TypeDeclaration], bundle: Bundle, defines: Sequence[str]
+    package: str,
+    types: dict[str, model.TypeDeclaration],
+    bundle: Bundle,
+    defines: Sequence[str],
+    has_library: bool,
 ) -> str:
     table = [
         prefixed(f"{literal(name)}: ", render.registered(declaration, f"{_MODULE}."))
@@ -113,9 +118,13 @@ def _hooks(
             Brackets("sb.Headers(", list(_header_arguments(types, bundle, defines)), ")"),
         ),
     ]
+    if has_library:
+        # Reading `path` opens the library, and the registry reports LibraryNotFoundError.
+        report = Brackets("{", ['"available": True', f'"library": {_MODULE}.{LIBRARY}.path'], "}")
+        blocks.append(_hook("structbind_probe() -> dict[str, object]", report))
     if bundle.copies:
         blocks.insert(0, ['INCLUDE = Path(__file__).with_name("include")'])
-    imports = ["# isort: split", f"import {package} as {_MODULE}"] if types else []
+    imports = ["# isort: split", f"import {package} as {_MODULE}"] if types or has_library else []
     return render.with_preamble("The hooks that structbind calls.", blocks, imports)
 
 
@@ -128,7 +137,11 @@ def _header_arguments(
     types: dict[str, model.TypeDeclaration], bundle: Bundle, defines: Sequence[str]
 ) -> Iterator[Expression]:
     yield from map(_path, bundle.headers)
-    flags = [*_include_flags(bundle.folders), *(literal(f"-D{define}") for define in defines)]
+    flags = [
+        *(_folder_flag("-I", folder) for folder in bundle.folders),
+        *(_folder_flag("-idirafter", folder) for folder in bundle.last_resort),
+        *(literal(f"-D{define}") for define in defines),
+    ]
     if flags:
         yield Brackets("flags=[", flags, "]")
     spellings = {name: d.c_spelling for name, d in types.items() if d.c_spelling != name}
@@ -137,9 +150,8 @@ def _header_arguments(
         yield Brackets("spellings={", items, "}")
 
 
-def _include_flags(folders: Iterable[Reference]) -> Iterator[str]:
-    for folder in folders:
-        yield f'"-I" + str({_path(folder)})' if folder.copied else literal(f"-I{folder.path}")
+def _folder_flag(flag: str, folder: Reference) -> str:
+    return f'"{flag}" + str({_path(folder)})' if folder.copied else literal(flag + folder.path)
 
 
 def _path(reference: Reference) -> str:

@@ -212,10 +212,13 @@ class _Reader:
         signature = self._types.of_function(cursor)
         names = [parameter.spelling for parameter in cursor.get_arguments()]
         if isinstance(earlier := self._by_name.get(cursor.spelling), model.Function):
-            # A later declaration may add the prototype or the label.
+            # A later declaration may add the prototype, the label or an array's bound.
             earlier.symbol = symbol
             if len(names) > len(earlier.parameter_names):
                 earlier.signature, earlier.parameter_names = signature, names
+            for index, type_ in enumerate(signature.parameters):
+                if isinstance(type_, model.Pointer) and type_.length:
+                    earlier.signature.parameters[index] = type_
             return
         function = self._add(
             model.Function, cursor, signature=signature, symbol=symbol, parameter_names=names

@@ -145,7 +145,11 @@ class TypeReader:
 
     def of_function(self, function: cindex.Cursor) -> model.Signature:
         parameters = list(function.get_arguments())
-        signature = self._signature(function.type, [p.type for p in parameters], 0)
+        types = [parameter.type for parameter in parameters]
+        if types and kind(function.type) not in _FUNCTIONS:
+            # A function that is declared through a typedef has its array bounds only there.
+            types = libclang.parameters(function.type)
+        signature = self._signature(function.type, types, 0)
         for type_, parameter in zip(signature.parameters, parameters, strict=True):
             _with_counted_text(type_, parameter)
         return signature
@@ -180,7 +184,8 @@ class TypeReader:
         while kind(type_) in (TypeKind.ELABORATED, TypeKind.TYPEDEF):
             type_ = type_.get_declaration().underlying_typedef_type
         element = libclang.element(type_ if kind(type_) in _ARRAYS else canonical)
-        return model.Pointer(self.of(element, depth), _is_text(element, canonical))
+        length = canonical.get_array_size() if kind(canonical) == TypeKind.ARRAY else None
+        return model.Pointer(self.of(element, depth), _is_text(element, canonical), length)
 
 
 def _stands_for_pointers(record: cindex.Type) -> bool:

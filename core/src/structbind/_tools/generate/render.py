@@ -29,13 +29,11 @@ def module(declarations: Iterable[model.Declaration], doc: str, library: str | N
     """The whole module, from declarations that have been checked."""
     defined: set[model.Declaration] = set()
     blocks: list[list[str]] = []
-    unopened = library
+    if library:
+        blocks.append(assignment(LIBRARY, Brackets("sb.Library(", [literal(library)], ")")))
     for declaration in declarations:
         if declaration.problem and not isinstance(declaration, model.Record):
             continue
-        if unopened and isinstance(declaration, model.Function):
-            blocks.append(assignment(LIBRARY, Brackets("sb.Library(", [literal(unopened)], ")")))
-            unopened = None
         blocks += statements(declaration, defined)
         defined.add(declaration)
     return with_preamble(doc, blocks)

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 import re
-import shlex
-import shutil
 import subprocess
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+from structbind._tools.toolchain import Unavailable, host_compiler
 
 _FAST_INTEGERS = re.compile(r"^#define (__U?INT_FAST\d+_\w+) (.+)", re.MULTILINE)
+_NOT_FOUND = re.compile(r"fatal error: .*(No such file|file not found)")
 
 
 @dataclass(frozen=True)
@@ -18,12 +19,14 @@ class SearchPath:
     """`private` is the compiler's own folder, which holds `stddef.h` and the intrinsics.
 
     `definitions` are the macros that those headers use, and that clang would set otherwise.
+    `last_resort` is searched after every other folder.
     """
 
     user: tuple[str, ...]
     system: tuple[str, ...]
     private: str | None
     definitions: tuple[str, ...]
+    last_resort: tuple[str, ...] = ()
 
     @classmethod
     def with_folders(cls, folders: Iterable[str]) -> SearchPath:
@@ -37,17 +40,36 @@ class SearchPath:
         definitions = tuple(f"{name}={value}" for name, value in _FAST_INTEGERS.findall(macros))
         return cls(user, system, next(private, None), definitions)
 
+    def with_folders_of(self, headers: Iterable[str]) -> SearchPath:
+        """This path, with the headers' own folders as the last resort."""
+        folders = dict.fromkeys(map(os.path.dirname, headers))
+        searched = self.user + self.system
+        return replace(self, last_resort=tuple(f for f in folders if f not in searched))
+
     def flags(self) -> list[str]:
-        user = [f"-I{folder}" for folder in self.user]
         system = [f"-isystem{folder}" for folder in self.system]
         definitions = [f"-D{definition}" for definition in self.definitions]
-        return [*user, "-nostdinc", *system, *definitions] if system else user
+        standard = ["-nostdinc", *system, *definitions] if system else []
+        return [*standard, *self._folder_flags()]
 
     def files_read(self, source: str, defines: Iterable[str]) -> list[str]:
         """What the C compiler includes; libclang may take other branches, and merges links."""
-        flags = [*(f"-I{folder}" for folder in self.user), *(f"-D{define}" for define in defines)]
-        names = re.findall(r"^\.+ (.+)", _preprocess(source, "-dM", "-H", *flags)[1], re.MULTILINE)
+        names = re.findall(r"^\.+ (.+)", self._trace(source, defines), re.MULTILINE)
         return list(filter(os.path.isfile, names))
+
+    def misses_a_file(self, source: str, defines: Iterable[str]) -> bool:
+        """Whether the C compiler stops at an `#include`."""
+        return bool(_NOT_FOUND.search(self._trace(source, defines)))
+
+    def remedy(self) -> str:
+        """What to do about a header that is not found."""
+        if self.system:
+            return "add its folder with -I"
+        try:
+            problem = f"the compiler {host_compiler()[0]!r} lists none; set CC to one that works"
+        except Unavailable as error:
+            problem = str(error)
+        return f"the standard include folders come from a C compiler, and {problem}"
 
     def locate(self, header: str) -> str:
         """The absolute path of a file or folder, or of a header as `#include` would name it."""
@@ -55,7 +77,9 @@ class SearchPath:
         path = os.path.abspath(header) if exists else self._find(header)
         if path is None:
             raise FileNotFoundError(
-                f"{header} is neither a file nor on the include path; add its folder with -I"
+                f"{header} is neither a file nor on the include path; {self.remedy()}"
+                if self.system
+                else f"cannot look for {header}: {self.remedy()}"
             )
         if '"' in path or not path.isprintable():
             raise ValueError(f"C cannot include a file named {path!r}; rename it")
@@ -75,6 +99,13 @@ class SearchPath:
         names = sorted((os.path.relpath(path, folder) for folder in folders), key=len)
         return next((name for name in names if self._find(name) == path), None)
 
+    def _folder_flags(self) -> list[str]:
+        return [*(f"-I{f}" for f in self.user), *(f"-idirafter{f}" for f in self.last_resort)]
+
+    def _trace(self, source: str, defines: Iterable[str]) -> str:
+        flags = [*self._folder_flags(), *(f"-D{define}" for define in defines)]
+        return _preprocess(source, "-dM", "-H", *flags)[1]
+
     def _find(self, name: str) -> str | None:
         paths = (os.path.join(folder, name) for folder in self.user + self.system)
         return next((os.path.normpath(path) for path in paths if os.path.isfile(path)), None)
@@ -86,17 +117,14 @@ def is_inside(path: str, folder: str) -> bool:
 
 def _preprocess(source: str, *flags: str) -> tuple[str, str]:
     """The output and the messages of the C compiler's preprocessor."""
-    command = shlex.split(os.environ.get("CC", "")) or [
-        next(filter(shutil.which, ("cc", "gcc", "clang")), "cc")
-    ]
     try:
         done = subprocess.run(
-            [*command, "-E", *flags, "-x", "c", "-"],
+            [*host_compiler(), "-E", *flags, "-x", "c", "-"],
             input=os.fsencode(source),
             capture_output=True,
             env=os.environ | {"LC_ALL": "C"},
         )
-    except OSError:
+    except (OSError, Unavailable):
         # Headers that include nothing can still be read.
         return "", ""
     return os.fsdecode(done.stdout), os.fsdecode(done.stderr)

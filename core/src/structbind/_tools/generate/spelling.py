@@ -66,7 +66,11 @@ class Speller:
         keeps_name = is_handle or isinstance(target, model.Signature | model.Void)
         if keeps_name and isinstance(type_, model.Typedef):
             return self.value(type_)
-        return self._pointer(pointer, "sb.Ref")
+        spelled = self._pointer(pointer, "sb.Ref")
+        is_ref = isinstance(spelled, Brackets) and spelled.opening == "sb.Ref["
+        if pointer.length and is_ref and not is_handle:
+            return annotated(spelled, f"sb.Length({pointer.length})")
+        return spelled
 
     def result(self, type_: model.Type) -> Expression:
         return "None" if model.resolved(type_) == model.Void() else self._passed(type_)

@@ -11,8 +11,9 @@ from structbind._errors import LayoutError
 from structbind._layout.ctype import CType, Incomplete
 from structbind._layout.placement import measure
 from structbind._layout.targets import find_target
+from structbind._tools.toolchain import Unavailable
 from structbind._tools.verify.comparison import Comparison, Findings
-from structbind._tools.verify.compiler import CompileError, Compiler, Unavailable, not_installed
+from structbind._tools.verify.compiler import CompileError, Compiler, not_installed
 from structbind._tools.verify.lookup import is_type_spelling, look_up
 from structbind._tools.verify.probes import Prober
 from structbind._tools.verify.results import Check

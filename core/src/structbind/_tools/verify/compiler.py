@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import shlex
 import shutil
 import subprocess
 import sys
@@ -13,13 +12,12 @@ from typing import TYPE_CHECKING, Literal
 
 from structbind._layout.targets import HOST, Target
 from structbind._plugins.info import printable
+from structbind._tools.toolchain import Unavailable, host_compiler
 
 if TYPE_CHECKING:
     from structbind._plugins.headers import Headers
 
 _TIMEOUT_SECONDS = 300
-_C_COMPILERS = ("cc", "gcc", "clang")
-_CXX_COMPILERS = ("c++", "g++", "clang++")
 # clang searches none of the host's folders for another system, yet portable headers live there.
 _HOST_INCLUDE_FOLDERS = ("/usr/local/include", "/usr/include")
 # Every error must be reported, on the line that caused it, without costly suggestions.
@@ -29,10 +27,6 @@ _GCC_DIAGNOSTICS = ("-fmax-errors=0", "-ftrack-macro-expansion=0", "-fno-diagnos
 _UNFIT_FOR_INCLUDE = re.compile(r'["<>\\\x00-\x1f\x7f]|\?\?')
 # gcc's preprocessor writes the letters of a name that are not ASCII as escapes.
 _ESCAPED_LETTER = re.compile(r"\\U(000[0-9a-f]{5})")
-
-
-class Unavailable(Exception):
-    """A compiler or a header is not on this machine, so nothing can be said."""
 
 
 class CompileError(Exception):
@@ -156,20 +150,12 @@ def _unescaped(escape: re.Match[str]) -> str:
 
 
 def _command_for(target: Target, is_cxx: bool) -> list[str]:
-    if target is not HOST:
-        if not shutil.which("clang"):
-            raise Unavailable(f"checking for {target.name} needs clang, which is not installed")
-        folders = [word for folder in _HOST_INCLUDE_FOLDERS for word in ("-idirafter", folder)]
-        return ["clang", f"--target={target.triple}", "-ffreestanding", *folders]
-    stated = (is_cxx and os.environ.get("CXX")) or os.environ.get("CC") or ""
-    usual = (_CXX_COMPILERS if is_cxx else ()) + _C_COMPILERS
-    try:
-        command = shlex.split(stated) or [next(filter(shutil.which, usual), "cc")]
-    except ValueError as error:
-        raise Unavailable(f"{stated!r} is not a compiler's command line: {error}") from None
-    if not shutil.which(command[0]):
-        raise Unavailable(f"the compiler {command[0]!r} is not installed; install one or set CC")
-    return command
+    if target is HOST:
+        return host_compiler(is_cxx)
+    if not shutil.which("clang"):
+        raise Unavailable(f"checking for {target.name} needs clang, which is not installed")
+    folders = [word for folder in _HOST_INCLUDE_FOLDERS for word in ("-idirafter", folder)]
+    return ["clang", f"--target={target.triple}", "-ffreestanding", *folders]
 
 
 def _output_of(command: list[str]) -> str:
