@@ -15,7 +15,7 @@ def open_first(names: list[str]) -> tuple[str, int]:
     """The first file that opens, and its handle."""
     failures: dict[str, str] = {}
     for name in names:
-        for file in _files(name):
+        for file in candidate_files(name):
             if file not in failures:
                 try:
                     return file, _native.open_library(file)
@@ -28,7 +28,7 @@ def open_first(names: list[str]) -> tuple[str, int]:
     )
 
 
-def _files(name: str) -> Iterator[str]:
+def candidate_files(name: str) -> Iterator[str]:
     """A bare file name goes to the dynamic loader's own search."""
     if os.sep in name:
         yield name

@@ -119,7 +119,7 @@ def _inventory(header: model.Header, types: int) -> str:
 
 def _is_installed(library: str) -> bool:
     """Whether a file is there. Opening it would run the library's constructors."""
-    return any(os.sep in file and os.path.isfile(file) for file in lookup._files(library))
+    return any(os.sep in file and os.path.isfile(file) for file in lookup.candidate_files(library))
 
 
 def _library(text: str) -> str:
