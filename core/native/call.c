@@ -253,8 +253,9 @@ PyObject *function_call(PyObject *callable, PyObject *const *args, size_t nargsf
     if (!signature->direct) {
         return call_with_heap_frame(self, args, count);
     }
-    if (takes_only_words(signature)) {
-        self->vectorcall = call_with_words;
+    if (!self->called) {
+        self->called = true;
+        self->vectorcall = choose_caller(signature);
     }
     _Alignas(8) char frame[8 * DIRECT_WORDS];
     Target held[DIRECT_WORDS];

@@ -5,8 +5,7 @@
 #include "access.h"
 
 /* words.c */
-bool takes_only_words(const Codec *signature);
-PyObject *call_with_words(PyObject *self, PyObject *const *args, size_t nargsf, PyObject *names);
+vectorcallfunc choose_caller(const Codec *signature);
 
 /* The opposite of `block->calls++`, for a block that is still pinned. */
 static inline void block_end_call(Block *block) {

@@ -361,6 +361,7 @@ typedef struct {
     PyObject *weak_references;
     int trampoline; /* Or -1. */
     bool release_gil;
+    bool called; /* The first call finds the address, and then chooses `vectorcall`. */
 } Function;
 
 /* A C call that is running on this thread. */

@@ -9,16 +9,6 @@ static bool is_integer(const Codec *codec) {
     return codec->kind <= UINT64 || codec->kind == ENUM;
 }
 
-bool takes_only_words(const Codec *signature) {
-    Py_ssize_t count = PyTuple_GET_SIZE(signature->fields);
-    bool suits = count <= WORDS && (signature->element == NULL || is_integer(signature->element));
-    for (Py_ssize_t i = 0; suits && i < count; i++) {
-        Codec *codec = ((Field *)PyTuple_GET_ITEM(signature->fields, i))->codec;
-        suits = (codec->kind == POINTER && codec->length == 0) || is_integer(codec);
-    }
-    return suits;
-}
-
 /* The address of an open, aligned struct or window of just the type that a pointer wants. */
 static ALWAYS_INLINE char *address_quickly(Codec *pointer, PyObject *value) {
     Codec *wanted = pointer->element;
@@ -39,17 +29,15 @@ static ALWAYS_INLINE char *address_quickly(Codec *pointer, PyObject *value) {
     return aligned && !view->block->closed ? address : NULL;
 }
 
-PyObject *call_with_words(PyObject *callable, PyObject *const *args, size_t nargsf,
-                          PyObject *names) {
+static ALWAYS_INLINE PyObject *call_with_words(PyObject *callable, PyObject *const *args,
+                                               size_t nargsf, PyObject *names, Py_ssize_t count) {
     Function *self = (Function *)callable;
     PyObject *parameters = self->codec->fields;
-    Py_ssize_t count = PyVectorcall_NARGS(nargsf);
-    if (count != PyTuple_GET_SIZE(parameters) || names) {
+    if (PyVectorcall_NARGS(nargsf) != count || names) {
         return function_call(callable, args, nargsf, names);
     }
     uint64_t words[WORDS] = {0};
-    Block *blocks[WORDS];
-    Block **end = blocks;
+    Block *blocks[WORDS] = {NULL};
     for (Py_ssize_t i = 0; i < count; i++) {
         Codec *codec = ((Field *)PyTuple_GET_ITEM(parameters, i))->codec;
         Number number;
@@ -58,14 +46,16 @@ PyObject *call_with_words(PyObject *callable, PyObject *const *args, size_t narg
                 return function_call(callable, args, nargsf, names);
             }
         } else if ((number.word = (uintptr_t)address_quickly(codec, args[i]))) {
-            *end++ = ((View *)args[i])->block;
+            blocks[i] = ((View *)args[i])->block;
         } else if (args[i] != Py_None) {
             return function_call(callable, args, nargsf, names);
         }
         words[i] = number.word;
     }
-    for (Block **block = blocks; block < end; block++) {
-        block_pin(*block)->calls++;
+    for (Py_ssize_t i = 0; i < count; i++) {
+        if (blocks[i]) {
+            block_pin(blocks[i])->calls++;
+        }
     }
 
     Thread *thread = current_thread();
@@ -77,12 +67,41 @@ PyObject *call_with_words(PyObject *callable, PyObject *const *args, size_t narg
     return_to_python(thread, state);
     int status = call_end(thread, &call);
 
-    while (end > blocks) {
-        block_end_call(*--end);
-        block_unpin(*end);
+    for (Py_ssize_t i = 0; i < count; i++) {
+        if (blocks[i]) {
+            block_end_call(blocks[i]);
+            block_unpin(blocks[i]);
+        }
     }
     Codec *result = self->codec->element;
     return status < 0 ? NULL
            : result   ? read_value(result, NULL, (char *)&word)
                       : Py_NewRef(Py_None);
+}
+
+/* A copy for each count, in which the compiler keeps the words in registers. */
+#define WITH_COUNT(count)                                                                          \
+    static PyObject *call_with_##count(PyObject *self, PyObject *const *args, size_t nargsf,       \
+                                       PyObject *names) {                                          \
+        return call_with_words(self, args, nargsf, names, count);                                  \
+    }
+WITH_COUNT(0)
+WITH_COUNT(1)
+WITH_COUNT(2)
+WITH_COUNT(3)
+WITH_COUNT(4)
+WITH_COUNT(5)
+WITH_COUNT(6)
+
+/* The quickest way to call a direct signature. */
+vectorcallfunc choose_caller(const Codec *signature) {
+    static const vectorcallfunc callers[WORDS + 1] = {
+        call_with_0, call_with_1, call_with_2, call_with_3, call_with_4, call_with_5, call_with_6};
+    Py_ssize_t count = PyTuple_GET_SIZE(signature->fields);
+    bool suits = count <= WORDS && (signature->element == NULL || is_integer(signature->element));
+    for (Py_ssize_t i = 0; suits && i < count; i++) {
+        Codec *codec = ((Field *)PyTuple_GET_ITEM(signature->fields, i))->codec;
+        suits = (codec->kind == POINTER && codec->length == 0) || is_integer(codec);
+    }
+    return suits ? callers[count] : function_call;
 }
