@@ -64,10 +64,10 @@ def test_the_project_verifies_after_its_headers_are_gone(generate, tmp_path):
     write(
         tmp_path / "my sources",
         {
-            "lib/api/api.h": '#include "../shared/base.h"\n#include <dep/dep.h>\n'
+            "lib/api/api.h": '#include "../base/base.h"\n#include <dep/dep.h>\n'
             'struct Api { Base base; Dep dep;\n#include "members.inc"\n};',
             "lib/api/members.inc": "int extra;",
-            "lib/shared/base.h": "typedef short Base;",
+            "lib/base/base.h": "typedef short Base;",
             "other place/dep/dep.h": "typedef double Dep;",
         },
     )

@@ -1,6 +1,5 @@
 """The drivers of the OpenCL tests: the machine's own, and a scripted one behind the real loader."""
 
-import ctypes.util
 import os
 import shutil
 import subprocess
@@ -36,7 +35,7 @@ def opencl_headers():
 
 @pytest.fixture(scope="session")
 def bullet():
-    require(ctypes.util.find_library("Bullet3OpenCL_clew"), "libbullet-dev")
+    require(os.path.isdir("/usr/include/bullet/Bullet3OpenCL"), "libbullet-dev")
 
 
 @pytest.fixture(scope="session")
