@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 from structbind import _native
 from structbind._calls.passing import FLOAT, INTEGER, word_classes
 from structbind._errors import LayoutError
-from structbind._types.codecs import ADDRESSES, Codec
+from structbind._types.codecs import ADDRESSES, Codec, without_enum
 
 if TYPE_CHECKING:
     from structbind._calls.signature import Signature
@@ -41,9 +41,8 @@ class Prototype:
         self._result_size = result.size if result else 0
         self._hidden = bool(result and result.kind == "struct" and not word_classes(result))
         self._result: Any = ctypes.c_void_p if self._hidden else result and _whole(result)
-        self._arguments = _pieces(signature, self._hidden)
-        types = [_raw(piece) for piece, _ in self._arguments]
-        self._types = [ctypes.c_void_p] * self._hidden + types
+        self._arguments = [(_raw(piece), at) for piece, at in _pieces(signature, self._hidden)]
+        self._types = [ctypes.c_void_p] * self._hidden + [piece for piece, _ in self._arguments]
         returned = self._result and _raw(self._result)
         self._callers = [self._pointer_type(returned, flags) for flags in (_KEEPS_GIL, 0)]
 
@@ -53,7 +52,7 @@ class Prototype:
         return type("Pointer", (CFuncPtr,), body)
 
     def call(self, address: int, frame: int, release_gil: bool) -> None:
-        arguments = [_raw(piece).from_address(frame + offset) for piece, offset in self._arguments]
+        arguments = [piece.from_address(frame + offset) for piece, offset in self._arguments]
         function = self._callers[release_gil](address)
         theirs = ctypes.set_errno(_native.get_errno())
         result = function(*[frame] * self._hidden, *arguments)
@@ -128,8 +127,7 @@ def _pieces(signature: Signature, hidden: bool) -> list[tuple[Any, int]]:
 
 
 def _whole(codec: Codec) -> Any:
-    if codec.kind == "enum":
-        codec = codec.element
+    codec = without_enum(codec)
     if codec.kind in ADDRESSES:
         return ctypes.c_size_t
     if codec.kind != "struct":

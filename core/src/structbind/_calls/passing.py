@@ -12,7 +12,7 @@ from structbind._errors import LayoutError
 from structbind._layout import ctype as c
 from structbind._layout.placement import measure, place
 from structbind._layout.targets import HOST
-from structbind._types.codecs import Codec
+from structbind._types.codecs import Codec, without_enum
 
 INTEGER, FLOAT = "integer", "float"
 MAX_IN_REGISTERS = 16
@@ -32,7 +32,7 @@ _REFUSED = {
 
 def check(codec: Codec) -> None:
     """Raise LayoutError unless a value of this type can be an argument or a result."""
-    kind = (codec.element if codec.kind == "enum" else codec).kind
+    kind = without_enum(codec).kind
     if kind in _REFUSED:
         raise LayoutError(_REFUSED[kind])
     if kind == "struct":

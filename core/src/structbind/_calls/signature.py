@@ -30,6 +30,7 @@ VarArgs = Annotated[Any, "..."]
 # The most that ctypes hands to libffi, less room for structs that take two registers.
 MAX_PARAMETERS = 1000
 _REMEMBERED_VARIANTS = 64
+_STRING = codec_of(CString)
 
 
 class Signature(Codec):
@@ -99,7 +100,7 @@ class Signature(Codec):
 
     def _promoted(self, value: Any, position: int) -> Codec:
         if isinstance(value, str | bytes):
-            return codec_of(CString)
+            return _STRING
         if type(value).__module__ == "numpy" and not hasattr(value, "__len__"):
             value = value.item()
         # Each of these could mean its value or its address.

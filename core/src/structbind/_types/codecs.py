@@ -51,8 +51,7 @@ class Codec(_native.Codec):
 
     def accepts(self, given: Codec) -> bool:
         """Whether memory that holds `given` may be used as this type."""
-        if given.kind == "enum":
-            given = given.element
+        given = without_enum(given)
         kinds = {self.kind, given.kind}
         if self.kind in ("text", "bytes", "swapped"):
             return (self.kind, self.size, self.element) == (given.kind, given.size, given.element)
@@ -251,6 +250,12 @@ def innermost(codec: Codec) -> Codec:
     while codec.kind == "array":
         codec = codec.element
     return codec
+
+
+def without_enum(codec: Codec) -> Codec:
+    """What an enum is stored as; any other codec itself."""
+    stored: Codec = codec.element if codec.kind == "enum" else codec
+    return stored
 
 
 VOID = Codec("void", c.Incomplete("void"), "void")

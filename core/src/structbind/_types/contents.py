@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from structbind import _native
 from structbind._types.array import Array
-from structbind._types.codecs import innermost
+from structbind._types.codecs import innermost, without_enum
 from structbind._types.pointer import VoidPtr, pointer_into
 from structbind._types.scalars import SCALARS
 from structbind._types.views import UNKNOWN, known_length
@@ -39,7 +39,7 @@ def comparable(struct: Any) -> list[object]:
     values: list[object] = []
     for field, (name, value) in zip(codec.fields, items(struct), strict=True):
         inner = innermost(field.codec)
-        is_bitfield = (inner.element if inner.kind == "enum" else inner).kind == "bits"
+        is_bitfield = without_enum(inner).kind == "bits"
         if inner.kind in ("function", "pointer") or (name in codec.overlapping and not is_bitfield):
             values.append(_bytes_of(struct, field))
         elif field is not codec.flexible or known_length(value) != UNKNOWN:

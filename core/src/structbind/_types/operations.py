@@ -10,7 +10,7 @@ from structbind._errors import LayoutError
 from structbind._types import contents
 from structbind._types.annotations import codec_of
 from structbind._types.array import Array
-from structbind._types.codecs import Codec
+from structbind._types.codecs import Codec, without_enum
 from structbind._types.pointer import Pointer, pointer_into
 from structbind._types.scalars import SCALARS
 from structbind._types.struct import Record
@@ -99,8 +99,7 @@ def addressable_field(struct: Codec, name: str) -> _native.Field:
         raise TypeError(f"a field's name is a str; got {type(name).__name__}")
     for field in struct.fields:
         if field.name == name:
-            codec = field.codec
-            if (codec.element if codec.kind == "enum" else codec).kind == "bits":
+            if without_enum(field.codec).kind == "bits":
                 raise LayoutError(f"{field.label} is a bitfield, so it has no address")
             return field
     raise AttributeError(struct.no_field(name))

@@ -1,6 +1,8 @@
 """The machine's platforms and devices, from the OpenCL loader alone."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import TypeVar
 
 import structbind as sb
 from structbind_bullet_opencl import _fields
@@ -24,6 +26,8 @@ from structbind_bullet_opencl._opencl import (
     clGetPlatformIDs,
     opencl,
 )
+
+Handle = TypeVar("Handle")
 
 
 def platforms() -> sb.StructBuffer[b3OpenCLPlatformInfo]:
@@ -49,19 +53,16 @@ def devices(
 def platform_ids() -> list[cl_platform_id]:
     """The handles of `platforms()`. The driver owns them, and they need no release."""
     open_loader()
-    count = sb.Pointer[sb.uint32]()
-    status = clGetPlatformIDs(0, None, count)
-    if status != CL_PLATFORM_NOT_FOUND_KHR:
-        check(status, "clGetPlatformIDs")
-    if status or not count[0]:
+    handles = _handles(
+        "clGetPlatformIDs", clGetPlatformIDs, sb.Pointer[cl_platform_id], CL_PLATFORM_NOT_FOUND_KHR
+    )
+    if not handles:
         raise NoDriverError(
             "the OpenCL loader finds no driver; install your GPU vendor's, or PoCL for the CPU "
             "(Debian: pocl-opencl-icd), and check OCL_ICD_VENDORS if it is set",
             CL_PLATFORM_NOT_FOUND_KHR,
         )
-    handles = sb.Pointer[cl_platform_id](count[0])
-    check(clGetPlatformIDs(len(handles), handles, None), "clGetPlatformIDs")
-    return list(handles)
+    return handles
 
 
 def device_ids(
@@ -88,14 +89,22 @@ def open_loader() -> None:
 
 def devices_on(platform: cl_platform_id, device_type: DeviceType) -> list[cl_device_id]:
     """One platform's devices of a type, which may be none."""
+    query = partial(clGetDeviceIDs, platform, device_type)
+    return _handles("clGetDeviceIDs", query, sb.Pointer[cl_device_id], CL_DEVICE_NOT_FOUND)
+
+
+def _handles(
+    name: str, query: Callable[..., int], allocate: Callable[[int], sb.Pointer[Handle]], none: int
+) -> list[Handle]:
+    """Ask for the count and then for the handles. The status `none` means that there are none."""
     count = sb.Pointer[sb.uint32]()
-    status = clGetDeviceIDs(platform, device_type, 0, None, count)
-    if status != CL_DEVICE_NOT_FOUND:
-        check(status, "clGetDeviceIDs")
+    status = query(0, None, count)
+    if status != none:
+        check(status, name)
     if status or not count[0]:
         return []
-    handles = sb.Pointer[cl_device_id](count[0])
-    check(clGetDeviceIDs(platform, device_type, len(handles), handles, None), "clGetDeviceIDs")
+    handles = allocate(count[0])
+    check(query(len(handles), handles, None), name)
     return list(handles)
 
 

@@ -106,10 +106,7 @@ class Lease:
     def get(self, out: Any, function: Callable[..., Any], *arguments: object) -> Any:
         """The same, for a function whose result comes through a last parameter of type `out`."""
         result = out()
-        if self.ended:
-            raise sb.ClosedError(self.ended)
-        if status := function(*arguments, result):
-            self.api.check(status)
+        self.call(function, *arguments, result)
         return result[0]
 
     def text(self, function: Callable[..., Any], *arguments: object) -> bytes:
