@@ -17,7 +17,7 @@ endif
 BIN := $(VENV)/bin
 UV := $(shell grep -o 'uv==[0-9.]*' pyproject.toml)
 SYNC := UV_PROJECT_ENVIRONMENT=$(VENV) $(BIN)/uv sync --quiet --inexact --python $(BIN)/python
-C_SOURCES := $(wildcard core/native/*.[ch] plugins/*/native/*.[ch])
+C_SOURCES := $(wildcard core/native/*.[ch] core/native/*/*.[ch] plugins/*/native/*.[ch])
 INPUTS := pyproject.toml $(wildcard core/pyproject.toml core/setup.py plugins/*/pyproject.toml) $(C_SOURCES)
 SANITIZED := build/sanitized$(VENV)
 
@@ -52,7 +52,7 @@ sanitize: $(VENV)/.dev
 	rm -rf $(SANITIZED) && mkdir -p $(SANITIZED) && cp -r core/src/structbind $(SANITIZED)/
 	rm -f $(SANITIZED)/structbind/*.so
 	$(CC) -shared -fPIC -O1 -g -Wall -Wextra -Werror -fsanitize=address,undefined \
-	    -fno-sanitize-recover=all -o $(SANITIZED)/structbind/_native.so core/native/*.c \
+	    -fno-sanitize-recover=all -o $(SANITIZED)/structbind/_native.so $(filter core/%.c,$(C_SOURCES)) -Icore/native \
 	    -I"$$($(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("include"))')"
 	LD_PRELOAD="$$($(CC) -print-file-name=libasan.so)" PYTHONMALLOC=malloc \
 	    ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 PYTHONPATH="$(CURDIR)/$(SANITIZED)" \
