@@ -7,9 +7,9 @@ import layout_cases
 import pytest
 
 import structbind as sb
+from structbind._declare.annotations import ctype_of
 from structbind._layout.targets import TARGETS
 from structbind._tools.show import format_layout
-from structbind._types.annotations import ctype_of
 
 
 def table(name, declared, target="x86_64-linux"):

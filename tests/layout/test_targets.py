@@ -8,9 +8,9 @@ import pytest
 from layout_oracles import TRIPLES, needs_clang, run_clang
 
 import structbind as sb
+from structbind._declare.annotations import ctype_of
 from structbind._layout.placement import integer_of
 from structbind._layout.targets import HOST, TARGETS, target_of_machine
-from structbind._types.annotations import ctype_of
 
 INTEGERS = {
     **{f"{u}int{n}_t": getattr(sb, f"{u}int{n}") for u in ("", "u") for n in (8, 16, 32, 64)},

@@ -4,6 +4,18 @@ from structbind import memory
 from structbind._calls.function import Function
 from structbind._calls.library import Library
 from structbind._calls.signature import VarArgs
+from structbind._declare.markers import (
+    ZERO,
+    Align,
+    Anonymous,
+    Bits,
+    ByteOrder,
+    CEnum,
+    Flexible,
+    Length,
+    Name,
+    Packed,
+)
 from structbind._errors import (
     AmbiguousTypeError,
     ClosedError,
@@ -23,18 +35,6 @@ from structbind._queries import alignof, describe, layout, offsetof, sizeof
 from structbind._registry import TypeInfo
 from structbind._types.array import Array
 from structbind._types.buffer import StructBuffer
-from structbind._types.markers import (
-    ZERO,
-    Align,
-    Anonymous,
-    Bits,
-    ByteOrder,
-    CEnum,
-    Flexible,
-    Length,
-    Name,
-    Packed,
-)
 from structbind._types.opaque import Opaque
 from structbind._types.operations import addressof, allocate, asdict, close, dtype, pointer
 from structbind._types.pointer import CString, Pointer, Ref, VoidPtr

@@ -4,7 +4,7 @@ import builtins
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Generic, Self, SupportsIndex, TypeVar, overload
 
-from structbind._types.codecs import Codec as _Codec
+from structbind._codecs.codec import Codec as _Codec
 
 _T = TypeVar("_T")
 _Keeps = dict[int, object]

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from structbind._close_matches import did_you_mean
+from structbind._declare.annotations import ctype_of
 from structbind._errors import LayoutError
 from structbind._layout.description import Description
 from structbind._layout.placement import measure
 from structbind._layout.report import fields_of, lay_out
 from structbind._layout.targets import find_target
 from structbind._plugins import registry
-from structbind._spelling import did_you_mean
-from structbind._types.annotations import ctype_of
 
 if TYPE_CHECKING:
     from structbind._layout.ctype import CType, Member

@@ -8,8 +8,9 @@ import os
 from typing import Any, SupportsIndex, TypeVar
 
 from structbind import _native
+from structbind._codecs.codec import UNKNOWN
 from structbind._types.pointer import Pointer, VoidPtr, checked_byte
-from structbind._types.views import UNKNOWN, known_length
+from structbind._types.views import known_length
 
 __all__ = [
     "available_physical_bytes",

@@ -10,9 +10,9 @@ from weakref import WeakValueDictionary
 
 from structbind import _native
 from structbind._calls.signature import Signature, VarArgs, declare
+from structbind._close_matches import did_you_mean
+from structbind._declare.scope import Scope
 from structbind._errors import LayoutError
-from structbind._spelling import did_you_mean
-from structbind._types.scope import Scope
 
 P = ParamSpec("P")
 R = TypeVar("R")

@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING, Any
 
 from structbind import _native
 from structbind._calls.passing import FLOAT, INTEGER, word_classes
+from structbind._codecs.codec import ADDRESSES, Codec, without_enum
 from structbind._errors import LayoutError
-from structbind._types.codecs import ADDRESSES, Codec, without_enum
 
 if TYPE_CHECKING:
     from structbind._calls.signature import Signature

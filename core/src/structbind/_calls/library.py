@@ -12,8 +12,8 @@ from typing import Any, ParamSpec, Self, TypeVar, overload
 from structbind import _native
 from structbind._calls.function import Function
 from structbind._calls.signature import Signature, VarArgs, declare
+from structbind._declare.scope import Scope, annotations_from
 from structbind._errors import LayoutError, SymbolNotFoundError
-from structbind._types.scope import Scope, annotations_from
 
 P = ParamSpec("P")
 R = TypeVar("R")

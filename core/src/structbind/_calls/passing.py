@@ -8,11 +8,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from structbind._codecs.codec import Codec, without_enum
 from structbind._errors import LayoutError
 from structbind._layout import ctype as c
 from structbind._layout.placement import measure, place
 from structbind._layout.targets import HOST
-from structbind._types.codecs import Codec, without_enum
 
 INTEGER, FLOAT = "integer", "float"
 MAX_IN_REGISTERS = 16

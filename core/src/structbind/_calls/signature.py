@@ -10,19 +10,19 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from structbind import _native
 from structbind._calls import passing
+from structbind._codecs.codec import Codec
+from structbind._codecs.pointer import PointerCodec
+from structbind._codecs.scalars import SCALARS
+from structbind._declare.annotations import codec_of, whole_number
+from structbind._declare.markers import Length
 from structbind._errors import LayoutError
 from structbind._layout import ctype as c
 from structbind._native import FLOAT_REGISTERS, INTEGER_REGISTERS, STACK_WORDS, Field
-from structbind._types.annotations import codec_of, whole_number
-from structbind._types.codecs import Codec
-from structbind._types.markers import Length
 from structbind._types.pointer import CString, VoidPtr
-from structbind._types.pointer_codec import PointerCodec
-from structbind._types.scalars import SCALARS
 
 if TYPE_CHECKING:
     from structbind._calls.libffi import Prototype
-    from structbind._types.scope import Scope
+    from structbind._declare.scope import Scope
 
 VarArgs = Annotated[Any, "..."]
 """C's `...`: `*args: sb.VarArgs`. What is passed is held only for the call."""

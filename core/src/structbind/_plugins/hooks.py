@@ -7,14 +7,14 @@ from typing import Any
 
 import pluggy
 
+from structbind._close_matches import did_you_mean
+from structbind._declare.annotations import codec_of
 from structbind._errors import LibraryNotFoundError, PluginError
 from structbind._plugins import specifications
 from structbind._plugins.headers import Headers
 from structbind._plugins.info import describe_exception
 from structbind._plugins.marker import PROJECT
 from structbind._registry.catalog import split_name
-from structbind._spelling import did_you_mean
-from structbind._types.annotations import codec_of
 
 HOOKS = ("structbind_types", "structbind_probe", "structbind_headers")
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
+from structbind._close_matches import did_you_mean
 from structbind._errors import PluginError
 from structbind._plugins.info import PluginInfo, describe_exception, describe_failure
 from structbind._registry import Catalog
 from structbind._registry.hints import with_notes
-from structbind._spelling import did_you_mean
 
 if TYPE_CHECKING:
     from collections.abc import Iterable

@@ -5,14 +5,14 @@ from __future__ import annotations
 from _thread import RLock
 from typing import TYPE_CHECKING
 
+from structbind._close_matches import did_you_mean
+from structbind._declare.annotations import ctype_of
 from structbind._errors import AmbiguousTypeError, PluginError, UnknownTypeError
 from structbind._layout.placement import measure
 from structbind._layout.targets import HOST
 from structbind._registry.entry import KINDS, TypeInfo, layouts_agree, summary
 from structbind._registry.hints import FIRST_PARTY, NONE_LOADED, provider_of, remedy, with_notes
 from structbind._registry.sizeof import Sizes
-from structbind._spelling import did_you_mean
-from structbind._types.annotations import ctype_of
 
 if TYPE_CHECKING:
     from collections.abc import Iterator, Mapping

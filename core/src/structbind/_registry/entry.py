@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from structbind._declare.annotations import ctype_of
 from structbind._layout.placement import measure
 from structbind._layout.report import lay_out
 from structbind._layout.targets import HOST
-from structbind._types.annotations import ctype_of
 
 if TYPE_CHECKING:
     from structbind._layout.report import Field

@@ -1,1 +1,1 @@
-"""Scalars, structs, arrays and pointers. Annotations become layouts here."""
+"""The public classes: structs, arrays, pointers and the aliases of numbers."""

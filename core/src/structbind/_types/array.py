@@ -7,7 +7,9 @@ from types import GenericAlias
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from structbind import _native
-from structbind._types.views import UNKNOWN, Shared, known_length
+from structbind._codecs import provided
+from structbind._codecs.codec import UNKNOWN
+from structbind._types.views import Shared, known_length
 
 T = TypeVar("T")
 
@@ -67,3 +69,4 @@ class Array(_native.Span[T], Shared):
 
 
 _native.accelerate(Array)
+provided.array_class = Array

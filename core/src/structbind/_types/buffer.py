@@ -6,14 +6,14 @@ import operator
 from typing import Any, Self, SupportsIndex, TypeVar, overload
 
 from structbind import _native
+from structbind._close_matches import did_you_mean
+from structbind._codecs.codec import Codec
+from structbind._declare.scope import annotations_from
 from structbind._errors import LayoutError
-from structbind._spelling import did_you_mean
 from structbind._types import contents
 from structbind._types.array import Array
-from structbind._types.codecs import Codec
 from structbind._types.operations import addressable_field
 from structbind._types.pointer import Pointer
-from structbind._types.scope import annotations_from
 from structbind._types.struct import Record
 
 S = TypeVar("S", bound=Record)

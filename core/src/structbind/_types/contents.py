@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from typing import Any, TypeVar
 
 from structbind import _native
+from structbind._codecs import provided
+from structbind._codecs.codec import UNKNOWN, VOID, innermost, without_enum
+from structbind._codecs.scalars import SCALARS
 from structbind._types.array import Array
-from structbind._types.codecs import innermost, without_enum
-from structbind._types.pointer import VoidPtr, pointer_into
-from structbind._types.scalars import SCALARS
-from structbind._types.views import UNKNOWN, known_length
+from structbind._types.views import known_length, pointer_into
 
 R = TypeVar("R", bound=_native.Struct)
 
@@ -28,7 +28,8 @@ def items(struct: Any) -> Iterator[tuple[str, Any]]:
         if not field.codec.holds_strings or field.name not in codec.overlapping:
             yield field.name, _read(struct, field.name)
         elif field.codec.kind == "string":
-            yield field.name, pointer_into(struct, VoidPtr.__codec__, field.offset, 1)[0]
+            address = provided.pointer_class(VOID).__codec__
+            yield field.name, pointer_into(struct, address, field.offset, 1)[0]
         else:
             yield field.name, _bytes_of(struct, field)
 

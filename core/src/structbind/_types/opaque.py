@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any, ClassVar, Self
 
+from structbind._codecs.codec import ClassCodec
+from structbind._declare.records import check_c_name
+from structbind._declare.scope import Scope, announce
 from structbind._layout.ctype import Incomplete
-from structbind._types.codecs import ClassCodec
-from structbind._types.records import check_c_name
-from structbind._types.scope import Scope, announce
 
 
 class Opaque:

@@ -6,15 +6,16 @@ import operator
 from typing import Any, SupportsIndex, TypeVar, overload
 
 from structbind import _native
+from structbind._codecs.codec import Codec, without_enum
+from structbind._codecs.scalars import SCALARS
+from structbind._declare.annotations import codec_of
 from structbind._errors import LayoutError
+from structbind._interop.formats import numpy_dtype
 from structbind._types import contents
-from structbind._types.annotations import codec_of
 from structbind._types.array import Array
-from structbind._types.codecs import Codec, without_enum
-from structbind._types.pointer import Pointer, pointer_into
-from structbind._types.scalars import SCALARS
+from structbind._types.pointer import Pointer
 from structbind._types.struct import Record
-from structbind._types.views import known_length
+from structbind._types.views import known_length, pointer_into
 
 T = TypeVar("T")
 S = TypeVar("S", bound=Record)
@@ -89,8 +90,6 @@ def asdict(struct: Record, /) -> dict[str, Any]:
 
 def dtype(type: object, /) -> Any:
     """The numpy dtype with a type's exact layout, less its bitfields. No memory is touched."""
-    from structbind._types.formats import numpy_dtype
-
     return numpy_dtype(codec_of(type))
 
 

@@ -6,13 +6,17 @@ place and their parameters.
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from structbind import _native
+from structbind._codecs import provided
+from structbind._codecs.codec import VOID, Codec, innermost
+from structbind._codecs.scalars import SCALARS
 from structbind._types import contents
-from structbind._types.codecs import Codec, innermost
-from structbind._types.pointer import Pointer, VoidPtr, pointer_into
-from structbind._types.scalars import SCALARS
+from structbind._types.views import pointer_into
+
+if TYPE_CHECKING:
+    from structbind._types.pointer import Pointer
 
 
 def reduce_struct(struct: _native.Struct, protocol: int) -> tuple[Any, ...]:
@@ -24,7 +28,7 @@ def reduce_struct(struct: _native.Struct, protocol: int) -> tuple[Any, ...]:
 
 def restore_struct(cls: Any, count: int, data: Any) -> Any:
     struct = _native.allocate_struct(cls.__codec__, count)
-    source = VoidPtr.wrap(data)
+    source = provided.pointer_class(VOID).wrap(data)
     _check_size(cls.__codec__, _native.extent(contents.own_bytes(struct))[1], len(source))
     _native.copy(struct, source)
     return struct
@@ -49,7 +53,7 @@ def restore_pointer(
         generic, item = spelling
         cls = generic._over(SCALARS[item]) if isinstance(item, str) else generic[item]
     element = cls.__codec__.target()
-    source = VoidPtr.wrap(data)
+    source = provided.pointer_class(VOID).wrap(data)
     _check_size(element, capacity * element.size, len(source))
     if len(source) and source.address % element.alignment == 0 and not memoryview(source).readonly:
         pointer = cls.wrap(data)

@@ -19,14 +19,16 @@ from typing import (
 )
 
 from structbind import _native
+from structbind._codecs import provided
+from structbind._codecs.codec import BYTES, FLOATS, INTEGERS, UNKNOWN, VOID, Codec
+from structbind._codecs.pointer import PointerCodec
+from structbind._codecs.scalars import SCALARS
+from structbind._declare.annotations import codec_of
+from structbind._declare.scope import Forward, Scope
 from structbind._errors import LayoutError
-from structbind._types import foreign
-from structbind._types.annotations import codec_of
-from structbind._types.codecs import BYTES, FLOATS, INTEGERS, VOID, Codec
-from structbind._types.pointer_codec import PointerCodec
-from structbind._types.scalars import SCALARS
-from structbind._types.scope import Forward, Scope
-from structbind._types.views import UNKNOWN, Shared, known_length
+from structbind._interop import foreign
+from structbind._types import pickling
+from structbind._types.views import Shared, known_length
 
 if TYPE_CHECKING:
     from structbind._types.protocols import Elements, NumpyArray, OneStruct
@@ -217,9 +219,10 @@ class Pointer(_native.Pointer[T], Shared):
         return self.__copy__()
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:
-        from structbind._types.pickling import reduce_pointer
+        return pickling.reduce_pointer(self, int(protocol))
 
-        return reduce_pointer(self, int(protocol))
+
+provided.pointer_class = Pointer._over
 
 
 def _element(item: object, scope: Scope | None) -> Codec:
@@ -232,13 +235,6 @@ def checked_byte(byte: SupportsIndex) -> int:
         given = f"; got {value}" if value.bit_length() < 64 else ""
         raise OverflowError(f"a byte is 0 to 255{given}")
     return value
-
-
-def pointer_into(view: _native.View, element: Codec, offset: int, count: int) -> Pointer[Any]:
-    """A pointer to elements that are known to lie in a view, at a byte offset from its data."""
-    codec = Pointer._over(element).__codec__
-    pointer: Pointer[Any] = _native.span_at(codec, view, offset, count, element.size)
-    return pointer
 
 
 def _string_codec() -> Codec:

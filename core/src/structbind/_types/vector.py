@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from typing import Any, ClassVar, Never, Self, TypeVar
 
 from structbind import _native
+from structbind._codecs.codec import Codec
+from structbind._declare.annotations import codec_of, vector_codec, whole_number
+from structbind._declare.scope import Scope
 from structbind._errors import LayoutError
-from structbind._types.annotations import codec_of, vector_codec, whole_number
 from structbind._types.array import Array
-from structbind._types.codecs import Codec
-from structbind._types.scope import Scope
 
 T = TypeVar("T")
 

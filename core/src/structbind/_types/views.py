@@ -5,15 +5,16 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, Self
 
 from structbind import _native
+from structbind._codecs import provided
+from structbind._codecs.codec import UNKNOWN, Codec
 from structbind._errors import NullPointerError
+from structbind._interop.foreign import as_ctypes_argument
 
 if TYPE_CHECKING:
     from structbind._native import View as _Base
+    from structbind._types.pointer import Pointer
 else:
     _Base = object
-
-# What C gives as the length of memory that came from C.
-UNKNOWN = -1
 
 
 class Shared(_Base):
@@ -35,8 +36,6 @@ class Shared(_Base):
 
     @property
     def _as_parameter_(self) -> object:
-        from structbind._types.foreign import as_ctypes_argument
-
         return as_ctypes_argument(self)
 
 
@@ -46,3 +45,10 @@ def known_length(span: _native.Span[Any]) -> int:
         return len(span)
     except (TypeError, NullPointerError):
         return UNKNOWN
+
+
+def pointer_into(view: _native.View, element: Codec, offset: int, count: int) -> Pointer[Any]:
+    """A pointer to elements that are known to lie in a view, at a byte offset from its data."""
+    codec = provided.pointer_class(element).__codec__
+    pointer: Pointer[Any] = _native.span_at(codec, view, offset, count, element.size)
+    return pointer

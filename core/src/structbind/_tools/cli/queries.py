@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from argparse import Namespace
 
+from structbind._declare.annotations import ctype_of
 from structbind._layout.report import lay_out
 from structbind._layout.targets import HOST, Target, find_target
 from structbind._plugins import Registry, registry
@@ -18,7 +19,6 @@ from structbind._tools.cli.output import (
     table,
 )
 from structbind._tools.show import format_layout
-from structbind._types.annotations import ctype_of
 
 NO_PLUGINS = "No plugin is loaded. Install one, or start your own with `structbind new NAME`."
 

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from structbind._declare.annotations import ctype_of
 from structbind._errors import LayoutError
 from structbind._layout.ctype import CType, Incomplete
 from structbind._layout.placement import measure
@@ -17,7 +18,6 @@ from structbind._tools.verify.compiler import CompileError, Compiler, not_instal
 from structbind._tools.verify.lookup import is_type_spelling, look_up
 from structbind._tools.verify.probes import Prober
 from structbind._tools.verify.results import Check
-from structbind._types.annotations import ctype_of
 
 if TYPE_CHECKING:
     from structbind._plugins.headers import Headers

@@ -8,9 +8,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from structbind._codecs.codec import ADDRESSES, Codec
 from structbind._errors import LayoutError
 from structbind._layout.targets import HOST
-from structbind._types.codecs import ADDRESSES, Codec
 
 if TYPE_CHECKING:
     from structbind._native import Field

@@ -6,11 +6,12 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 from structbind import _native
-from structbind._types import wrapped
-from structbind._types.codecs import BYTES, FLOATS, INTEGERS, innermost
+from structbind._codecs import provided
+from structbind._codecs.codec import BYTES, FLOATS, INTEGERS, VOID, innermost
+from structbind._interop import formats, wrapped
 
 if TYPE_CHECKING:
-    from structbind._types.codecs import Codec
+    from structbind._codecs.codec import Codec
 
 _native.set_wrapped_keeps_finder(wrapped.keeps_of)
 
@@ -108,22 +109,20 @@ def same_bytes(source: Any, pointer: Codec) -> _native.View | None:
     raw = not _is_numpy(source) and (bool(locate(source)) or memoryview(source).format in "Bbc")
     if not (raw or element.kind == "void" or _holds(source, element)):
         return None
-    from structbind._types.pointer import VoidPtr
-
     if _is_numpy(source) and not source.flags.c_contiguous:
         source = source.copy()
-    return VoidPtr.wrap(source)
+    view: _native.View = provided.pointer_class(VOID).wrap(source)
+    return view
 
 
 def same_elements(array: Any, element: Codec) -> _native.View | None:
     """A pointer over a numpy array of exactly these numbers or structs, or else None."""
-    from structbind._types.formats import numpy_dtype
-    from structbind._types.pointer import Pointer
-
     plain = element.size and element.kind in INTEGERS | FLOATS | {"struct"}
-    if not plain or array.ndim != 1 or array.dtype != numpy_dtype(element):
+    if not plain or array.ndim != 1 or array.dtype != formats.numpy_dtype(element):
         return None
-    return Pointer._over(element).wrap(array if array.flags.c_contiguous else array.copy())
+    contiguous = array if array.flags.c_contiguous else array.copy()
+    view: _native.View = provided.pointer_class(element).wrap(contiguous)
+    return view
 
 
 def as_ctypes_argument(view: _native.View) -> object:
@@ -160,9 +159,12 @@ def _has_memory(obj: Any) -> bool:
 
 
 def _holds(buffer: Any, element: Codec) -> bool:
-    from structbind._types import formats
-
     if _is_numpy(buffer):
         return bool(buffer.dtype == formats.numpy_dtype(element).base)
     with memoryview(buffer) as memory:
         return formats.number_kind(memory.format, memory.itemsize) == innermost(element).kind
+
+
+provided.adapt = adapt
+provided.same_elements = same_elements
+provided.buffer_format = formats.describe

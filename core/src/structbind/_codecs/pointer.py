@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from structbind import _native
+from structbind._codecs import provided
+from structbind._codecs.codec import Codec
 from structbind._errors import LayoutError
 from structbind._layout import ctype as c
-from structbind._types import foreign
-from structbind._types.codecs import Codec
 
 
 class PointerCodec(Codec):
@@ -58,7 +58,7 @@ class PointerCodec(Codec):
 
     def adapt(self, value: object, label: object) -> _native.View:
         """A view of another library's object, if it holds what this pointer points to."""
-        return foreign.adapt(value, self, label)
+        return provided.adapt(value, self, label)
 
     def _c_name(self) -> str:
         try:

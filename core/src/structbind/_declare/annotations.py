@@ -9,24 +9,24 @@ from types import GenericAlias, NoneType, UnionType
 from typing import Any, ForwardRef
 
 from structbind import _native
-from structbind._errors import LayoutError
-from structbind._layout import ctype as c
-from structbind._layout.placement import MAX_DEPTH
-from structbind._types.array import Array
-from structbind._types.codecs import (
+from structbind._codecs import provided
+from structbind._codecs.codec import (
     ADDRESSES,
     FLOATS,
     INTEGERS,
+    UNKNOWN,
     ArrayCodec,
     Codec,
     enum_codec,
     innermost,
     text_codec,
 )
-from structbind._types.markers import ByteOrder, CEnum, Flexible, Length, Marker
-from structbind._types.scalars import BY_ALIAS_ID
-from structbind._types.scope import Scope
-from structbind._types.views import UNKNOWN
+from structbind._codecs.scalars import BY_ALIAS_ID
+from structbind._declare.markers import ByteOrder, CEnum, Flexible, Length, Marker
+from structbind._declare.scope import Scope
+from structbind._errors import LayoutError
+from structbind._layout import ctype as c
+from structbind._layout.placement import MAX_DEPTH
 
 # The arguments of each marker that was given, by the marker's class.
 Markers = dict[type, tuple[Any, ...]]
@@ -89,7 +89,7 @@ def read(
         if bounds:
             raise LayoutError("an array's bound is given twice, by two sb.Length markers")
         bounds = tuple(whole_number("sb.Length", bound) for bound in markers.pop(Length))
-    if _is_subscripted(base, Array):
+    if _is_subscripted(base, provided.array_class):
         codec = _array(base, markers, scope, bounds, depth)
     elif base in (str, bytes) and len(bounds) == 1:
         codec = text_codec("text" if base is str else "bytes", bounds[0])
@@ -230,14 +230,14 @@ def _array(
     alias: Any, markers: Markers, scope: Scope | None, bounds: tuple[int, ...], depth: int
 ) -> Codec:
     cls = alias.__origin__
-    flexible = cls is Array and markers.pop(Flexible, None) is not None
+    flexible = cls is provided.array_class and markers.pop(Flexible, None) is not None
     if not flexible and not bounds:
         raise LayoutError(f"sb.{cls.__name__} needs sb.Length(n) beside it, in Annotated[...]")
     element, inner = read(alias.__args__[0], scope, bounds if flexible else bounds[1:], depth + 1)
     inner.pop(ByteOrder, None)
     if inner:
         raise LayoutError(f"sb.{next(iter(inner)).__name__} does not apply to an array's element")
-    if cls is Array:
+    if cls is provided.array_class:
         return element.array(None if flexible else bounds[0])
     key = cls, bounds[0]
     if key not in element.derived:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator, Mapping
     from types import CodeType, FrameType
 
-    from structbind._types.codecs import ClassCodec
+    from structbind._codecs.codec import ClassCodec
 
 _MISSING: Any = object()
 _FUNCTION_FLAG = 1  # CO_OPTIMIZED

@@ -12,13 +12,15 @@ from functools import lru_cache
 from typing import Any
 
 from structbind import _native
+from structbind._close_matches import did_you_mean
+from structbind._codecs import provided
 from structbind._errors import LayoutError
 from structbind._layout import ctype as c
 from structbind._layout.placement import integer_of, measure
 from structbind._layout.targets import HOST
-from structbind._spelling import did_you_mean
-from structbind._types.array import Array
-from structbind._types.views import UNKNOWN
+
+# What C gives as the length of memory that came from C.
+UNKNOWN = -1
 
 INTEGERS = frozenset(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64))
 FLOATS = frozenset({"float16", "float32", "float64", "long double"})
@@ -60,16 +62,12 @@ class Codec(_native.Codec):
     def export(self) -> tuple[bytes, int, tuple[int, ...]]:
         """The format, item size and inner shape of a buffer of these."""
         if self._export is None:
-            from structbind._types.formats import describe
-
-            self._export = describe(self)
+            self._export = provided.buffer_format(self)
         return self._export
 
     def elements_of(self, array: Any) -> _native.View | None:
         """A numpy array's memory as a pointer to these, if that is exactly what it holds."""
-        from structbind._types.foreign import same_elements
-
-        return same_elements(array, self)
+        return provided.same_elements(array, self)
 
     def no_field(self, name: str) -> str:
         known = [field.name for field in self.fields]
@@ -79,7 +77,8 @@ class Codec(_native.Codec):
         """An array of these; None is a flexible array, or any run of elements."""
         key = "array", length
         if key not in self.derived:
-            self.derived[key] = ArrayCodec(c.Array(self.ctype, length), self, length, Array)
+            ctype = c.Array(self.ctype, length)
+            self.derived[key] = ArrayCodec(ctype, self, length, provided.array_class)
         codec: Codec = self.derived[key]
         return codec
 

@@ -6,18 +6,25 @@ import typing
 from typing import Any
 
 from structbind import _native
+from structbind._codecs.codec import (
+    ADDRESSES,
+    FLOATS,
+    INTEGERS,
+    UNKNOWN,
+    ClassCodec,
+    Codec,
+    innermost,
+)
+from structbind._codecs.scalars import BY_ALIAS_ID
+from structbind._declare.annotations import Markers, is_big_endian, read, whole_number
+from structbind._declare.markers import ZERO, Align, Anonymous, Bits, ByteOrder, Name, Packed
+from structbind._declare.scope import Scope
 from structbind._errors import LayoutError
 from structbind._layout.ctype import Member, Record
 from structbind._layout.placement import place
 from structbind._layout.report import fields_of
 from structbind._layout.targets import HOST
 from structbind._native import Field
-from structbind._types.annotations import Markers, is_big_endian, read, whole_number
-from structbind._types.codecs import ADDRESSES, FLOATS, INTEGERS, ClassCodec, Codec, innermost
-from structbind._types.markers import ZERO, Align, Anonymous, Bits, ByteOrder, Name, Packed
-from structbind._types.scalars import BY_ALIAS_ID
-from structbind._types.scope import Scope
-from structbind._types.views import UNKNOWN
 
 OPTIONS = ("pack", "packed", "align", "byte_order", "name")
 

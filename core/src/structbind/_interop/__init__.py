@@ -1,0 +1,1 @@
+"""Sharing memory with numpy, ctypes, cffi and the buffer protocol."""
