@@ -1,53 +1,25 @@
-"""One small C library, bound by structbind, by ctypes and by both modes of cffi."""
+"""The library in library/, bound by each tool. A tool is the names that its statements use."""
 
 from __future__ import annotations
 
 import ctypes
-import importlib
-import subprocess
-import sys
-from pathlib import Path
-from typing import Any
+import functools
+from typing import Annotated, Any
 
-import cffi
+import building
+from timing import Names
 
 import structbind as sb
 
-DECLARATIONS = """
-typedef struct {
-    int32_t sType;
-    void *pNext;
-    float memoryClockRatioToPeak, engineClockRatioToPeak;
-    uint32_t memoryClockFrequency, engineClockFrequency;
-} Clock;
-int add(int a, int b);
-uint32_t engine_clock(Clock *clock);
-int repeat(int (*step)(int, int), int count);
-"""
-DEFINITIONS = """
-int add(int a, int b) { return a + b; }
-uint32_t engine_clock(Clock *clock) { return clock->engineClockFrequency; }
-int repeat(int (*step)(int, int), int count) {
-    int last = 0;
-    for (int i = 0; i < count; i++) last = step(i, 1);
-    return last;
-}
-"""
-HEADER = f"#include <stdint.h>\n{DECLARATIONS}"
 
-Names = dict[str, Any]
-
-
-def bind_all(folder: Path) -> dict[str, Names]:
-    """For each tool, the names that its statements use."""
-    library = folder / "libclock.so"
-    (folder / "clock.c").write_text(HEADER + DEFINITIONS)
-    subprocess.run(["cc", "-O2", "-shared", "-fPIC", folder / "clock.c", "-o", library], check=True)
+@functools.cache
+def bind_all() -> dict[str, Names]:
     return {
-        "structbind": _structbind(library),
-        "ctypes": _ctypes(library),
-        "cffi": _cffi(library),
-        "cffi compiled": _cffi_compiled(library),
+        "ours": _structbind(),
+        "ctypes": _ctypes(),
+        "cffi": _cffi(),
+        "cffi C": _cffi_compiled(),
+        "nanobind": _nanobind(),
     }
 
 
@@ -55,82 +27,175 @@ def _step(a: int, b: int) -> int:
     return a + b
 
 
-def _structbind(path: Path) -> Names:
-    clock = sb.registry()["VkGpaDeviceGetClockInfoAMD"].type
-    step = sb.Function[[sb.c_int, sb.c_int], sb.c_int]
-    library = sb.Library(path)
+def _visitor(point: Any) -> float:
+    return point.y
 
-    def add(a: sb.c_int, b: sb.c_int) -> sb.c_int: ...
-    def engine_clock(info: sb.Ref[clock]) -> sb.uint32: ...
-    def repeat(callback: step, count: sb.c_int) -> sb.c_int: ...
 
+Clock = sb.registry()["VkGpaDeviceGetClockInfoAMD"].type
+
+
+class Point(sb.Struct):
+    x: sb.float64
+    y: sb.float64
+
+
+class Colour(sb.Struct):
+    r: sb.uint8
+    g: sb.uint8
+    b: sb.uint8
+    a: sb.uint8
+
+
+class Matrix(sb.Struct):
+    cells: Annotated[sb.Array[sb.float32], sb.Length(16)]
+
+
+class Box(sb.Struct):
+    low: Point
+    high: Point
+
+
+class Node(sb.Struct):
+    next: sb.Pointer[Node]
+    name: sb.CString
+    label: Annotated[str, sb.Length(32)]
+    counts: Annotated[sb.Array[sb.int32], sb.Length(8)]
+
+
+Int, Double = sb.c_int, sb.float64
+Step = sb.Function[[Int, Int], Int]
+Visitor = sb.Function[[Point], Double]
+
+
+def add(a: Int, b: Int) -> Int: ...
+def mix(start: Double, end: Double, share: Double) -> Double: ...
+def ten(
+    a: Int, b: Int, c: Int, d: Int, e: Int, f: Int, g: Int, h: Int, x: Double, y: Double
+) -> Double: ...
+def clamp(value: Int, low: Int = 0, high: Int = 255) -> Int: ...
+def engine_clock(clock: sb.Ref[Clock]) -> sb.uint32: ...
+def current_clock() -> sb.Pointer[Clock]: ...
+def last_byte(data: sb.Ref[sb.c_char], size: sb.size_t) -> Int: ...
+def last_value(values: sb.Ref[Double], count: sb.size_t) -> Double: ...
+def first_letter(text: sb.CString) -> Int: ...
+def version() -> sb.CString: ...
+def add_points(a: Point, b: Point) -> Point: ...
+def brightness(colour: Colour) -> Int: ...
+def transpose(matrix: Matrix) -> Matrix: ...
+def add_rest(first: Int, *rest: sb.VarArgs) -> Double: ...
+def repeat(step: Step, count: Int) -> Int: ...
+def visit(visitor: Visitor, count: Int) -> Double: ...
+
+
+FUNCTIONS = [add, mix, ten, clamp, engine_clock, current_clock, last_byte, last_value, first_letter]
+FUNCTIONS += [version, add_points, brightness, transpose, add_rest, repeat, visit]
+STRUCTS = {"Clock": Clock, "Point": Point, "Colour": Colour, "Matrix": Matrix, "Box": Box}
+
+
+def _functions_in(library: object) -> Names:
+    return {function.__name__: getattr(library, function.__name__) for function in FUNCTIONS}
+
+
+def _structbind() -> Names:
+    library = sb.Library(building.library())
     return {
-        "Clock": clock,
-        "Clocks": sb.StructBuffer[clock],
+        **{function.__name__: library.function(function) for function in FUNCTIONS},
+        **STRUCTS,
+        "Node": Node,
+        "Clocks": sb.StructBuffer[Clock],
+        "Ints": sb.Pointer[Int],
         "Sizeof": sb.Sizeof,
-        "add": library.function(add),
-        "engine_clock": library.function(engine_clock),
         "held_add": library.function(release_gil=False)(add),
         "held_engine_clock": library.function(release_gil=False)(engine_clock),
-        "repeat": library.function(repeat),
-        "step": step(_step),
+        "step": Step(_step),
+        "visitor": Visitor(_visitor),
     }
 
 
-def _ctypes(path: Path) -> Names:
-    class Clock(ctypes.Structure):
-        _fields_ = (
-            ("sType", ctypes.c_int32),
-            ("pNext", ctypes.c_void_p),
-            ("memoryClockRatioToPeak", ctypes.c_float),
-            ("engineClockRatioToPeak", ctypes.c_float),
-            ("memoryClockFrequency", ctypes.c_uint32),
-            ("engineClockFrequency", ctypes.c_uint32),
-        )
+def _ctypes() -> Names:
+    c_int, c_float, c_double = ctypes.c_int, ctypes.c_float, ctypes.c_double
 
-    names: Names = {"Clock": Clock, "sizeof": ctypes.sizeof, "byref": ctypes.byref}
-    # Without argtypes ctypes checks nothing, and is at its fastest. PyDLL keeps the GIL.
-    for prefix, library in (("", ctypes.CDLL(path)), ("held_", ctypes.PyDLL(path))):
-        library.engine_clock.restype = ctypes.c_uint32
-        names |= {f"{prefix}add": library.add, f"{prefix}engine_clock": library.engine_clock}
-    return names
+    def struct(name: str, **fields: object) -> Any:
+        return type(name, (ctypes.Structure,), {"_fields_": list(fields.items())})
 
+    clock = struct(
+        "Clock",
+        sType=ctypes.c_int32,
+        pNext=ctypes.c_void_p,
+        memoryClockRatioToPeak=c_float,
+        engineClockRatioToPeak=c_float,
+        memoryClockFrequency=ctypes.c_uint32,
+        engineClockFrequency=ctypes.c_uint32,
+    )
+    point = struct("Point", x=c_double, y=c_double)
+    matrix = struct("Matrix", cells=c_float * 16)
+    node = type("Node", (ctypes.Structure,), {})
+    node._fields_ = [
+        ("next", ctypes.POINTER(node)),
+        ("name", ctypes.c_char_p),
+        ("label", ctypes.c_char * 32),
+        ("counts", ctypes.c_int32 * 8),
+    ]
 
-def _cffi_names(ffi: Any, library: Any, step: object) -> Names:
+    # Without argtypes ctypes checks nothing, and is at its fastest. Only doubles need them.
+    library = ctypes.CDLL(building.library())
+    library.mix.argtypes = [c_double] * 3
+    library.ten.argtypes = [c_int] * 8 + [c_double] * 2
+    for name in ("mix", "ten", "last_value", "add_rest", "visit"):
+        getattr(library, name).restype = c_double
+    library.current_clock.restype = ctypes.POINTER(clock)
+    library.version.restype = ctypes.c_char_p
+    library.add_points.restype = point
+    library.transpose.restype = matrix
+    with_gil = ctypes.PyDLL(building.library())
     return {
-        "new": ffi.new,
-        "from_buffer": ffi.from_buffer,
-        "Clock": ffi.typeof("Clock *"),
-        "Clocks": ffi.typeof("Clock[]"),
-        "add": library.add,
-        "engine_clock": library.engine_clock,
-        "repeat": library.repeat,
-        "step": step,
+        **_functions_in(library),
+        **{name: getattr(ctypes, name) for name in ("byref", "pointer", "sizeof")},
+        "c_int": c_int,
+        "c_double": c_double,
+        "Clock": clock,
+        "Point": point,
+        "Colour": struct("Colour", **dict.fromkeys("rgba", ctypes.c_uint8)),
+        "Matrix": matrix,
+        "Box": struct("Box", low=point, high=point),
+        "Node": node,
+        "held_add": with_gil.add,
+        "held_engine_clock": with_gil.engine_clock,
+        "step": ctypes.CFUNCTYPE(c_int, c_int, c_int)(_step),
+        "visitor": ctypes.CFUNCTYPE(c_double, point)(_visitor),
     }
 
 
-def _cffi(path: Path) -> Names:
-    """Out-of-line ABI mode, whose `ffi` is all in C and so faster than the in-line one."""
-    module = _cffi_module("clock_abi", None, "", path)
-    step = module.ffi.callback("int(int, int)", _step)
-    library = module.ffi.dlopen(str(path))
-    return _cffi_names(module.ffi, library, step) | {"library": library}
+def _cffi_names(ffi: Any, library: Any) -> Names:
+    """Types are looked up beforehand, which is faster than passing their names."""
+    types = {name: f"{name} *" for name in (*STRUCTS, "Node")}
+    types |= {"Clocks": "Clock[]", "Ints": "int[]", "Doubles": "double[]", "Chars": "char[]"}
+    types |= {"IntPointer": "int *", "c_int": "int", "c_double": "double"}
+    return {
+        **_functions_in(library),
+        **{name: ffi.typeof(spelling) for name, spelling in types.items()},
+        **{name: getattr(ffi, name) for name in ("new", "cast", "string", "buffer", "from_buffer")},
+        "library": library,
+    }
 
 
-def _cffi_compiled(path: Path) -> Names:
-    module = _cffi_module("clock_api", HEADER, 'extern "Python" int step(int, int);', path)
+def _cffi() -> Names:
+    ffi = building.extension("cffi_peer").ffi
+    return _cffi_names(ffi, ffi.dlopen(str(building.library()))) | {
+        "step": ffi.callback("int(int, int)", _step),
+        "visitor": ffi.callback("double(Point)", _visitor),
+    }
+
+
+def _cffi_compiled() -> Names:
+    module = building.extension("cffi_compiled_peer")
     module.ffi.def_extern("step")(_step)
-    return _cffi_names(module.ffi, module.lib, module.lib.step)
+    module.ffi.def_extern("visitor")(_visitor)
+    callbacks = {"step": module.lib.step, "visitor": module.lib.visitor}
+    return _cffi_names(module.ffi, module.lib) | callbacks
 
 
-def _cffi_module(name: str, source: str | None, more: str, library: Path) -> Any:
-    builder = cffi.FFI()
-    builder.cdef(DECLARATIONS + more)
-    builder.set_source(name, source, **({"extra_objects": [str(library)]} if source else {}))
-    builder.compile(str(library.parent))
-    sys.path.insert(0, str(library.parent))
-    try:
-        importlib.invalidate_caches()
-        return importlib.import_module(name)
-    finally:
-        del sys.path[0]
+def _nanobind() -> Names:
+    names = vars(building.extension("nanobind_peer"))
+    public = {name: value for name, value in names.items() if not name.startswith("_")}
+    return public | {"step": _step, "visitor": _visitor}

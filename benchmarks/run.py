@@ -1,4 +1,4 @@
-"""Every benchmark, in one run. `--chart FILE` also draws the everyday operations as an SVG."""
+"""Every benchmark, in one run. `--chart FILE` also draws the calls and the data as an SVG."""
 
 from __future__ import annotations
 
@@ -9,8 +9,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import calls
 import chart
-import operations
+import data
+from timing import Options
 
 
 def main() -> None:
@@ -18,13 +20,13 @@ def main() -> None:
     parser.add_argument("--chart", type=Path, metavar="FILE")
     arguments = parser.parse_args()
     print(f"Python {platform.python_version()} on {platform.machine()}, {os.cpu_count()} cores\n")
-    results = operations.main([])
+    tables = [calls.main(Options()), data.main(Options())]
     if arguments.chart:
-        arguments.chart.write_text(chart.draw(results), encoding="utf-8")
+        arguments.chart.write_text(chart.draw(tables), encoding="utf-8")
     # Each has a process of its own, because a child inherits its parent's peak memory.
-    for name in ("startup.py", "generator.py", "onnx_operators.py"):
-        print(flush=True)
+    for name in ("pointer_fields.py", "startup.py", "generator.py", "onnx_operators.py"):
         subprocess.run([sys.executable, Path(__file__).with_name(name)], check=True)
+        print(flush=True)
 
 
 if __name__ == "__main__":
