@@ -1,0 +1,47 @@
+/* Every method that C calls on the Python layer. `_native.pyi` declares each one's signature. */
+#ifndef STRUCTBIND_BASE_PYTHON_CALLS_H
+#define STRUCTBIND_BASE_PYTHON_CALLS_H
+
+/* clang-format off */
+#define PYTHON_METHODS(X) \
+    /* Codec: The codec that a pointer points to, which may have been declared after it. */ \
+    X(TARGET, "target") \
+    /* Codec: Whether memory that holds another type may be used as this one. */ \
+    X(ACCEPTS, "accepts") \
+    /* Codec: A view of another library's object, to use as a pointer. */ \
+    X(ADAPT, "adapt") \
+    /* Codec: The codec of an array of this type. */ \
+    X(ARRAY, "array") \
+    /* Codec: A view of a numpy array that holds exactly this type, or None. */ \
+    X(ELEMENTS_OF, "elements_of") \
+    /* Codec: This type's format, item size and shape in the buffer protocol. */ \
+    X(EXPORT, "export") \
+    /* Codec: The message for a name that is no field. */ \
+    X(NO_FIELD, "no_field") \
+    /* Codec: An enum's value that is no member. */ \
+    X(UNLISTED, "unlisted") \
+    /* Codec: Calls a function through libffi. */ \
+    X(INVOKE, "invoke") \
+    /* Pointer: Makes the class that a subscript names. */ \
+    X(SPECIALISE, "_specialise") \
+    /* Pointer: Wraps an object that C does not know. */ \
+    X(WRAP_OTHER, "_wrap_other") \
+    /* Function: A call with keywords, defaults or variadic arguments. */ \
+    X(CALL, "_call")
+/* clang-format on */
+
+typedef enum {
+#define AS_ENUMERATOR(name, spelling) PYTHON_##name,
+    PYTHON_METHODS(AS_ENUMERATOR)
+#undef AS_ENUMERATOR
+} PythonMethod;
+
+int python_calls_setup(void);
+PyObject *call_python_with(PythonMethod method, void *const *objects, size_t count);
+
+/* call_python(PYTHON_ACCEPTS, wanted, given) is `wanted.accepts(given)`, as a new reference. */
+#define call_python(method, ...)                                                                   \
+    call_python_with(method, (void *[]){__VA_ARGS__},                                              \
+                     sizeof((void *[]){__VA_ARGS__}) / sizeof(void *))
+
+#endif

@@ -1,0 +1,25 @@
+/* Adds this room, and helps to add the others, to the module. */
+#include "base/base.h"
+
+int module_add(PyObject *module, PyTypeObject *const *types, PyMethodDef *const *functions) {
+    for (; *types; types++) {
+        if (PyModule_AddType(module, *types) < 0) {
+            return -1;
+        }
+    }
+    for (; *functions; functions++) {
+        if (PyModule_AddFunctions(module, *functions) < 0) {
+            return -1;
+        }
+    }
+    return 0;
+}
+
+int base_setup(PyObject *module) {
+    PyTypeObject *types[] = {&AttributeCacheType, NULL};
+    PyMethodDef *functions[] = {loader_functions, NULL};
+    if (errors_setup() < 0 || python_calls_setup() < 0) {
+        return -1;
+    }
+    return module_add(module, types, functions);
+}

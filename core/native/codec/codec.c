@@ -1,0 +1,263 @@
+/* Codecs and fields: the tables that Python fills in and every access reads. */
+#include "codec/numbers.h"
+
+enum { IS_NUMBER = 1, IS_INTEGER = 2, IS_SIGNED = 4, IS_FLOATING = 8 };
+
+static const struct {
+    const char *name;
+    int traits;
+} KINDS[] = {
+    [KIND_INT8] = {"int8", IS_NUMBER | IS_INTEGER | IS_SIGNED},
+    [KIND_INT16] = {"int16", IS_NUMBER | IS_INTEGER | IS_SIGNED},
+    [KIND_INT32] = {"int32", IS_NUMBER | IS_INTEGER | IS_SIGNED},
+    [KIND_INT64] = {"int64", IS_NUMBER | IS_INTEGER | IS_SIGNED},
+    [KIND_UINT8] = {"uint8", IS_NUMBER | IS_INTEGER},
+    [KIND_UINT16] = {"uint16", IS_NUMBER | IS_INTEGER},
+    [KIND_UINT32] = {"uint32", IS_NUMBER | IS_INTEGER},
+    [KIND_UINT64] = {"uint64", IS_NUMBER | IS_INTEGER},
+    [KIND_FLOAT32] = {"float32", IS_NUMBER | IS_FLOATING},
+    [KIND_FLOAT64] = {"float64", IS_NUMBER | IS_FLOATING},
+    [KIND_FLOAT16] = {"float16", IS_NUMBER | IS_FLOATING},
+    [KIND_LONG_DOUBLE] = {"long double", IS_NUMBER | IS_FLOATING},
+    [KIND_BOOL] = {"bool", IS_NUMBER},
+    [KIND_BITS] = {"bits", IS_NUMBER},
+    [KIND_SWAPPED] = {"swapped", IS_NUMBER},
+    [KIND_ENUM] = {"enum", IS_NUMBER},
+    [KIND_TEXT] = {"text", 0},
+    [KIND_BYTES] = {"bytes", 0},
+    [KIND_STRING] = {"string", 0},
+    [KIND_POINTER] = {"pointer", 0},
+    [KIND_FUNCTION] = {"function", 0},
+    [KIND_STRUCT] = {"struct", 0},
+    [KIND_ARRAY] = {"array", 0},
+    [KIND_VOID] = {"void", 0},
+    [KIND_OPAQUE] = {"opaque", 0},
+};
+
+static Field *no_fields[1];
+static PyObject *codec_attribute;
+static PyObject *scalar_codecs; /* id of a scalar alias -> its codec; the aliases never die. */
+
+static Codec *lookup_codec(PyTypeObject *type) {
+    PyObject *codec = _PyType_Lookup(type, codec_attribute);
+    bool valid =
+        codec && (Py_TYPE(codec)->tp_base == &CodecType || PyObject_TypeCheck(codec, &CodecType));
+    return valid ? (Codec *)codec : NULL;
+}
+
+/* Borrowed from the class. */
+Codec *codec_of_class(PyTypeObject *type, Kind kind) {
+    Codec *codec = lookup_codec(type);
+    if (codec && codec->kind == kind) {
+        return codec;
+    }
+    const char *remedy = kind == KIND_STRUCT ? "subclass it and declare fields"
+                         : kind == KIND_FUNCTION
+                             ? "give it a signature, as in Function[[sb.c_int], None]"
+                             : "give it an element type, as in Pointer[sb.int32]";
+    return (Codec *)PyErr_Format(PyExc_TypeError, "%s is not a C type yet; %s", type->tp_name,
+                                 remedy);
+}
+
+/* Finds a pointer's target on first use, or raises why it has none. Borrowed from the codec. */
+Codec *codec_resolve(Codec *pointer) {
+    PyObject *element = call_python(PYTHON_TARGET, pointer);
+    Py_XDECREF(element);
+    return element ? pointer->element : NULL;
+}
+
+/* Whether memory that holds `given` may be used as `wanted`; -1 for an exception. */
+int codec_accepts(Codec *wanted, Codec *given) {
+    bool plain = wanted->is_integer || wanted->is_float || wanted->kind == KIND_BOOL;
+    if (wanted == given || (plain && wanted->kind == given->kind)) {
+        return 1;
+    }
+    PyObject *answer = call_python(PYTHON_ACCEPTS, wanted, given);
+    int accepted = answer ? PyObject_IsTrue(answer) : -1;
+    Py_XDECREF(answer);
+    return accepted;
+}
+
+/* `Pointer[T]` is also a constructor, so finding a class that already exists must be cheap. */
+PyObject *codec_class_getitem(PyObject *generic, PyObject *item) {
+    Codec *codec;
+    if (PyType_Check(item)) {
+        codec = lookup_codec((PyTypeObject *)item);
+    } else {
+        PyObject *key = PyLong_FromVoidPtr(item);
+        if (key == NULL) {
+            return NULL;
+        }
+        codec = (Codec *)PyDict_GetItem(scalar_codecs, key);
+        Py_DECREF(key);
+    }
+    PyObject *known = codec && codec->derived ? PyDict_GetItem(codec->derived, generic) : NULL;
+    if (known) {
+        return Py_NewRef(known);
+    }
+    if (!PyType_HasFeature((PyTypeObject *)generic, Py_TPFLAGS_HEAPTYPE)) {
+        return Py_GenericAlias(generic, item);
+    }
+    return call_python(PYTHON_SPECIALISE, generic, item);
+}
+
+static PyObject *register_scalar(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *identity, *codec;
+    if (!PyArg_ParseTuple(args, "O!O!", &PyLong_Type, &identity, &CodecType, &codec) ||
+        PyDict_SetItem(scalar_codecs, identity, codec) < 0) {
+        return NULL;
+    }
+    Py_RETURN_NONE;
+}
+
+static PyMethodDef codec_functions[] = {
+    {"register_scalar", register_scalar, METH_VARARGS, NULL},
+    {0},
+};
+
+static int codec_init(Codec *self, PyObject *args, PyObject *Py_UNUSED(keywords)) {
+    const char *kind;
+    if (!PyArg_ParseTuple(args, "snn", &kind, &self->size, &self->alignment)) {
+        return -1;
+    }
+    self->table = self->table ? self->table : no_fields;
+    for (Kind candidate = 0; candidate < Py_ARRAY_LENGTH(KINDS); candidate++) {
+        if (strcmp(kind, KINDS[candidate].name) == 0) {
+            int traits = KINDS[candidate].traits;
+            self->kind = candidate;
+            self->is_number = traits & IS_NUMBER;
+            self->is_integer = traits & IS_INTEGER;
+            self->is_signed = traits & IS_SIGNED;
+            self->is_float = traits & IS_FLOATING;
+            return 0;
+        }
+    }
+    PyErr_Format(PyExc_ValueError, "unknown kind of codec '%s'", kind);
+    return -1;
+}
+
+static void drop_table(Codec *self) {
+    if (self->table != no_fields) {
+        PyMem_Free(self->table);
+    }
+    self->table = no_fields;
+    self->mask = 0;
+}
+
+static int codec_set_fields(Codec *self, PyObject *fields, void *Py_UNUSED(closure)) {
+    if (fields == NULL || !PyTuple_CheckExact(fields) || self->fields) {
+        PyErr_SetString(PyExc_TypeError, "fields are set once, to a tuple");
+        return -1;
+    }
+    size_t slots = 4;
+    while (slots < 3 * (size_t)PyTuple_GET_SIZE(fields)) {
+        slots *= 2;
+    }
+    Field **table = PyMem_Calloc(slots, sizeof(Field *));
+    if (table == NULL) {
+        PyErr_NoMemory();
+        return -1;
+    }
+    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(fields); i++) {
+        Field *field = (Field *)PyTuple_GET_ITEM(fields, i);
+        size_t slot = name_hash(field->name);
+        while (table[slot % slots]) {
+            slot++;
+        }
+        table[slot % slots] = field;
+    }
+    self->table = table;
+    self->mask = slots - 1;
+    self->fields = Py_NewRef(fields);
+    return 0;
+}
+
+static PyObject *codec_get_fields(Codec *self, void *Py_UNUSED(closure)) {
+    return self->fields ? Py_NewRef(self->fields) : PyTuple_New(0);
+}
+
+static PyObject *codec_get_kind(Codec *self, void *Py_UNUSED(closure)) {
+    return PyUnicode_FromString(KINDS[self->kind].name);
+}
+
+static PyObject *codec_has_defaults(Codec *self, void *Py_UNUSED(closure)) {
+    return PyBool_FromLong(self->defaults != NULL);
+}
+
+static int codec_traverse(Codec *self, visitproc visit, void *arg) {
+    Py_VISIT(self->type);
+    Py_VISIT(self->element);
+    Py_VISIT(self->fields);
+    Py_VISIT(self->flexible);
+    Py_VISIT(self->defaults);
+    Py_VISIT(self->members);
+    Py_VISIT(self->derived);
+    return 0;
+}
+
+static int codec_clear(Codec *self) {
+    drop_table(self);
+    Py_CLEAR(self->type);
+    Py_CLEAR(self->element);
+    Py_CLEAR(self->fields);
+    Py_CLEAR(self->flexible);
+    Py_CLEAR(self->defaults);
+    Py_CLEAR(self->members);
+    Py_CLEAR(self->derived);
+    return 0;
+}
+
+static void codec_dealloc(Codec *self) {
+    PyObject_GC_UnTrack(self);
+    codec_clear(self);
+    Py_TYPE(self)->tp_free(self);
+}
+
+static PyMemberDef codec_members[] = {
+    {"size", T_PYSSIZET, offsetof(Codec, size), READONLY, NULL},
+    {"alignment", T_PYSSIZET, offsetof(Codec, alignment), READONLY, NULL},
+    {"length", T_PYSSIZET, offsetof(Codec, length), 0, NULL},
+    {"type", T_OBJECT, offsetof(Codec, type), 0, NULL},
+    {"element", T_OBJECT, offsetof(Codec, element), 0, NULL},
+    {"flexible", T_OBJECT, offsetof(Codec, flexible), 0, NULL},
+    {"members", T_OBJECT, offsetof(Codec, members), 0, NULL},
+    {"derived", T_OBJECT, offsetof(Codec, derived), 0, NULL},
+    {"shift", T_INT, offsetof(Codec, shift), 0, NULL},
+    {"big_endian", T_BOOL, offsetof(Codec, big_endian), 0, NULL},
+    {"holds_pointers", T_BOOL, offsetof(Codec, holds_pointers), 0, NULL},
+    {"open_ended", T_BOOL, offsetof(Codec, open_ended), 0, NULL},
+    {"direct", T_BOOL, offsetof(Codec, direct), 0, NULL},
+    {"variadic", T_BOOL, offsetof(Codec, variadic), 0, NULL},
+    {0},
+};
+
+static PyGetSetDef codec_properties[] = {
+    {"kind", (getter)codec_get_kind, NULL, NULL, NULL},
+    {"fields", (getter)codec_get_fields, (setter)codec_set_fields, NULL, NULL},
+    {"has_defaults", (getter)codec_has_defaults, NULL, NULL, NULL},
+    {0},
+};
+
+PyTypeObject CodecType = {
+    .ob_base = {PyObject_HEAD_INIT(NULL) 0},
+    .tp_name = "structbind._native.Codec",
+    .tp_basicsize = sizeof(Codec),
+    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_BASETYPE,
+    .tp_new = PyType_GenericNew,
+    .tp_init = (initproc)codec_init,
+    .tp_traverse = (traverseproc)codec_traverse,
+    .tp_clear = (inquiry)codec_clear,
+    .tp_dealloc = (destructor)codec_dealloc,
+    .tp_members = codec_members,
+    .tp_getset = codec_properties,
+};
+
+int codec_setup(PyObject *module) {
+    codec_attribute = PyUnicode_InternFromString("__codec__");
+    scalar_codecs = PyDict_New();
+    if (codec_attribute == NULL || scalar_codecs == NULL) {
+        return -1;
+    }
+    return module_add(module, (PyTypeObject *[]){&CodecType, NULL},
+                      (PyMethodDef *[]){codec_functions, NULL});
+}

@@ -1,0 +1,244 @@
+/* Numbers: integers, floats, bools, bitfields, other byte orders and enums. */
+#include "codec/numbers.h"
+
+/* x87 stores 10 bytes and leaves the rest of a long double undefined. */
+#define LONG_DOUBLE_BYTES (LDBL_MANT_DIG == 64 ? 10 : sizeof(long double))
+
+static uint64_t low_bits(int count) {
+    return count >= 64 ? UINT64_MAX : ((uint64_t)1 << count) - 1;
+}
+
+static void reverse(unsigned char *to, const unsigned char *from, Py_ssize_t size) {
+    for (Py_ssize_t i = 0; i < size; i++) {
+        to[i] = from[size - 1 - i];
+    }
+}
+
+/* The part of a bitfield that lies in one byte. Only a field's own bytes are ever touched. */
+typedef struct {
+    int byte, in_byte, in_value, width;
+} Piece;
+
+static Piece piece_at(const Codec *codec, int done) {
+    int bit = codec->shift + done;
+    int width = Py_MIN(8 - bit % 8, (int)codec->length - done);
+    if (codec->big_endian) {
+        return (Piece){bit / 8, 8 - bit % 8 - width, (int)codec->length - done - width, width};
+    }
+    return (Piece){bit / 8, bit % 8, done, width};
+}
+
+static PyObject *decode_bits(const Codec *codec, const unsigned char *data) {
+    uint64_t value = 0;
+    for (int done = 0; done < codec->length;) {
+        Piece piece = piece_at(codec, done);
+        value |= ((data[piece.byte] >> piece.in_byte) & low_bits(piece.width)) << piece.in_value;
+        done += piece.width;
+    }
+    if (codec->element->kind == KIND_BOOL) {
+        return PyBool_FromLong(value != 0);
+    }
+    if (codec->element->is_signed && value >> (codec->length - 1)) {
+        return PyLong_FromLongLong((int64_t)(value | ~low_bits((int)codec->length)));
+    }
+    return PyLong_FromUnsignedLongLong(value);
+}
+
+static void write_bits(const Codec *codec, unsigned char *data, uint64_t value) {
+    for (int done = 0; done < codec->length;) {
+        Piece piece = piece_at(codec, done);
+        uint64_t mask = low_bits(piece.width) << piece.in_byte;
+        uint64_t bits = (value >> piece.in_value) << piece.in_byte;
+        data[piece.byte] = (unsigned char)((data[piece.byte] & ~mask) | (bits & mask));
+        done += piece.width;
+    }
+}
+
+static PyObject *decode_enum(Codec *codec, const char *data) {
+    PyObject *value = number_decode(codec->element, data);
+    if (value == NULL) {
+        return NULL;
+    }
+    PyObject *member = PyDict_GetItem(codec->members, value);
+    member = member ? Py_NewRef(member) : call_python(PYTHON_UNLISTED, codec, value);
+    Py_DECREF(value);
+    return member;
+}
+
+PyObject *number_decode(Codec *codec, const char *data) {
+    Number number;
+    switch (codec->kind) {
+    case KIND_INT8:
+        return PyLong_FromLong(READ(int8_t, data));
+    case KIND_INT16:
+        return PyLong_FromLong(READ(int16_t, data));
+    case KIND_INT32:
+        return PyLong_FromLong(READ(int32_t, data));
+    case KIND_INT64:
+        return PyLong_FromLongLong(READ(int64_t, data));
+    case KIND_UINT8:
+        return PyLong_FromLong(READ(uint8_t, data));
+    case KIND_UINT16:
+        return PyLong_FromLong(READ(uint16_t, data));
+    case KIND_UINT32:
+        return PyLong_FromUnsignedLong(READ(uint32_t, data));
+    case KIND_UINT64:
+        return PyLong_FromUnsignedLongLong(READ(uint64_t, data));
+    case KIND_FLOAT16:
+        return PyFloat_FromDouble(PyFloat_Unpack2(data, 1));
+    case KIND_FLOAT32:
+        return PyFloat_FromDouble(READ(float, data));
+    case KIND_FLOAT64:
+        return PyFloat_FromDouble(READ(double, data));
+    case KIND_LONG_DOUBLE:
+        return PyFloat_FromDouble((double)READ(long double, data));
+    case KIND_BOOL:
+        return PyBool_FromLong(*data != 0);
+    case KIND_BITS:
+        return decode_bits(codec, (const unsigned char *)data);
+    case KIND_SWAPPED:
+        reverse(number.bytes, (const unsigned char *)data, codec->size);
+        return number_decode(codec->element, (const char *)number.bytes);
+    default:
+        return decode_enum(codec, data);
+    }
+}
+
+/* Python refuses to print an int of thousands of digits. */
+static PyObject *describe_number(PyObject *value) {
+    PyObject *text = PyObject_Repr(value);
+    if (text && PyUnicode_GET_LENGTH(text) <= 60) {
+        return text;
+    }
+    Py_XDECREF(text);
+    PyErr_Clear();
+    return PyUnicode_FromString("a number of over 60 digits");
+}
+
+static int raise_out_of_range(Codec *codec, PyObject *value, PyObject *label, int64_t low,
+                              uint64_t high) {
+    PyObject *given = describe_number(value);
+    PyObject *holds = codec->kind != KIND_BITS ? PyObject_Str((PyObject *)codec)
+                      : codec->length == 1     ? PyUnicode_FromString("1 bit")
+                                               : PyUnicode_FromFormat("%zd bits", codec->length);
+    if (given && holds) {
+        PyErr_Format(PyExc_OverflowError, "%S holds %U (%lld to %llu); got %U", label, holds,
+                     (long long)low, (unsigned long long)high, given);
+    }
+    Py_XDECREF(given);
+    Py_XDECREF(holds);
+    return -1;
+}
+
+/* numpy's bool has no __index__, and is known here by name so that numpy need not be imported. */
+static bool is_numpy_bool(PyObject *value) {
+    return strncmp(Py_TYPE(value)->tp_name, "numpy.bool", 10) == 0;
+}
+
+static int encode_integer(Codec *codec, PyObject *value, PyObject *label, Number *number) {
+    const Codec *whole = codec->kind == KIND_BITS ? codec->element : codec;
+    Kind kind = whole->kind;
+    int width =
+        kind == KIND_BOOL ? 1 : (int)(codec->kind == KIND_BITS ? codec->length : 8 * codec->size);
+    bool is_signed = whole->is_signed;
+    uint64_t high = low_bits(width - is_signed);
+    int64_t low = is_signed ? -(int64_t)high - 1 : 0;
+
+    PyObject *integer;
+    if (is_numpy_bool(value)) {
+        integer = PyNumber_Long(value);
+    } else if (PyIndex_Check(value)) {
+        integer = PyNumber_Index(value);
+    } else {
+        return raise_wrong_type(label, kind == KIND_BOOL ? "a bool" : "an int", value);
+    }
+    if (integer == NULL) {
+        return -1;
+    }
+    int overflow;
+    long long narrow = PyLong_AsLongLongAndOverflow(integer, &overflow);
+    bool fits = overflow == 0 && narrow >= low && (narrow < 0 || (uint64_t)narrow <= high);
+    number->word = (uint64_t)narrow;
+    if (overflow > 0 && high == UINT64_MAX) {
+        number->word = PyLong_AsUnsignedLongLong(integer);
+        fits = !PyErr_Occurred();
+        PyErr_Clear();
+    }
+    int status = fits ? 0 : raise_out_of_range(codec, integer, label, low, high);
+    Py_DECREF(integer);
+    return status;
+}
+
+/* A Decimal or a long double that is too large converts to infinity without an error. */
+static int check_infinite(PyObject *value, double real) {
+    PyObject *infinity = PyFloat_FromDouble(real);
+    int same = infinity ? PyObject_RichCompareBool(value, infinity, Py_EQ) : -1;
+    Py_XDECREF(infinity);
+    if (same == 0) {
+        PyErr_SetNone(PyExc_OverflowError);
+    }
+    return same > 0 ? 0 : -1;
+}
+
+static int encode_float(Codec *codec, PyObject *value, PyObject *label, Number *number) {
+    PyNumberMethods *methods = Py_TYPE(value)->tp_as_number;
+    if (methods == NULL || (methods->nb_float == NULL && methods->nb_index == NULL) ||
+        PyComplex_Check(value)) {
+        return raise_wrong_type(label, "a float", value);
+    }
+    double real = PyFloat_AsDouble(value);
+    int status = real == -1.0 && PyErr_Occurred() ? -1 : 0;
+    if (status == 0 && isinf(real) && !PyFloat_Check(value)) {
+        status = check_infinite(value, real);
+    }
+    if (status == 0 && codec->kind == KIND_FLOAT16) {
+        status = PyFloat_Pack2(real, (char *)number->bytes, 1);
+    } else if (status == 0 && codec->kind == KIND_FLOAT32) {
+        status = PyFloat_Pack4(real, (char *)number->bytes, 1);
+    } else if (codec->kind == KIND_FLOAT64) {
+        number->real = real;
+    } else if (codec->kind == KIND_LONG_DOUBLE) {
+        memcpy(number->bytes, &(long double){real}, LONG_DOUBLE_BYTES);
+    }
+    if (status < 0 && PyErr_ExceptionMatches(PyExc_OverflowError)) {
+        PyErr_Clear();
+        const char *high = codec->kind == KIND_FLOAT16   ? "65504"
+                           : codec->kind == KIND_FLOAT32 ? "3.4e+38"
+                                                         : "1.8e+308";
+        PyObject *given = describe_number(value);
+        if (given) {
+            PyErr_Format(PyExc_OverflowError, "%S holds %S (-%s to %s); got %U", label, codec, high,
+                         high, given);
+            Py_DECREF(given);
+        }
+    }
+    return status;
+}
+
+int number_encode(Codec *codec, PyObject *value, PyObject *label, Number *number) {
+    *number = (Number){.bytes = {0}};
+    if (codec->kind == KIND_ENUM) {
+        return number_encode(codec->element, value, label, number);
+    }
+    if (codec->kind == KIND_SWAPPED) {
+        Number native;
+        int status = number_encode(codec->element, value, label, &native);
+        reverse(number->bytes, native.bytes, codec->size);
+        return status;
+    }
+    if (codec->is_float) {
+        return encode_float(codec, value, label, number);
+    }
+    return encode_integer(codec, value, label, number);
+}
+
+void number_write(Codec *codec, char *data, const Number *number) {
+    if (codec->kind == KIND_ENUM) {
+        codec = codec->element;
+    }
+    if (codec->kind == KIND_BITS) {
+        write_bits(codec, (unsigned char *)data, number->word);
+    } else {
+        memcpy(data, number, (size_t)codec->size);
+    }
+}

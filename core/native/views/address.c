@@ -1,0 +1,154 @@
+/* Turning a Python value into an address of the right type, for a field or an argument. */
+#include "views/views.h"
+
+static int raise_mismatch(Codec *codec, PyObject *value, PyObject *label, const char *remedy) {
+    PyErr_Format(PyExc_TypeError, "%S takes %S; got %s%s", label, codec,
+                 value == Py_None ? "None" : Py_TYPE(value)->tp_name, remedy);
+    return -1;
+}
+
+static int hold_view(View *view, Hold *target) {
+    Extent extent;
+    if (view_extent(view, &extent) < 0) {
+        return -1;
+    }
+    *target = (Hold){extent.start, extent.size, block_pin(view->block), NULL};
+    return 0;
+}
+
+/* The source of a copy by value. */
+int hold_struct(Codec *codec, PyObject *value, PyObject *label, Hold *target) {
+    Codec *given = is_view(value) ? ((View *)value)->codec : NULL;
+    int accepted = 0;
+    if (given && given->kind == KIND_STRUCT && given->size == codec->size) {
+        accepted = codec_accepts(codec, given);
+    }
+    if (accepted <= 0) {
+        return accepted < 0 ? -1 : raise_mismatch(codec, value, label, "");
+    }
+    return hold_view((View *)value, target);
+}
+
+static int hold_pointee(Codec *codec, View *view, PyObject *label, Hold *target) {
+    Codec *wanted = codec->element;
+    Codec *given = is_span(view) ? ((Span *)view)->element : view->codec;
+    if (wanted != given && wanted->kind != KIND_VOID && given->kind != KIND_VOID) {
+        int accepted = codec_accepts(wanted, given);
+        if (accepted == 0 && view->codec->kind == KIND_ARRAY) {
+            accepted = codec_accepts(wanted, view->codec);
+        }
+        /* Arrays in a row are their elements in a row. */
+        for (; accepted == 0 && given->kind == KIND_ARRAY; given = given->element) {
+            accepted = codec_accepts(wanted, given->element);
+        }
+        if (accepted <= 0) {
+            return accepted < 0 ? -1 : raise_mismatch(codec, (PyObject *)view, label, "");
+        }
+    }
+    if (hold_view(view, target) < 0) {
+        return -1;
+    }
+    bool aligned = ((uintptr_t)target->start & (uintptr_t)(wanted->alignment - 1)) == 0;
+    if (!aligned && target->size != 0) {
+        PyErr_Format(PyExc_ValueError,
+                     "%S takes memory aligned to %zd bytes; got address %p. Copy it "
+                     "to new memory first",
+                     label, wanted->alignment, target->start);
+        hold_release(target);
+        return -1;
+    }
+    return 0;
+}
+
+static int hold_function(Codec *codec, PyObject *value, PyObject *label, Hold *target) {
+    if (!is_function(value)) {
+        const char *remedy = ". C may call it later, so make a callback with that Function type "
+                             "and keep it for as long as C does";
+        return raise_mismatch(codec, value, label, PyCallable_Check(value) ? remedy : "");
+    }
+    FunctionPointer *function = (FunctionPointer *)value;
+    int accepted = codec->kind == KIND_FUNCTION ? codec_accepts(codec, function->codec) : 1;
+    if (accepted == 0) {
+        PyErr_Format(PyExc_TypeError, "%S takes %S; got %S", label, codec, function->codec);
+    }
+    if (accepted <= 0 || function_resolve(function) < 0) {
+        return -1;
+    }
+    *target = (Hold){function->address, UNKNOWN, NULL, Py_NewRef(value)};
+    return 0;
+}
+
+static int hold_text(PyObject *value, PyObject *label, Hold *target) {
+    /* The str's own UTF-8 lives as long as the str, so C may keep pointing into it. */
+    Py_ssize_t size;
+    const char *own = PyUnicode_Check(value) ? PyUnicode_AsUTF8AndSize(value, &size) : NULL;
+    if (own && memchr(own, 0, (size_t)size) == NULL) {
+        *target = (Hold){(char *)own, size, NULL, Py_NewRef(value)};
+        return 0;
+    }
+    PyErr_Clear();
+    PyObject *bytes = encode_text(value, label);
+    if (bytes == NULL) {
+        return -1;
+    }
+    *target = (Hold){PyBytes_AS_STRING(bytes), PyBytes_GET_SIZE(bytes), NULL, bytes};
+    return 0;
+}
+
+static int check_terminated(Hold *target, PyObject *label) {
+    if (target->start == NULL || target->size == UNKNOWN ||
+        memchr(target->start, 0, (size_t)target->size)) {
+        return 0;
+    }
+    hold_release(target);
+    PyErr_Format(PyExc_ValueError, "%S takes text that ends in a NUL; got %zd bytes with none",
+                 label, target->size);
+    return -1;
+}
+
+static int hold_memory(Codec *codec, PyObject *value, PyObject *label, Hold *target) {
+    if (codec_element(codec) == NULL) {
+        return -1;
+    }
+    if (is_view(value)) {
+        return hold_pointee(codec, (View *)value, label, target);
+    }
+    if (codec_is_byte(codec->element) && (PyBytes_Check(value) || PyByteArray_Check(value))) {
+        Block *block = block_wrap(value);
+        if (block == NULL) {
+            return -1;
+        }
+        block->pins++;
+        *target = (Hold){block->data, block->size, block, NULL};
+        return 0;
+    }
+    if (codec->element->kind == KIND_VOID && is_function(value)) {
+        return hold_function(codec, value, label, target);
+    }
+    PyObject *view = call_python(PYTHON_ADAPT, codec, value, label);
+    int status = view ? hold_pointee(codec, (View *)view, label, target) : -1;
+    Py_XDECREF(view);
+    return status;
+}
+
+/* For a pointer, string or function codec. On success the caller releases the target. */
+int hold_address(Codec *codec, PyObject *value, PyObject *label, Hold *target) {
+    if (value == Py_None) {
+        *target = (Hold){NULL, UNKNOWN, NULL, NULL};
+        return 0;
+    }
+    if (codec->kind == KIND_POINTER) {
+        return hold_memory(codec, value, label, target);
+    }
+    if (codec->kind == KIND_FUNCTION) {
+        return hold_function(codec, value, label, target);
+    }
+    if (PyUnicode_Check(value) || PyBytes_Check(value)) {
+        return hold_text(value, label, target);
+    }
+    if (hold_memory(codec, value, label, target) < 0) {
+        return -1;
+    }
+    /* Python keeps a NUL just past the end of every bytearray. */
+    return PyByteArray_Check(value) ? 0 : check_terminated(target, label);
+}

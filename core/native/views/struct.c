@@ -1,0 +1,198 @@
+/* Structs: construction and field access. */
+#include "views/access.h"
+
+static PyObject *struct_getattro(View *self, PyObject *name) {
+    Field *field = codec_find_field(self->codec, name);
+    if (field == NULL) {
+        return PyObject_GenericGetAttr((PyObject *)self, name);
+    }
+    if (self->block->closed) {
+        raise_closed(field->label);
+        return NULL;
+    }
+    return read_value(field->codec, self->block, self->data + field->offset);
+}
+
+static inline int write_field(View *self, Field *field, PyObject *value) {
+    if (self->block->closed) {
+        return raise_closed(field->label);
+    }
+    return write_value(field->codec, self->block, self->data + field->offset, value, field->label);
+}
+
+static int struct_setattro(View *self, PyObject *name, PyObject *value) {
+    Field *field = codec_find_field(self->codec, name);
+    if (field == NULL) {
+        return view_set_other((PyObject *)self, name, value);
+    }
+    if (value == NULL) {
+        PyErr_Format(PyExc_AttributeError, "%U is a field and cannot be deleted", field->label);
+        return -1;
+    }
+    return write_field(self, field, value);
+}
+
+/* A keyword that was built at run time is not interned, so the table misses it. */
+static Field *find_keyword(Codec *codec, PyObject *name) {
+    PyObject *known = _PyType_Lookup(codec->type, name);
+    Field *field = NULL;
+    if (known && Py_IS_TYPE(known, &FieldType)) {
+        field = codec_find_field(codec, ((Field *)known)->name);
+    }
+    if (field == NULL) {
+        PyObject *message = call_python(PYTHON_NO_FIELD, codec, name);
+        if (message) {
+            PyErr_SetObject(PyExc_TypeError, message);
+            Py_DECREF(message);
+        }
+    }
+    return field;
+}
+
+static inline int write_keyword(View *self, PyObject *name, PyObject *value) {
+    Field *field = codec_find_field(self->codec, name);
+    if (field == NULL && (field = find_keyword(self->codec, name)) == NULL) {
+        return -1;
+    }
+    return write_field(self, field, value);
+}
+
+/* A new struct that owns its memory, with room for `count` elements in its flexible array. */
+View *struct_allocate(PyTypeObject *type, Codec *codec, Py_ssize_t count) {
+    Field *flexible = codec->flexible;
+    Py_ssize_t used = codec->size;
+    if (flexible && (__builtin_mul_overflow(count, flexible->codec->element->size, &used) ||
+                     __builtin_add_overflow(used, flexible->offset, &used))) {
+        return (View *)PyErr_Format(PyExc_OverflowError,
+                                    "%zd elements in %U are more than an "
+                                    "address space holds",
+                                    count, flexible->label);
+    }
+    Py_ssize_t size = Py_MAX(used, codec->size);
+    Block *block = block_allocate(size, size, codec->alignment);
+    if (block == NULL) {
+        return NULL;
+    }
+    block->slack = size - used;
+    int status = codec->defaults ? value_initialise(codec, block, block->data, 1) : 0;
+    if (status == 0 && flexible) {
+        char *tail = block->data + flexible->offset;
+        status = value_initialise(flexible->codec->element, block, tail, count);
+    }
+    return view_adopt(status < 0 ? NULL : view_new(type, codec, block, block->data), block);
+}
+
+static PyObject *struct_new(PyTypeObject *type, PyObject *Py_UNUSED(args), PyObject *keywords) {
+    Codec *codec = codec_of_class(type, KIND_STRUCT);
+    if (codec == NULL) {
+        return NULL;
+    }
+    PyObject *tail =
+        codec->flexible && keywords ? PyDict_GetItem(keywords, codec->flexible->name) : NULL;
+    Py_ssize_t count = tail ? PyObject_Length(tail) : 0;
+    if (count < 0) {
+        if (PyErr_ExceptionMatches(PyExc_TypeError)) {
+            PyErr_Clear();
+            raise_wrong_type(codec->flexible->label, "a sequence (sb.allocate takes a count)",
+                             tail);
+        }
+        return NULL;
+    }
+    return (PyObject *)struct_allocate(type, codec, count);
+}
+
+static int struct_init(View *self, PyObject *args, PyObject *keywords) {
+    if (PyTuple_GET_SIZE(args) > 0) {
+        PyErr_Format(PyExc_TypeError, "%S() takes its fields as keywords, not by position",
+                     self->codec);
+        return -1;
+    }
+    Py_ssize_t cursor = 0;
+    PyObject *name, *value;
+    while (keywords && PyDict_Next(keywords, &cursor, &name, &value)) {
+        if (write_keyword(self, name, value) < 0) {
+            return -1;
+        }
+    }
+    return 0;
+}
+
+static PyObject *construct_as_python_does(PyObject *type, PyObject *const *args, Py_ssize_t count,
+                                          PyObject *names) {
+    PyObject *positional = arguments_as_tuple(args, count);
+    PyObject *keywords = positional ? keywords_as_dict(args + count, names) : NULL;
+    PyObject *result = keywords ? Py_TYPE(type)->tp_call(type, positional, keywords) : NULL;
+    Py_XDECREF(positional);
+    Py_XDECREF(keywords);
+    return result;
+}
+
+/* Calling a struct class, with no tuple or dict in between. */
+PyObject *struct_construct(PyObject *callable, PyObject *const *args, size_t nargsf,
+                           PyObject *names) {
+    PyTypeObject *type = (PyTypeObject *)callable;
+    Codec *codec = codec_of_class(type, KIND_STRUCT);
+    if (codec == NULL) {
+        return NULL;
+    }
+    if (type->tp_new != struct_new || type->tp_init != (initproc)struct_init || codec->flexible ||
+        PyVectorcall_NARGS(nargsf) > 0 || Py_TYPE(type)->tp_call != PyType_Type.tp_call) {
+        return construct_as_python_does(callable, args, PyVectorcall_NARGS(nargsf), names);
+    }
+    View *self = struct_allocate(type, codec, 0);
+    for (Py_ssize_t i = 0; self && names && i < PyTuple_GET_SIZE(names); i++) {
+        if (write_keyword(self, PyTuple_GET_ITEM(names, i), args[i]) < 0) {
+            Py_CLEAR(self);
+        }
+    }
+    return (PyObject *)self;
+}
+
+PyTypeObject StructType = {
+    .ob_base = {PyObject_HEAD_INIT(NULL) 0},
+    .tp_name = "structbind._native.Struct",
+    .tp_base = &ViewType,
+    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE,
+    .tp_new = struct_new,
+    .tp_init = (initproc)struct_init,
+    .tp_getattro = (getattrofunc)struct_getattro,
+    .tp_setattro = (setattrofunc)struct_setattro,
+};
+
+static PyObject *allocate_struct(PyObject *Py_UNUSED(module), PyObject *args) {
+    Codec *codec;
+    Py_ssize_t count;
+    if (!PyArg_ParseTuple(args, "O!n", &CodecType, &codec, &count)) {
+        return NULL;
+    }
+    return (PyObject *)struct_allocate(codec->type, codec, count);
+}
+
+/* A view of the memory that new structs of a codec are copied from, for Python to fill in. */
+static PyObject *begin_defaults(PyObject *Py_UNUSED(module), PyObject *argument) {
+    Codec *codec = (Codec *)argument;
+    Block *block = block_scratch(codec->size);
+    if (block == NULL) {
+        return NULL;
+    }
+    Py_XSETREF(codec->defaults, block);
+    return (PyObject *)view_new(codec->type, codec, block, block->data);
+}
+
+/* Gives a part of those defaults the defaults of its own type. */
+static PyObject *nest_defaults(PyObject *Py_UNUSED(module), PyObject *args) {
+    Codec *codec, *part;
+    Py_ssize_t offset;
+    if (!PyArg_ParseTuple(args, "O!O!n", &CodecType, &codec, &CodecType, &part, &offset) ||
+        value_initialise(part, codec->defaults, codec->defaults->data + offset, 1) < 0) {
+        return NULL;
+    }
+    Py_RETURN_NONE;
+}
+
+PyMethodDef struct_functions[] = {
+    {"allocate_struct", allocate_struct, METH_VARARGS, NULL},
+    {"begin_defaults", begin_defaults, METH_O, NULL},
+    {"nest_defaults", nest_defaults, METH_VARARGS, NULL},
+    {0},
+};

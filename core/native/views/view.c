@@ -1,0 +1,229 @@
+/* Views: a typed address in a block. Making, closing and freeing them. */
+#include "base/spares.h"
+#include "views/views.h"
+
+static Spares spare_structs, spare_spans;
+
+static void plain_view_dealloc(View *self);
+
+/* A view that owns nothing. For a span, the caller fills in the rest. */
+View *view_new(PyTypeObject *type, Codec *codec, Block *block, char *data) {
+    /* Allocating can run the collector, and so anything that drops these. */
+    Py_INCREF(block);
+    Py_INCREF(codec);
+    bool plain = type->tp_dealloc == (destructor)plain_view_dealloc;
+    View *view = plain
+                     ? spares_take(codec->kind == KIND_STRUCT ? &spare_structs : &spare_spans, type)
+                     : (void *)type->tp_alloc(type, 0);
+    if (view == NULL) {
+        Py_DECREF(block);
+        Py_DECREF(codec);
+        return NULL;
+    }
+    view->block = block;
+    view->data = data;
+    view->codec = codec;
+    view->weak_references = NULL;
+    view->lent = NULL;
+    view->owns = false;
+    if (plain) {
+        PyObject_GC_Track(view);
+    }
+    return view;
+}
+
+/* Makes a new view, which may be NULL, the owner, and takes over the maker's reference. */
+View *view_adopt(View *view, Block *block) {
+    if (view) {
+        view->owns = true;
+    }
+    Py_DECREF(block);
+    return view;
+}
+
+void view_replace_block(View *view, Block *block) {
+    view->owns = false;
+    Py_SETREF(view->block, (Block *)Py_NewRef(block));
+}
+
+void view_close(View *view) {
+    Block *block = block_pin(view->block);
+    block->closed |= view->owns;
+    view_replace_block(view, closed_block);
+    block_unpin(block);
+}
+
+int view_extent(View *view, Extent *extent) {
+    if (view_check_open(view) < 0) {
+        return -1;
+    }
+    if (!is_span(view)) {
+        Py_ssize_t rest = view->codec->open_ended ? block_rest(view->block, view->data) : 0;
+        *extent = (Extent){view->data, Py_MAX(view->codec->size, rest)};
+        return 0;
+    }
+    Span *span = (Span *)view;
+    Py_ssize_t count = span->limit - span->position;
+    if (span->stride != span->element->size && count > 1) {
+        PyErr_SetString(PyExc_TypeError, "a column has gaps between its elements; copy it first");
+        return -1;
+    }
+    *extent =
+        (Extent){span_start(span), span->limit == UNKNOWN ? UNKNOWN : count * span->element->size};
+    if (view->codec->kind == KIND_ARRAY && count == view->codec->length) {
+        /* A vector of three is stored as four. */
+        extent->size = Py_MAX(extent->size, view->codec->size);
+    }
+    return 0;
+}
+
+int view_known_extent(View *view, Extent *extent) {
+    return is_span(view) && span_length((Span *)view) < 0 ? -1 : view_extent(view, extent);
+}
+
+/* Sets what is not a field. A new public name is refused even where a mixin brought a __dict__. */
+int view_set_other(PyObject *self, PyObject *name, PyObject *value) {
+    PyObject *known = _PyType_Lookup(Py_TYPE(self), name);
+    bool private = PyUnicode_GetLength(name) > 0 && PyUnicode_ReadChar(name, 0) == '_';
+    if (known || (private && Py_TYPE(self)->tp_dictoffset)) {
+        return PyObject_GenericSetAttr(self, name, value);
+    }
+    PyObject *message = call_python(PYTHON_NO_FIELD, ((View *)self)->codec, name);
+    if (message) {
+        PyErr_SetObject(PyExc_AttributeError, message);
+        Py_DECREF(message);
+    }
+    return -1;
+}
+
+/* A span borrows its element from its codec, so this serves spans too. */
+static int view_traverse(View *self, visitproc visit, void *arg) {
+    Py_VISIT(self->block);
+    Py_VISIT(self->codec);
+    Py_VISIT(self->lent);
+    return 0;
+}
+
+static void view_let_go(View *self) {
+    PyObject_GC_UnTrack(self);
+    if (self->weak_references) {
+        PyObject_ClearWeakRefs((PyObject *)self);
+    }
+    if (self->lent) {
+        block_unpin(self->lent);
+    }
+    Py_DECREF(self->block);
+    Py_DECREF(self->codec);
+}
+
+static void view_dealloc(View *self) {
+    view_let_go(self);
+    Py_TYPE(self)->tp_free(self);
+}
+
+/* For Python classes that add no storage. Subclasses that do add some arrive here last. */
+static void plain_view_dealloc(View *self) {
+    PyTypeObject *type = Py_TYPE(self);
+    bool reusable = type->tp_dealloc == (destructor)plain_view_dealloc && !type->tp_finalize;
+    if (type->tp_finalize && PyObject_CallFinalizerFromDealloc((PyObject *)self) < 0) {
+        return;
+    }
+    type = Py_TYPE(self);
+    Spares *spares = is_span(self) ? &spare_spans : &spare_structs;
+    view_let_go(self);
+    if (reusable) {
+        spares_give(spares, self);
+    } else {
+        type->tp_free(self);
+    }
+    Py_DECREF(type);
+}
+
+PyTypeObject ViewType = {
+    .ob_base = {PyObject_HEAD_INIT(NULL) 0},
+    .tp_name = "structbind._native.View",
+    .tp_basicsize = sizeof(View),
+    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC,
+    .tp_weaklistoffset = offsetof(View, weak_references),
+    .tp_traverse = (traverseproc)view_traverse,
+    .tp_dealloc = (destructor)view_dealloc,
+    .tp_as_buffer = &export_procs,
+};
+
+/* Gives a Python class the quick ways to be called and freed, which classes do not inherit. */
+static PyObject *accelerate(PyObject *Py_UNUSED(module), PyObject *argument) {
+    PyTypeObject *type = (PyTypeObject *)argument;
+    bool is_struct = PyType_IsSubtype(type, &StructType);
+    if (is_struct && PyType_IsSubtype(type, &SpanType)) {
+        return PyErr_Format(LayoutError, "%s cannot be both a struct and a pointer or an array",
+                            type->tp_name);
+    }
+    size_t plain_size = is_struct ? sizeof(View) : sizeof(Span);
+    bool extra_storage = (size_t)type->tp_basicsize != plain_size || type->tp_dictoffset ||
+                         PyType_HasFeature(type, Py_TPFLAGS_MANAGED_DICT);
+    if (!extra_storage) {
+        type->tp_dealloc = (destructor)plain_view_dealloc;
+    }
+    if (is_struct && Py_TYPE(type)->tp_call == PyType_Type.tp_call) {
+        Py_TYPE(type)->tp_flags |= Py_TPFLAGS_HAVE_VECTORCALL;
+        type->tp_vectorcall = struct_construct;
+    }
+    Py_RETURN_NONE;
+}
+
+/* The Python layer passes on what a subclass's methods return, which can be anything. */
+static View *as_view(PyObject *object) {
+    if (is_view(object)) {
+        return (View *)object;
+    }
+    return (View *)PyErr_Format(PyExc_TypeError, "expected a struct, an array or a pointer; got %s",
+                                Py_TYPE(object)->tp_name);
+}
+
+static PyObject *close_view(PyObject *Py_UNUSED(module), PyObject *object) {
+    View *view = as_view(object);
+    if (view == NULL) {
+        return NULL;
+    }
+    view_close(view);
+    Py_RETURN_NONE;
+}
+
+static PyObject *is_closed(PyObject *Py_UNUSED(module), PyObject *object) {
+    View *view = as_view(object);
+    return view ? PyBool_FromLong(view->block->closed) : NULL;
+}
+
+static PyObject *codec_of_view(PyObject *Py_UNUSED(module), PyObject *object) {
+    View *view = as_view(object);
+    return view ? Py_NewRef(view->codec) : NULL;
+}
+
+static PyObject *extent_of(PyObject *Py_UNUSED(module), PyObject *object) {
+    View *view = as_view(object);
+    Extent extent;
+    if (view == NULL || view_extent(view, &extent) < 0) {
+        return NULL;
+    }
+    return Py_BuildValue("Nn", PyLong_FromVoidPtr(extent.start), extent.size);
+}
+
+/* An object that keeps a view's memory valid for as long as it lives. */
+static PyObject *pin(PyObject *Py_UNUSED(module), PyObject *args) {
+    View *view;
+    Extent extent;
+    if (!PyArg_ParseTuple(args, "O!", &ViewType, &view) || view_extent(view, &extent) < 0) {
+        return NULL;
+    }
+    return keep_new(&(Hold){extent.start, extent.size, block_pin(view->block), NULL});
+}
+
+PyMethodDef view_functions[] = {
+    {"pin", pin, METH_VARARGS, NULL},
+    {"accelerate", accelerate, METH_O, NULL},
+    {"close", close_view, METH_O, NULL},
+    {"is_closed", is_closed, METH_O, NULL},
+    {"codec_of_view", codec_of_view, METH_O, NULL},
+    {"extent", extent_of, METH_O, NULL},
+    {0},
+};
