@@ -1,7 +1,10 @@
 """Input for the type checkers, never run. Each line that ends in `# error` must be flagged."""
 
 import enum
-from typing import TYPE_CHECKING, Annotated, assert_type
+import os
+import pathlib
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, Any, assert_type
 
 import numpy
 
@@ -76,6 +79,53 @@ def inspect(sample: sb.Ref[Sample], device: sb.Pointer[Device]) -> None: ...
 def pipe(ends: Annotated[sb.Ref[sb.c_int], sb.Length(2)]) -> None: ...
 
 
+@libc.function
+def free(memory: sb.Ref[Any]) -> None: ...
+
+
+@libc.function
+def fill(out: Annotated[sb.Mut[sb.float32], sb.Length("n")], n: sb.size_t) -> None: ...
+
+
+@libc.function
+def spawn(program: sb.Ref[sb.c_char], arguments: sb.Ref[sb.CString]) -> None: ...
+
+
+@libc.function
+def realpath(
+    path: sb.CString | bytes | os.PathLike[str],
+    out: sb.Mut[Annotated[sb.Pointer[Device], sb.Owned(free)]],
+) -> Annotated[sb.CString, sb.Owned(free)]:
+    raise NotImplementedError
+
+
+@libc.function
+def watch(
+    now: Compare | None, later: Annotated[Compare | Callable[..., int], sb.Kept(by="now")]
+) -> None: ...
+
+
+def contracts(sample: Sample, compare: Compare, words: list[str]) -> None:
+    free(None)
+    free(b"bytes")
+    free(memoryview(b"bytes"))
+    free(sample)
+    free(compare)
+    free(sb.memory.malloc(8))
+    fill(sb.Pointer[sb.float32](4), 4)
+    fill(numpy.zeros(4, numpy.float32), 4)
+    spawn("ls", ["ls", None])
+    spawn(b"ls", words)
+    assert_type(realpath(pathlib.Path(), sb.Pointer[sb.Pointer[Device]]()), str | None)
+    watch(None, lambda a, b: 0)
+    free(4096)  # error
+    fill(sample, 1)  # error
+    fill(compare, 1)  # error
+    realpath(".", sb.Pointer[sb.int32]())  # error
+    watch(lambda a, b: 0, compare)  # error
+    sb.Owned("free")  # error
+
+
 def references(numbers: sb.Pointer[int], reals: sb.Pointer[float], sample: Sample) -> None:
     pipe(numbers)
     pipe(bytearray(8))
@@ -84,7 +134,8 @@ def references(numbers: sb.Pointer[int], reals: sb.Pointer[float], sample: Sampl
     sample.user = b"bytes"
     sample.user = sample
     pipe(0)  # error
-    pipe([0, 0])  # error
+    pipe([0, 0])
+    pipe([0.5])  # error
     pipe(reals)  # error
     pipe(sample)  # error
     sample.user = 4096  # error

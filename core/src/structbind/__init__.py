@@ -12,8 +12,10 @@ from structbind._declare.markers import (
     ByteOrder,
     CEnum,
     Flexible,
+    Kept,
     Length,
     Name,
+    Owned,
     Packed,
 )
 from structbind._errors import (
@@ -37,7 +39,7 @@ from structbind._types.array import Array
 from structbind._types.buffer import StructBuffer
 from structbind._types.opaque import Opaque
 from structbind._types.operations import addressof, allocate, asdict, close, dtype, pointer
-from structbind._types.pointer import CString, Pointer, Ref, VoidPtr
+from structbind._types.pointer import CString, Mut, Pointer, Ref, VoidPtr
 from structbind._types.scalars import (
     c_bool,
     c_char,
@@ -92,14 +94,17 @@ __all__ = [
     "Flexible",
     "Function",
     "Headers",
+    "Kept",
     "Layout",
     "LayoutError",
     "Length",
     "Library",
     "LibraryNotFoundError",
+    "Mut",
     "Name",
     "NullPointerError",
     "Opaque",
+    "Owned",
     "Packed",
     "PluginError",
     "PluginInfo",

@@ -22,14 +22,24 @@ from structbind._codecs.codec import (
     text_codec,
 )
 from structbind._codecs.scalars import BY_ALIAS_ID
-from structbind._declare.markers import ByteOrder, CEnum, Flexible, Length, Marker
+from structbind._declare.markers import (
+    Alternatives,
+    ByteOrder,
+    CEnum,
+    Flexible,
+    Length,
+    Marker,
+    OwnedTarget,
+    Written,
+    refuse,
+)
 from structbind._declare.scope import Scope
 from structbind._errors import LayoutError
 from structbind._layout import ctype as c
 from structbind._layout.placement import MAX_DEPTH
 
 # The arguments of each marker that was given, by the marker's class.
-Markers = dict[type, tuple[Any, ...]]
+Markers = dict[type[Marker], tuple[Any, ...]]
 
 _REMEDIES = {
     int: "int has no fixed width; use one such as sb.int32 or sb.c_int",
@@ -41,6 +51,7 @@ _REMEDIES = {
 _TEMPLATES = {
     "Array": "Annotated[sb.Array[T], sb.Length(n)]",
     "Function": "sb.Function[[parameter, ...], result]",
+    "Mut": "sb.Mut[T], or sb.Mut[Any] for `void *`",
     "Pointer": "sb.Pointer[T], or sb.VoidPtr",
     "StructBuffer": "sb.StructBuffer[T]",
     "Vector": "Annotated[sb.Vector[T], sb.Length(n)]",
@@ -50,9 +61,7 @@ _TEMPLATES = {
 def codec_of(annotation: object, scope: Scope | None = None) -> Codec:
     """The codec of a type that stands alone, where a field's markers have no meaning."""
     codec, markers = read(annotation, scope)
-    markers.pop(ByteOrder, None)
-    if markers:
-        raise LayoutError(f"sb.{next(iter(markers)).__name__} applies only to a struct's field")
+    refuse(markers)
     return codec
 
 
@@ -74,7 +83,7 @@ def ctype_of(subject: object) -> c.CType:
 def read(
     annotation: Any, scope: Scope | None, bounds: tuple[int, ...] = (), depth: int = 0
 ) -> tuple[Codec, Markers]:
-    """An annotation's codec, and the markers that are left for a field to apply.
+    """An annotation's codec, and the markers that are left for a field or a signature to apply.
 
     `bounds` are those of an enclosing array's Length that belong to this element.
     """
@@ -85,10 +94,10 @@ def read(
     if depth > MAX_DEPTH:
         raise LayoutError(f"structs, unions and arrays nest at most {MAX_DEPTH} deep")
     base, stated, markers, optional = _unwrap(annotation, scope)
-    if Length in markers:
+    if Length in markers and not _is_data_pointer(stated or base):
         if bounds:
             raise LayoutError("an array's bound is given twice, by two sb.Length markers")
-        bounds = tuple(whole_number("sb.Length", bound) for bound in markers.pop(Length))
+        bounds = _take_bounds(markers)
     if _is_subscripted(base, provided.array_class):
         codec = _array(base, markers, scope, bounds, depth)
     elif base in (str, bytes) and len(bounds) == 1:
@@ -104,11 +113,33 @@ def read(
         codec = stated or _declared(base)
     if optional and codec.kind not in ADDRESSES:
         raise LayoutError(f"only a pointer can be None; got {codec} | None")
+    if Alternatives in markers and codec.kind not in ADDRESSES:
+        raise LayoutError(f"a union with Python's own types is no C type; got one with {codec}")
     if misplaced := markers.keys() & {Flexible, CEnum}:
         raise LayoutError(f"sb.{misplaced.pop().__name__} does not apply to {codec}")
     if ByteOrder in markers:
         codec = _ordered(codec, *markers[ByteOrder])
     return codec, markers
+
+
+def _is_data_pointer(base: object) -> bool:
+    if _is_subscripted(base, _native.Pointer):
+        return True
+    codec = getattr(base, "__codec__", base)
+    return isinstance(codec, Codec) and codec.kind in ADDRESSES and codec.kind != "function"
+
+
+def _take_bounds(markers: Markers) -> tuple[int, ...]:
+    """The numbers in sb.Length. The name of a flexible array's count is left for its struct."""
+    bounds = markers.pop(Length)
+    if isinstance(bounds[0], str):
+        if Flexible not in markers:
+            raise LayoutError(
+                "sb.Length takes an int here; a name applies to a pointer, to sb.CString or to "
+                f"a flexible array; got {bounds[0]!r}"
+            )
+        markers[Length], bounds = bounds[:1], bounds[1:]
+    return tuple(whole_number("sb.Length", bound) for bound in bounds)
 
 
 def whole_number(what: str, value: Any) -> int:
@@ -161,12 +192,24 @@ def _unwrap(annotation: Any, scope: Scope | None) -> tuple[Any, Codec | None, Ma
             annotation = annotation.__value__
         elif typing.get_origin(annotation) in (typing.Union, UnionType):
             choices = [choice for choice in annotation.__args__ if choice is not NoneType]
+            optional = optional or len(choices) < len(annotation.__args__)
+            if len(choices) > 1:
+                markers[Alternatives] = ()
+                choices = [choice for choice in choices if not _is_python_type(choice)]
             if len(choices) != 1:
                 break
-            annotation, optional = choices[0], True
+            annotation = choices[0]
         else:
             break
     raise LayoutError(f"{_spelled(annotation)} is no C type")
+
+
+def _is_python_type(annotation: object) -> bool:
+    """Whether this is a class such as `bytes` or `list[str]`, which has no meaning in C."""
+    if hasattr(annotation, "__metadata__") or _is_subscripted(annotation, _native.View):
+        return False
+    cls = typing.get_origin(annotation) or annotation
+    return isinstance(cls, type) and not hasattr(cls, "__codec__")
 
 
 def _collect(metadata: tuple[object, ...], markers: Markers) -> Codec | None:
@@ -234,6 +277,7 @@ def _array(
     if not flexible and not bounds:
         raise LayoutError(f"sb.{cls.__name__} needs sb.Length(n) beside it, in Annotated[...]")
     element, inner = read(alias.__args__[0], scope, bounds if flexible else bounds[1:], depth + 1)
+    refuse(marker for marker in inner if marker in (Alternatives, OwnedTarget, Written))
     inner.pop(ByteOrder, None)
     if inner:
         raise LayoutError(f"sb.{next(iter(inner)).__name__} does not apply to an array's element")

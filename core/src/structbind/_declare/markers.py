@@ -5,12 +5,17 @@ Arguments are checked when a declaration uses the marker, so that the error can 
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable
 from typing import Any, Literal
+
+from structbind._errors import LayoutError
 
 
 class Marker:
     __slots__ = ("_arguments",)
     _arguments: tuple[Any, ...]
+    # What to say when it is used in the wrong place.
+    _misplaced = "sb.{} applies only to a struct's field"
 
     def __init__(self) -> None:
         self._arguments = ()
@@ -31,11 +36,15 @@ class Marker:
 
 
 class Length(Marker):
-    """The bounds of an array, outermost first, or the size of a text, bytes or vector field."""
+    """The bounds of an array, outermost first, or the size of a text, bytes or vector field.
+
+    On a pointer, text or a flexible array, a name says which parameter or field holds the count.
+    """
 
     __slots__ = ()
+    _misplaced = "sb.Length on a pointer applies only to a parameter, a result or a struct's field"
 
-    def __init__(self, length: int, /, *inner: int) -> None:
+    def __init__(self, length: int | str, /, *inner: int) -> None:
         self._arguments = (length, *inner)
 
 
@@ -106,6 +115,69 @@ class CEnum(Marker):
 
     def __repr__(self) -> str:
         return "CEnum(packed=True)" if self._arguments[0] else "CEnum()"
+
+
+class Owned(Marker):
+    """The caller owns this result, or what C stores in this out-parameter, and `free` frees it.
+
+    A pointer gets `free` as its deallocator. Text is copied and freed at once. NULL is never freed.
+    """
+
+    __slots__ = ()
+    _misplaced = (
+        "sb.Owned applies only to a result, or to what an out-parameter points to, as in "
+        "sb.Ref[Annotated[sb.Pointer[T], sb.Owned(free)]]"
+    )
+
+    def __init__(self, free: Callable[[Any], object], /) -> None:
+        self._arguments = (free,)
+
+    # Comparing two C functions would look their addresses up, and so open their libraries.
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and self._arguments[0] is other._arguments[0]
+
+    def __hash__(self) -> int:
+        return id(self._arguments[0])
+
+
+class OwnedTarget(Owned):
+    """What `Ref[Annotated[P, Owned(free)]]` carries, as `Annotated[Ref[P], OwnedTarget(free)]`."""
+
+    __slots__ = ()
+
+
+class Kept(Marker):
+    """C keeps this argument after the call, so it stays alive until the argument `by` is released.
+
+    It stays alive for good with no `by`, or if structbind does not own that argument's memory.
+    """
+
+    __slots__ = ()
+    _misplaced = "sb.Kept applies only to a parameter"
+
+    def __init__(self, by: str | None = None) -> None:
+        self._arguments = (by,)
+
+
+class Written(Marker):
+    """What `Mut[T]` carries, as `Annotated[Ref[T], Written()]`."""
+
+    __slots__ = ()
+    _misplaced = "sb.Mut applies only to a parameter; use sb.Pointer"
+
+
+class Alternatives(Marker):
+    """Notes a union such as `CString | bytes`, whose other members are for type checkers."""
+
+    __slots__ = ()
+    _misplaced = "a union with Python's own types is no C type, except for a parameter"
+
+
+def refuse(markers: Iterable[type[Marker]]) -> None:
+    """Raise for a marker that nothing has used. ByteOrder is part of the codec wherever it is."""
+    for marker in markers:
+        if marker is not ByteOrder:
+            raise LayoutError(marker._misplaced.format(marker.__name__))
 
 
 class _Zero:

@@ -17,7 +17,16 @@ from structbind._codecs.codec import (
 )
 from structbind._codecs.scalars import BY_ALIAS_ID
 from structbind._declare.annotations import Markers, is_big_endian, read, whole_number
-from structbind._declare.markers import ZERO, Align, Anonymous, Bits, ByteOrder, Name, Packed
+from structbind._declare.markers import (
+    ZERO,
+    Align,
+    Anonymous,
+    Bits,
+    ByteOrder,
+    Name,
+    Packed,
+    refuse,
+)
 from structbind._declare.scope import Scope
 from structbind._errors import LayoutError
 from structbind._layout.ctype import Member, Record
@@ -27,6 +36,8 @@ from structbind._layout.targets import HOST
 from structbind._native import Field
 
 OPTIONS = ("pack", "packed", "align", "byte_order", "name")
+
+_OF_FIELDS = Align, Anonymous, Bits, ByteOrder, Name, Packed
 
 _Part = tuple[Member, Codec]
 
@@ -142,6 +153,7 @@ def _repeats(member: Member, inherited: Member) -> bool:
 def _member(name: str, codec: Codec, markers: Markers, order: str | None) -> Member:
     member = Member(name, codec.ctype, byte_order=order)
     if markers:
+        refuse(marker for marker in markers if marker not in _OF_FIELDS)
         member.packed = Packed in markers
         member.byte_order = markers.get(ByteOrder, (order,))[0]
         if Bits in markers:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterable, Mapping, Set, Sized
+from collections.abc import Iterable, Mapping, Sequence, Set, Sized
 from itertools import islice
 from types import GenericAlias, NoneType
 from typing import (
@@ -23,7 +23,8 @@ from structbind._codecs import provided
 from structbind._codecs.codec import BYTES, FLOATS, INTEGERS, UNKNOWN, VOID, Codec
 from structbind._codecs.pointer import PointerCodec
 from structbind._codecs.scalars import SCALARS
-from structbind._declare.annotations import codec_of
+from structbind._declare.annotations import codec_of, read
+from structbind._declare.markers import Owned, OwnedTarget, Written, refuse
 from structbind._declare.scope import Forward, Scope
 from structbind._errors import LayoutError
 from structbind._interop import foreign
@@ -31,7 +32,7 @@ from structbind._types import pickling
 from structbind._types.views import Shared, known_length
 
 if TYPE_CHECKING:
-    from structbind._types.protocols import Elements, NumpyArray, OneStruct
+    from structbind._types.protocols import AnyAddress, Elements, NumpyArray, OneStruct
 
 T = TypeVar("T")
 
@@ -83,12 +84,24 @@ class Pointer(_native.Pointer[T], Shared):
                 if text.isidentifier() and scope.awaits(text):
                     return cls._deferred(text, Forward(text, scope))
                 item = scope.evaluate(text)
-            return cls._over(_element(item, scope), item)
+            return cls._subscript(item, scope)
         except LayoutError as error:
             if text is not None:
                 return cls._deferred(text, Forward(text, scope))
             # This may be a hint such as Pointer[int], so only using the class is an error.
             return cls._deferred(getattr(item, "__name__", repr(item)), str(error))
+
+    @classmethod
+    def _subscript(cls, item: object, scope: Scope) -> Any:
+        if _is_void(item):
+            return cls._over(VOID, item)
+        element, markers = read(item, scope)
+        owned = markers.pop(Owned, None)
+        refuse(markers)
+        if owned:
+            # The class is that of any other pointer to pointers. Only a signature reads the marker.
+            return Annotated[cls._over(element), OwnedTarget(*owned)]
+        return cls._over(element, item)
 
     @classmethod
     def _over(cls, element: Codec, item: object = None) -> type[Self]:
@@ -108,7 +121,7 @@ class Pointer(_native.Pointer[T], Shared):
             if isinstance(target, str):
                 raise LayoutError(target)
             item = target.resolve()
-            return cls._over(_element(item, None), item).__codec__
+            return cls._over(VOID if _is_void(item) else codec_of(item), item).__codec__
 
         codec = PointerCodec(f"{cls.__name__}[{spelling}]", resolve)
         codec.spelling, codec.impossible = spelling, isinstance(target, str)
@@ -225,8 +238,8 @@ class Pointer(_native.Pointer[T], Shared):
 provided.pointer_class = Pointer._over
 
 
-def _element(item: object, scope: Scope | None) -> Codec:
-    return VOID if item is None or item is NoneType or item is Any else codec_of(item, scope)
+def _is_void(item: object) -> bool:
+    return item is None or item is NoneType or item is Any
 
 
 def checked_byte(byte: SupportsIndex) -> int:
@@ -250,7 +263,25 @@ CString = Annotated[str | None, _string_codec()]
 """`const char *`. It reads as a copy of the text, and a field keeps what was assigned alive."""
 
 if TYPE_CHECKING:
-    Ref: TypeAlias = OneStruct[T] | Elements[T] | NumpyArray | None
-    """A `T *` parameter, which takes a struct, a pointer, a buffer or None for the call."""
+    Ref: TypeAlias = (
+        OneStruct[T] | Elements[T] | AnyAddress[T] | NumpyArray | Sequence[T] | str | None
+    )
+    """A `T *` parameter. It takes a struct, a pointer, a buffer, a list or None for the call."""
+
+    Mut: TypeAlias = Ref[T]
+    """A `T *` parameter that C may write to."""
 else:
     Ref = Pointer
+
+    class Mut:
+        """`Mut[T]` is a `T *` parameter that C may write to. It owns nothing.
+
+        Read-only memory still passes, since many libraries forget `const`. If C changed it, the
+        bytes are put back and the call raises TypeError.
+        """
+
+        def __class_getitem__(cls, item):
+            return Annotated[Pointer[item], Written()]
+
+        def __new__(cls, *args, **keywords):
+            raise TypeError("Mut[T] annotates a parameter; allocate memory with Pointer[T](n)")

@@ -25,3 +25,10 @@ class NumpyArray(Protocol):
     @property
     def __array_interface__(self) -> dict[str, Any]: ...
     def __len__(self) -> int: ...
+
+
+class AnyAddress(Protocol[T_co]):
+    """A function or a handle. The property is an `object`, which only `Ref[Any]` accepts."""
+
+    @property
+    def _as_parameter_(self) -> T_co: ...
