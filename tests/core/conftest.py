@@ -1,8 +1,10 @@
 """Tests marked `forked` run in a child process, so a crash is one failure and ends nothing else.
 
 The child also fails its test for memory that is left allocated, and for any ignored exception.
+Where there is no fork, the test runs in this process with the same checks.
 """
 
+import contextlib
 import faulthandler
 import gc
 import inspect
@@ -28,6 +30,10 @@ def pytest_pyfunc_call(pyfuncitem):
         return None
     test = pyfuncitem.obj
     arguments = {name: pyfuncitem.funcargs[name] for name in inspect.signature(test).parameters}
+    if not hasattr(os, "fork"):
+        with nothing_left_behind():
+            test(**arguments)
+        return True
     reading, writing = os.pipe()
     with warnings.catch_warnings():
         # The other threads are pytest-xdist's and numpy's, and the child uses neither.
@@ -50,16 +56,26 @@ def run_and_exit(test, arguments, descriptor):
             faulthandler.enable(report)
             faulthandler.dump_traceback_later(TIME_LIMIT, exit=True, file=report)
             gc.freeze()
-            ignored = []
-            sys.unraisablehook = lambda unraisable: ignored.append(repr(unraisable.exc_value))
-            before = sb.memory.total_count(), sb.memory.total_bytes()
-            test(**arguments)
-            gc.collect()
-            after = sb.memory.total_count(), sb.memory.total_bytes()
-            assert after == before, f"blocks and bytes went from {before} to {after}"
-            assert not ignored, ignored
+            with nothing_left_behind():
+                test(**arguments)
             status = 0
         except BaseException:
             traceback.print_exc(file=report)
         finally:
             os._exit(status)
+
+
+@contextlib.contextmanager
+def nothing_left_behind():
+    gc.collect()
+    ignored, usual_hook = [], sys.unraisablehook
+    sys.unraisablehook = lambda unraisable: ignored.append(repr(unraisable.exc_value))
+    try:
+        before = sb.memory.total_count(), sb.memory.total_bytes()
+        yield
+        gc.collect()
+        after = sb.memory.total_count(), sb.memory.total_bytes()
+    finally:
+        sys.unraisablehook = usual_hook
+    assert after == before, f"blocks and bytes went from {before} to {after}"
+    assert not ignored, ignored
