@@ -1,4 +1,4 @@
-# make run, make test and make bench each set up all that they need.
+# Each target sets up all that it needs. docs/platforms.md describes those for other platforms.
 # PYTHON picks an interpreter by version, command or path, and gives it an environment of its own.
 
 ifeq ($(origin PYTHON),command line)
@@ -21,9 +21,15 @@ C_SOURCES := $(wildcard core/native/*.[ch] core/native/*/*.[ch] plugins/*/native
 INPUTS := pyproject.toml $(wildcard core/pyproject.toml core/setup.py plugins/*/pyproject.toml) $(C_SOURCES)
 SANITIZED := build/sanitized$(VENV)
 
+DEBIAN_PACKAGES := clang clinfo g++ libbullet-dev libvulkan-dev mesa-vulkan-drivers \
+    ocl-icd-opencl-dev pocl-opencl-icd vulkan-tools vulkan-validationlayers zlib1g-dev
+# Debian splits venv and the C headers off from its own Python.
+DEBIAN_PYTHON := $(foreach python,$(filter /usr/bin/% /bin/%,$(shell command -v $(INTERPRETER))),\
+    $(notdir $(python))-dev $(notdir $(python))-venv)
+
 export ORT_DISABLE_TELEMETRY := 1
 
-.PHONY: run test bench lint pytest sanitize system
+.PHONY: run test test-aarch64 test-windows check-macos bench lint pytest sanitize system
 
 run: system $(VENV)/.run
 	@$(BIN)/structbind plugins
@@ -33,6 +39,13 @@ run: system $(VENV)/.run
 	@$(BIN)/structbind probe
 
 test: system lint pytest sanitize
+
+# TESTS narrows a run, as in `make test-windows TESTS="tests/core -k callback"`.
+test-aarch64 test-windows: test-%: system $(VENV)/.dev
+	BIN=$(BIN) .ci/platforms/$* $(TESTS)
+
+check-macos: system $(VENV)/.dev
+	BIN=$(BIN) .ci/platforms/macos
 
 bench: system $(VENV)/.bench
 	$(BIN)/python benchmarks/run.py
@@ -58,8 +71,9 @@ sanitize: $(VENV)/.dev
 	    ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 PYTHONPATH="$(CURDIR)/$(SANITIZED)" \
 	    $(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal tests/core
 
+# Everything but the probes and the tests of real libraries works without these packages.
 system:
-	@sh .ci/system-packages $(INTERPRETER)
+	@sh .ci/system-packages $(DEBIAN_PACKAGES) $(DEBIAN_PYTHON) || true
 
 $(BIN)/uv: | system
 	$(INTERPRETER) -m venv $(VENV)

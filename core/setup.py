@@ -1,8 +1,13 @@
 """Builds the C extension; everything else is in pyproject.toml."""
 
+import sys
 from glob import glob
 
 from setuptools import Extension, setup
+
+# The core uses GNU C's assembly and attributes, which MSVC lacks, so Windows needs MinGW-w64.
+WINDOWS = sys.platform == "win32"
+PLATFORM_FLAGS = {"linux": ["-fno-plt"], "win32": ["-mlong-double-64"]}.get(sys.platform, [])
 
 setup(
     ext_modules=[
@@ -11,7 +16,11 @@ setup(
             sources=sorted(glob("native/**/*.c", recursive=True)),
             depends=sorted(glob("native/**/*.h", recursive=True)),
             include_dirs=["native"],
-            extra_compile_args=["-O2", "-Wall", "-Wextra", "-fvisibility=hidden", "-fno-plt"],
+            extra_compile_args=["-O2", "-Wall", "-Wextra", "-fvisibility=hidden", *PLATFORM_FLAGS],
+            # Python 3.11's headers tell that Windows is 64-bit only to MSVC.
+            define_macros=[("MS_WIN64", "")] if WINDOWS else [],
+            extra_link_args=["-static"] if WINDOWS else [],
         )
-    ]
+    ],
+    options={"build_ext": {"compiler": "mingw32"}} if WINDOWS else {},
 )

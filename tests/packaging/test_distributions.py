@@ -169,7 +169,8 @@ def test_a_wheel_holds_its_whole_package_and_no_other(built, package, tmp_path):
 def test_an_sdist_holds_sources_and_no_binary(built, package):
     with tarfile.open(only(built, f"{package}-*.tar.gz")) as sdist:
         names = {name.partition("/")[2] for name in sdist.getnames()}
-    native = {f"native/{path.name}" for path in (ROOT / FOLDERS[package]).glob("native/*")}
+    folder = ROOT / FOLDERS[package]
+    native = {path.relative_to(folder).as_posix() for path in folder.glob("native/**/*.[ch]")}
     assert {"pyproject.toml", "README.md", "LICENSE", *native} <= names
     assert [name for name in names if name.endswith((".so", ".pyc"))] == []
 

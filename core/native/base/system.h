@@ -1,11 +1,28 @@
-/* What the core asks of the operating system. One file, system_NAME.c, serves each of them. */
+/* What the core asks of the operating system. Each system_NAME.c is empty on the other systems, and
+ * system_posix.c holds what Linux and macOS share. */
 #ifndef STRUCTBIND_BASE_SYSTEM_H
 #define STRUCTBIND_BASE_SYSTEM_H
 
 #include "base/base.h"
 
-/* `size` zeroed bytes that C's `free` releases, or NULL. A size of 0 still has an address. */
+/* `size` zeroed bytes, or NULL. A size of 0 still has an address. C's `free` releases them, unless
+ * `alignment` is past SYSTEM_FREE_ALIGNMENT: then only system_free_aligned does. */
 char *system_allocate(size_t size, size_t alignment);
+void system_free_aligned(char *data);
+
+#ifdef _WIN32
+#define SYSTEM_FREE_ALIGNMENT ((size_t)16)
+#else
+#define SYSTEM_FREE_ALIGNMENT SIZE_MAX
+#endif
+
+/* In bytes. `process` is this process's resident memory, less what it shares with others. */
+typedef struct {
+    uint64_t process, total, available;
+} PhysicalMemory;
+
+/* -1 with an OSError. */
+int system_physical_memory(PhysicalMemory *memory);
 
 /* False only if the process certainly has no memory at `address`. */
 bool system_is_mapped(const char *address);
@@ -20,8 +37,28 @@ size_t system_stack_left(void);
  * same function for all threads. Gives false if that cannot be arranged. */
 bool system_at_thread_exit(void (*action)(void *), void *argument);
 
-/* A library's handle, or NULL with an OSError. `path` is a str. */
-void *system_open_library(PyObject *path);
+/* A path (a str, bytes or os.PathLike) as the bytes that C's `fopen` takes for it. */
+PyObject *system_encode_path(PyObject *path);
+
+/* Windows reports failures through GetLastError as well as errno, and each thread has a copy of it
+ * here. Restore it just before control passes to C, and save it as soon as control is back. */
+#ifdef _WIN32
+void system_restore_last_error(void);
+void system_save_last_error(void);
+#else
+static inline void system_restore_last_error(void) {
+}
+static inline void system_save_last_error(void) {
+}
+#endif
+
+/* This thread's copy, or NULL with an OSError on a system that has no such code. */
+uint32_t *system_last_error(void);
+
+/* A library's handle, or NULL with an OSError. `path` is a str, or None for the running process. */
+void *system_open_library(PyObject *path, bool global_symbols, bool lazy);
+
+/* What `symbol` would mean in a C program that is linked to the library, or NULL. */
 void *system_find_symbol(void *library, const char *symbol);
 
 #endif

@@ -1,5 +1,7 @@
-/* system.h for Linux, macOS and their kin. */
+/* The part of system.h that Linux and macOS share. */
 #include "base/system.h"
+
+#ifndef _WIN32
 
 #include <dlfcn.h>
 #include <pthread.h>
@@ -46,6 +48,10 @@ char *system_allocate(size_t size, size_t alignment) {
     return data;
 }
 
+void system_free_aligned(char *data) {
+    free(data);
+}
+
 bool system_is_mapped(const char *address) {
     uintptr_t page_size = (uintptr_t)sysconf(_SC_PAGESIZE);
     uintptr_t page = (uintptr_t)address / page_size * page_size;
@@ -58,19 +64,6 @@ double system_seconds(void) {
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
-size_t system_stack_left(void) {
-    static _Thread_local char *lowest;
-    static _Thread_local size_t size;
-    pthread_attr_t attributes;
-    if (lowest == NULL && pthread_getattr_np(pthread_self(), &attributes) == 0) {
-        pthread_attr_getstack(&attributes, (void **)&lowest, &size);
-        pthread_attr_destroy(&attributes);
-    }
-    /* A coroutine may run on a stack of its own, whose end nobody can tell. */
-    size_t left = (uintptr_t)__builtin_frame_address(0) - (uintptr_t)lowest;
-    return left < size ? left : SIZE_MAX;
-}
-
 bool system_at_thread_exit(void (*action)(void *), void *argument) {
     static pthread_key_t key;
     static bool have_key;
@@ -80,13 +73,24 @@ bool system_at_thread_exit(void (*action)(void *), void *argument) {
     return have_key && pthread_setspecific(key, argument) == 0;
 }
 
-void *system_open_library(PyObject *name) {
-    PyObject *path = NULL;
-    if (!PyUnicode_FSConverter(name, &path)) {
+PyObject *system_encode_path(PyObject *path) {
+    PyObject *bytes = NULL;
+    return PyUnicode_FSConverter(path, &bytes) ? bytes : NULL;
+}
+
+uint32_t *system_last_error(void) {
+    PyErr_SetString(PyExc_OSError, "only Windows has GetLastError; use get_errno and set_errno");
+    return NULL;
+}
+
+void *system_open_library(PyObject *path, bool global_symbols, bool lazy) {
+    PyObject *bytes = NULL;
+    if (path != Py_None && (bytes = system_encode_path(path)) == NULL) {
         return NULL;
     }
-    void *handle = dlopen(PyBytes_AS_STRING(path), RTLD_NOW | RTLD_LOCAL);
-    Py_DECREF(path);
+    int mode = (lazy ? RTLD_LAZY : RTLD_NOW) | (global_symbols ? RTLD_GLOBAL : RTLD_LOCAL);
+    void *handle = dlopen(bytes ? PyBytes_AS_STRING(bytes) : NULL, mode);
+    Py_XDECREF(bytes);
     if (handle) {
         return handle;
     }
@@ -99,6 +103,4 @@ void *system_open_library(PyObject *name) {
     return NULL;
 }
 
-void *system_find_symbol(void *library, const char *symbol) {
-    return dlsym(library, symbol);
-}
+#endif

@@ -90,7 +90,7 @@ class Library:
 
     def _load(self) -> tuple[str, int]:
         if self._opened is None:
-            from structbind._calls.lookup import open_first
+            from structbind._calls.library_search import open_first
 
             self._opened = open_first(self._names)
         return self._opened

@@ -10,7 +10,7 @@ import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from functools import partial
 
-from structbind._calls import lookup
+from structbind._calls.library_search import candidate_files
 from structbind._errors import Error
 from structbind._plugins.info import printable
 from structbind._tools import scaffold
@@ -119,7 +119,7 @@ def _inventory(header: model.Header, types: int) -> str:
 
 def _is_installed(library: str) -> bool:
     """Whether a file is there. Opening it would run the library's constructors."""
-    return any(os.sep in file and os.path.isfile(file) for file in lookup.candidate_files(library))
+    return any(os.sep in file and os.path.isfile(file) for file in candidate_files(library))
 
 
 def _library(text: str) -> str:
