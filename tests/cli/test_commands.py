@@ -129,13 +129,47 @@ def test_types_lists_what_show_prints(site):
 
 def test_a_long_name_gets_a_line_of_its_own(site):
     assert output_of(site, "types").splitlines() == [
-        "name    plugin  kind    size  align",
+        "name    plugin  kind    size  align  also in",
         LONG,
         "        shapes  struct    24      8",
         "Device  shapes  opaque     -      -",
         "Sample  shapes  struct    24      8",
-        "word    other   scalar     4      4",
-        "word    shapes  scalar     2      2",
+        "word    other   scalar     4      4  shapes",
+        "word    shapes  scalar     2      2  other",
+    ]
+
+
+def test_types_and_show_name_the_other_plugins_that_have_a_name(site):
+    assert output_of(site, "types", "word", "--plugin", "other").split()[-1] == "shapes"
+    last = output_of(site, "show", "shapes:word").splitlines()[-1]
+    assert last == "/* from shapes; the name is also in other */"
+    assert json.loads(output_of(site, "show", "shapes:word", "--json"))["also_in"] == ["other"]
+    assert "also in" not in output_of(site, "types", "Sample")
+
+
+def test_show_lists_the_members_of_an_enum(tmp_path_factory):
+    site = Site(tmp_path_factory)
+    declarations = """
+        import enum, typing
+        Mode = enum.IntEnum("Mode", {"OFF": 0, "BACK": -1, "NONE": 0})
+        Access = enum.IntFlag("Access", {"READ": 1, "WRITE": 2, "BOTH": 3})
+        print("chatter")
+    """
+    types = (
+        "{'Mode': typing.Annotated[Mode, sb.CEnum()], 'Access': typing.Annotated[Access, sb.uint8]}"
+    )
+    site.add_listed("modes", plugin_source(types, declarations), ["Mode", "Access"])
+    assert output_of(site, "show", "Mode", "--target", "wasm32").splitlines() == [
+        "Mode: signed enum",
+        "    OFF = 0",
+        "    BACK = -1",
+        "    NONE = 0",
+        "/* wasm32: size 4, alignment 4 */",
+    ]
+    assert json.loads(output_of(site, "show", "Access", "--json"))["members"] == [
+        {"name": "READ", "value": 1},
+        {"name": "WRITE", "value": 2},
+        {"name": "BOTH", "value": 3},
     ]
 
 
@@ -226,6 +260,8 @@ def test_a_closed_pipe_does_not_hide_a_failure(troubled, unbuffered):
     assert (done.returncode, done.stderr) == (1, "structbind: not every plugin loaded: broken\n")
 
 
+@pytest.mark.optional
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="the platform has no /dev/full")
 def test_a_full_disk_is_one_message(troubled):
     with open("/dev/full", "w") as full:
         done = troubled.cli("plugins", stdout=full)

@@ -1,5 +1,7 @@
 """The two structs: their layouts, and an equivalent for each member of the JavaCPP class."""
 
+import re
+
 import pytest
 
 import structbind as sb
@@ -36,15 +38,14 @@ def test_an_array_is_reached_by_position_by_offset_and_through_a_cast():
     assert sb.Pointer[b3OpenCLPlatformInfo].wrap(raw)[2].m_platformName == "last"
 
 
-def test_loading_both_plugins_opens_no_library_and_imports_no_friendly_layer(run_python):
+def test_loading_both_plugins_opens_no_library(run_python):
     printed = run_python(
         """
         import sys
         import structbind as sb
         sb.registry(only=["bullet_opencl", "jocl_sizeof"], strict=True).types()
-        maps = open("/proc/self/maps").read()
-        assert "OpenCL" not in maps and "Bullet" not in maps and "numpy" not in sys.modules
-        print(*sorted({n.partition(".")[2] for n in sys.modules if n.startswith("structbind_")}))
+        print(open("/proc/self/maps").read(), *sys.modules)
         """
     )
-    assert printed.split() == ["_declarations", "_lanes", "plugin"]
+    assert "structbind_bullet_opencl" in printed
+    assert not re.search("libOpenCL|libBullet|numpy", printed)

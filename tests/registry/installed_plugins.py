@@ -1,14 +1,12 @@
-"""Makes wheels of small plugins and installs them, for interpreters that see no other plugin."""
+"""Lays small plugins out as pip installs them, for interpreters that see no other plugin."""
 
-import base64
-import hashlib
 import importlib.metadata
 import json
 import os
+import shutil
 import subprocess
 import sys
 import textwrap
-import zipfile
 from pathlib import Path
 
 from packaging.requirements import Requirement
@@ -16,11 +14,12 @@ from packaging.requirements import Requirement
 import structbind
 
 
-def plugin_source(types, before="", hook_body=""):
+def plugin_source(types, before="", hook_body="", options=""):
     """The text of a plugin whose hook returns the expression `types`."""
     return (
         f"import structbind as sb\n{textwrap.dedent(before)}\n"
-        f"@sb.hookimpl\ndef structbind_types():\n    {hook_body or 'pass'}\n    return {types}\n"
+        f"@sb.hookimpl({options})\ndef structbind_types():\n"
+        f"    {hook_body or 'pass'}\n    return {types}\n"
     )
 
 
@@ -34,15 +33,19 @@ def dependencies_of(name):
     return found
 
 
+def copy(source, destination):
+    (shutil.copytree if source.is_dir() else shutil.copy2)(source, destination)
+
+
 def core_only(factory):
     """A folder with the core and what it needs, made once for the whole session."""
     folder = factory.getbasetemp() / "core-only"
     if not folder.exists():
         folder.mkdir()
-        (folder / "structbind").symlink_to(Path(structbind.__file__).parent)
+        copy(Path(structbind.__file__).parent, folder / "structbind")
         for distribution in dependencies_of("structbind").values():
             for top in {file.parts[0] for file in distribution.files} - {"__pycache__", ".."}:
-                (folder / top).symlink_to(distribution.locate_file(top))
+                copy(Path(distribution.locate_file(top)), folder / top)
         metadata = folder / "structbind.dist-info" / "METADATA"
         metadata.parent.mkdir()
         metadata.write_text(importlib.metadata.distribution("structbind").read_text("METADATA"))
@@ -59,26 +62,19 @@ class Site:
         self._bytecode = factory.getbasetemp() / "core-only-bytecode"
 
     def install(self, distribution, entry_points, files, version="1.0"):
-        """Install a wheel of `files` with `entry_points` in the structbind group."""
+        """Install `files` with `entry_points` in the structbind group."""
         stem = f"{distribution.replace('-', '_')}-{version}"
         info = f"{stem}.dist-info"
         metadata = f"Metadata-Version: 2.1\nName: {distribution}\nVersion: {version}\n"
         files = {path: textwrap.dedent(text) for path, text in files.items()} | {
             f"{info}/METADATA": metadata,
-            f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
             f"{info}/entry_points.txt": "[structbind]\n"
             + "".join(f"{name} = {target}\n" for name, target in entry_points.items()),
         }
-        record = "".join(f"{path},{_fingerprint(text.encode())}\n" for path, text in files.items())
-        wheel = self.folder / f"{stem}-py3-none-any.whl"
-        with zipfile.ZipFile(wheel, "w") as archive:
-            for path, text in files.items():
-                archive.writestr(path, text)
-            archive.writestr(f"{info}/RECORD", f"{record}{info}/RECORD,,\n")
         target = self.folder / f"packages-{len(self.path)}"
-        uv = [Path(sys.executable).with_name("uv"), "--quiet", "--offline", "--no-config"]
-        options = ["--cache-dir", self._bytecode / "uv", "--python", sys.executable]
-        subprocess.run([*uv, "pip", "install", *options, "--target", target, wheel], check=True)
+        for path, text in files.items():
+            (target / path).parent.mkdir(parents=True, exist_ok=True)
+            (target / path).write_bytes(text.encode())
         self.path.append(target)
         return target
 
@@ -86,6 +82,12 @@ class Site:
         """Install the one-module plugin `name`, as the distribution `NAME-dist`."""
         module = f"{name}_plugin"
         return self.install(f"{name}-dist", {name: module}, {f"{module}.py": source})
+
+    def add_listed(self, name, source, names, package=""):
+        """Install the package `NAME_plugin`, whose hooks are `source` and which lists `names`."""
+        files = {"__init__.py": package, "plugin.py": source, "plugin.names": "\n".join(names)}
+        files = {f"{name}_plugin/{path}": text for path, text in files.items()}
+        return self.install(f"{name}-dist", {name: f"{name}_plugin.plugin"}, files)
 
     def environment(self, **variables):
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("STRUCTBIND_")}
@@ -127,8 +129,3 @@ def error_of(function):
         return [type(error).__name__, str(error)]
 """
 _POSTLUDE = "\nimport json\nprint(json.dumps(answer))\n"
-
-
-def _fingerprint(data):
-    digest = base64.urlsafe_b64encode(hashlib.sha256(data).digest()).rstrip(b"=").decode()
-    return f"sha256={digest},{len(data)}"

@@ -176,6 +176,35 @@ def test_a_bare_name_works_where_the_layouts_agree():
     assert [info.plugin for info in registry.types()] == ["first", "second"]
 
 
+def test_a_bare_name_comes_from_the_plugin_that_pluggy_would_call_first():
+    options = {
+        "a": {"trylast": True},
+        "b": {},
+        "c": {"tryfirst": True},
+        "d": {},
+        "e": {"tryfirst": True},
+        "f": {"trylast": True},
+    }
+    registry = sb.Registry()
+    for name, chosen in reversed(options.items()):
+        hook = sb.hookimpl(**chosen)(lambda: {"T": sb.int32})
+        registry.register(SimpleNamespace(structbind_types=hook), name=name)
+    winners = []
+    while "T" in registry:
+        winners.append(registry["T"].plugin)
+        registry.unregister(winners[-1])
+    assert winners == ["c", "e", "b", "d", "a", "f"]
+
+
+@pytest.mark.parametrize("name", ["bullet_opencl", "jocl_sizeof", "onnxruntime", "vulkan_amd"])
+def test_a_first_party_plugin_keeps_its_names_from_one_that_sorts_earlier(name):
+    registry = sb.Registry()
+    registry.load(only=[name], strict=True)
+    types = {info.name: info.type for info in registry.types()}
+    registry.register(plugin(types), name="aaa")
+    assert {registry[each].plugin for each in types} == {name}
+
+
 def test_a_vector_agrees_with_a_union_of_its_size_and_alignment():
     class AsUnion(sb.Union, align=8):
         s: Annotated[sb.Array[sb.float32], sb.Length(2)]

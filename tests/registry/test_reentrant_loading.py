@@ -15,6 +15,7 @@ def site(tmp_path_factory):
 
 def test_first_use_from_many_threads_loads_once_and_each_sees_everything(site):
     slow = "import sys, time; sys.events.append('import'); time.sleep(1.2)"
+    # The import outlasts the short wait. Any longer delay gives the same result.
     site.add("slow", plugin_source('{"slow_t": sb.int8}', slow, "sys.events.append('hook')"))
     site.add("broken", "import sys; sys.events.append('broken'); raise ValueError")
     seen, events = site.ask("""
@@ -75,21 +76,50 @@ def test_a_package_that_queries_may_be_imported_before_its_plugin(site):
     assert site.ask(f"import asks; answer = [sb.Sizeof.mine, {ERRORS}]") == [4, [None, None]]
 
 
+def test_a_loading_plugin_may_wait_in_any_way_for_a_thread_that_queries(site):
+    waits = """
+        import threading, time
+        sizes = []
+        threading.Thread(target=lambda: sizes.append(sb.Sizeof.base_t)).start()
+        while not sizes:
+            time.sleep(0.01)
+    """
+    site.add("asks", plugin_source('{"mine": sb.int8}', waits))
+    assert site.ask(f"answer = [sb.Sizeof.mine, {ERRORS}]") == [1, [None, None]]
+
+
+def test_a_query_that_waits_in_vain_says_that_the_plugin_is_still_loading(site):
+    waits = """
+        import sys
+        from concurrent.futures import ThreadPoolExecutor
+        with ThreadPoolExecutor() as pool:
+            sys.outcome = str(pool.submit(sb.sizeof, "mine").exception())
+    """
+    site.add_listed("asks", plugin_source('{"mine": sb.int8}', waits), ["mine"])
+    size, message = site.ask("""
+        sys.modules["structbind._plugins.host"].LONG_WAIT_SECONDS = 0
+        answer = [sb.Sizeof.mine, sys.outcome]
+    """)
+    assert (size, message) == (1, "unknown type 'mine'\n  the plugin 'asks' is still loading")
+
+
 def test_one_thread_may_import_a_plugin_that_another_is_loading(site):
+    # The first plugin to load releases the import of `asks`, which is next in the order.
+    site.add("ahead", plugin_source("{}", "import sys; sys.loading.set()"))
     asks = """
-        import sys, time
+        import sys
         sys.importing.set()
-        time.sleep(0.5)
+        sys.loading.wait()
         assert sb.Sizeof.base_t == 4
     """
     site.add("asks", plugin_source('{"mine": sb.int8}', asks))
     code = f"""
         import threading
-        sys.importing = threading.Event()
+        sys.importing, sys.loading = threading.Event(), threading.Event()
         thread = threading.Thread(target=__import__, args=["asks_plugin"])
         thread.start()
         sys.importing.wait()
         answer = [sb.Sizeof.mine, {ERRORS}]
         thread.join()
     """
-    assert site.ask(code) == [1, [None, None]]
+    assert site.ask(code) == [1, [None] * 3]

@@ -163,13 +163,13 @@ def test_the_installed_header_verifies_every_type_that_it_has(installed_header):
     assert_layouts("vulkan_amd", allow_unchecked=newer)
 
 
-def test_loading_the_plugin_imports_no_commands_and_opens_no_library(run_python):
+def test_loading_the_plugin_opens_no_library(run_python):
     printed = run_python("""
         import sys
         import structbind as sb
         print(sb.registry(only=["vulkan_amd"]).Sizeof.VkGpaPerfCounterAMD)
-        print("structbind_vulkan_amd._commands" in sys.modules, "numpy" in sys.modules)
+        print("numpy" in sys.modules)
         from structbind_vulkan_amd import *
         print("libvulkan" in open("/proc/self/maps").read())
     """)
-    assert printed.split() == ["12", "False", "False", "False"]
+    assert printed.split() == ["12", "False", "False"]

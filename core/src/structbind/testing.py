@@ -46,11 +46,12 @@ def assert_layouts(
     registry = isolated_registry(plugin)
     name = registry.plugins()[0].name
     types = {info.name: info.type for info in registry.types()}
-    if not types:
+    headers = headers or registry.headers(name)
+    if not types and not (headers and headers.values):
         raise AssertionError(f"the plugin {name!r} has no types to check")
 
     problems = []
-    for check in check_types(types, headers or registry.headers(name), target):
+    for check in check_types(types, headers, target):
         if check.status == "failed":
             problems += [f"{check.name}: {cause}" for cause in check.mismatches or [check.reason]]
         elif check.status == "unchecked" and not any(fnmatchcase(check.name, p) for p in allowed):

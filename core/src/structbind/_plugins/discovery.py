@@ -8,17 +8,23 @@ from typing import TYPE_CHECKING
 
 from importlib_metadata import Distribution
 
+from structbind._errors import PluginError
 from structbind._plugins.info import describe_exception
 from structbind._plugins.marker import PROJECT
+from structbind._plugins.names import find_without_importing, read_names
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
 
 class Installed:
-    """One entry point. `problem` says why it must not be loaded."""
+    """One entry point.
 
-    __slots__ = ("_distributions", "attribute", "module", "name", "problem")
+    `problem` says why it must not be loaded. `names` is its list of type names, if `read_names`
+    has found one.
+    """
+
+    __slots__ = ("_distributions", "attribute", "module", "name", "names", "problem")
 
     def __init__(
         self,
@@ -33,6 +39,7 @@ class Installed:
         self.module = module
         self.attribute = attribute
         self.problem = problem
+        self.names: frozenset[str] | None = None
 
     @property
     def target(self) -> tuple[str, str | None]:
@@ -41,7 +48,17 @@ class Installed:
     def metadata(self, key: str) -> str | None:
         return _metadata(min(self._distributions, key=_normal_name), key)
 
+    def read_names(self) -> None:
+        if self.problem is None and self.attribute is None:
+            try:
+                self.names = read_names(find_without_importing(self.module))
+            except PluginError as error:
+                self.problem = str(error)
+
     def load(self) -> object:
+        # A package may import its own hooks. Taking its import lock first, as a thread that
+        # imports the package does, keeps the two threads from waiting for each other.
+        importlib.import_module(self.module.partition(".")[0])
         found: object = importlib.import_module(self.module)
         for part in self.attribute.split(".") if self.attribute else ():
             found = getattr(found, part)

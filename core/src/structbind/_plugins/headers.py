@@ -16,10 +16,12 @@ class Headers:
     Each of `files` is an include name (`"CL/cl.h"`) or a path. `flags` go to the compiler, one
     argument each. `spellings` maps a registered name to its spelling in the headers, where the
     two differ: `{"stat": "struct stat"}`. `growing` names the structs that gain members at the end
-    from one release to the next; only the part that both sides have is compared.
+    from one release to the next; only the part that both sides have is compared. `values` maps
+    the C names of constants and functions to what the plugin declares for them, so that their
+    values and signatures are compared too.
     """
 
-    __slots__ = ("files", "flags", "growing", "language", "spellings")
+    __slots__ = ("files", "flags", "growing", "language", "spellings", "values")
 
     def __init__(
         self,
@@ -28,6 +30,7 @@ class Headers:
         language: Literal["c", "c++"] = "c",
         spellings: Mapping[str, str] | None = None,
         growing: Iterable[str] = (),
+        values: Mapping[str, object] | None = None,
     ) -> None:
         if not files:
             raise TypeError("Headers takes at least one header, such as Headers('zlib.h')")
@@ -44,6 +47,8 @@ class Headers:
         self.spellings: Mapping[str, str] = MappingProxyType(dict(spellings or {}))
         _lines("spellings", (*self.spellings, *self.spellings.values()))
         self.growing: tuple[str, ...] = _lines("growing", growing)
+        self.values: Mapping[str, object] = MappingProxyType(dict(values or {}))
+        _lines("values", self.values)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Headers):
@@ -51,10 +56,11 @@ class Headers:
         return all(getattr(self, name) == getattr(other, name) for name in self.__slots__)
 
     def __repr__(self) -> str:
+        values = f", values=<{len(self.values)} names>" if self.values else ""
         return (
             f"Headers({', '.join(map(repr, self.files))}, flags={self.flags!r}, "
             f"language={self.language!r}, spellings={dict(self.spellings)!r}, "
-            f"growing={self.growing!r})"
+            f"growing={self.growing!r}{values})"
         )
 
 

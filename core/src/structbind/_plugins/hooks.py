@@ -1,8 +1,9 @@
-"""Calls to one plugin's hooks that trust nothing it returns."""
+"""Calls one plugin's hooks, and checks everything that they return."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
+from types import ModuleType
 from typing import Any
 
 import pluggy
@@ -14,6 +15,7 @@ from structbind._plugins import specifications
 from structbind._plugins.headers import Headers
 from structbind._plugins.info import describe_exception
 from structbind._plugins.marker import PROJECT
+from structbind._plugins.names import check_names
 from structbind._registry.catalog import split_name
 
 HOOKS = ("structbind_types", "structbind_probe", "structbind_headers")
@@ -39,7 +41,7 @@ class Hooks:
             raise PluginError(f"its hooks are invalid: {describe_exception(error)}") from error
 
     def _check_names(self) -> None:
-        """Say better than pluggy does that a hook is misspelt, and notice an unmarked one."""
+        """Report a misspelt hook with its close match, and a hook that lacks `@hookimpl`."""
         for caller in self._manager.get_hookcallers(self.plugin) or ():
             if caller.name not in HOOKS and not all(i.optionalhook for i in caller.get_hookimpls()):
                 hint = did_you_mean(caller.name, HOOKS) or f"; the hooks are {', '.join(HOOKS)}"
@@ -73,7 +75,16 @@ class Hooks:
                 raise PluginError(f"the mapping from structbind_types raised {cause}") from error
         for name, declared in table.items():
             _check_type(name, declared)
+        if isinstance(self.plugin, ModuleType):
+            check_names(self.plugin.__spec__, table.keys())
         return table
+
+    def rank(self) -> int:
+        """Where pluggy would call its `structbind_types`: -1 for tryfirst, 1 for trylast, or 0."""
+        hooks = self._manager.hook.structbind_types.get_hookimpls()
+        if any(hook.tryfirst and not hook.trylast for hook in hooks):
+            return -1
+        return 1 if all(hook.trylast for hook in hooks) else 0
 
     def headers(self) -> Headers | None:
         result = self._call("structbind_headers")

@@ -2,22 +2,33 @@
 
 from __future__ import annotations
 
+import os
+from _thread import RLock
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
+from weakref import WeakSet
 
 from structbind._close_matches import did_you_mean
 from structbind._errors import PluginError
 from structbind._plugins.info import PluginInfo, describe_exception, describe_failure
-from structbind._registry import Catalog
+from structbind._plugins.loading import (
+    LONG_WAIT_SECONDS,
+    SHORT_WAIT_SECONDS,
+    Load,
+    forget_imports_of_lost_threads,
+    modules_being_imported,
+)
+from structbind._registry.catalog import Catalog, split_name
 from structbind._registry.hints import with_notes
 
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Callable, Collection, Iterable
 
     from structbind._plugins.discovery import Installed
     from structbind._plugins.headers import Headers
     from structbind._plugins.hooks import Hooks
-    from structbind._plugins.turns import Turn
+
+_registries: WeakSet[Registry] = WeakSet()
 
 
 class Registry(Catalog):
@@ -32,8 +43,10 @@ class Registry(Catalog):
         self._plugins: dict[str, PluginInfo] = {}
         self._hooks: dict[str, Hooks] = {}
         self._left_out: set[str] = set()
+        # The installed plugins that are chosen and not loaded yet, and those being loaded now.
         self._pending: dict[str, Installed] = {}
-        self._turns: dict[str, Turn] = {}
+        self._loads: dict[str, Load] = {}
+        _registries.add(self)
 
     def register(self, plugin: object, name: str | None = None) -> PluginInfo:
         """Add a module or an object that has hooks. A broken one raises PluginError.
@@ -43,7 +56,8 @@ class Registry(Catalog):
         """
         name = _default_name(plugin) if name is None else name
         _check_name(name)
-        self._settle()
+        module = plugin.__name__ if isinstance(plugin, ModuleType) else None
+        self._settle(lambda entry: entry.name == name or entry.module == module)
         try:
             return self._add(name, plugin, None)
         except PluginError as error:
@@ -52,7 +66,7 @@ class Registry(Catalog):
 
     def unregister(self, name: str) -> None:
         """Remove a plugin and its types. Objects of those types stay valid."""
-        self._settle()
+        self._load_plugin(name)
         with self._lock:
             if self._plugins.pop(name, None) is None:
                 raise self._no_plugin(name)
@@ -62,19 +76,18 @@ class Registry(Catalog):
     def load(
         self, *, only: Iterable[str] | None = None, block: Iterable[str] = (), strict: bool = False
     ) -> None:
-        """Load the installed plugins: all of them or `only` those named, less those in `block`.
+        """Add the installed plugins: all of them or `only` those named, less those in `block`.
 
-        A broken plugin never stops the others, and `plugins()` reports it. With `strict` it also
-        raises PluginError, once the others have loaded. Plugins left out are never imported.
+        One that lists its names is imported when a query needs it, and one left out never is.
+        A broken plugin never stops the others, and `plugins()` reports it. `strict` imports them
+        all now, and then raises PluginError if any is broken.
         """
         self._choose(None if only is None else plugin_names(only), plugin_names(block))
-        self._settle()
-        if strict:
-            self._raise_failures()
+        self._finish_choosing(strict)
 
     def plugins(self) -> list[PluginInfo]:
-        """Every plugin that loaded or failed to, sorted by name."""
-        self._settle()
+        """Every plugin that loaded or failed to, sorted by name. This imports them all."""
+        self._settle(lambda entry: True)
         with self._lock:
             return [info for _, info in sorted(self._plugins.items())]
 
@@ -99,10 +112,10 @@ class Registry(Catalog):
             raise _blame(plugin, error) from error.__cause__
 
     def __repr__(self) -> str:
-        return f"<Registry of {', '.join(self._tables) or 'no plugins'}>"
+        return f"<Registry of {', '.join(sorted(self._names_by_plugin())) or 'no plugins'}>"
 
     def _hooks_of(self, plugin: str) -> Hooks:
-        self._settle()
+        self._load_plugin(plugin)
         hooks = self._hooks.get(plugin)
         if hooks is None:
             raise self._no_plugin(plugin)
@@ -119,10 +132,11 @@ class Registry(Catalog):
         with self._lock:
             if known := self._already_here(name, plugin):
                 return known
-            self._hooks[name] = hooks
             self._plugins[name] = PluginInfo(name, installed, len(table))
             self._left_out.discard(name)
-            self._set_table(name, table)
+            self._set_table(name, table, hooks.rank())
+            # This marks the plugin as loaded. It is last, so a child forked earlier starts over.
+            self._hooks[name] = hooks
             return self._plugins[name]
 
     def _already_here(self, name: str, plugin: object) -> PluginInfo | None:
@@ -135,60 +149,101 @@ class Registry(Catalog):
             return None
 
     def _choose(self, only: frozenset[str] | None, block: frozenset[str]) -> None:
-        """Decide which installed plugins the next query loads."""
-        from structbind._plugins.discovery import discover
-
-        found = {entry.name: entry for entry in discover()}
-        # Blocking a plugin blocks its module under any other name too.
-        blocked = {found[name].target for name in block if name in found and found[name].module}
+        """Decide which installed plugins later queries may load."""
         with self._lock:
+            from structbind._plugins.discovery import discover
+
+            found = {entry.name: entry for entry in discover()}
+            # Blocking a plugin blocks its module under any other name too.
+            blocked = {found[name].target for name in block if name in found and found[name].module}
+            chosen = set()
             for name, entry in found.items():
-                if name in self._hooks:
-                    continue
-                if name in block or entry.target in blocked or not (only is None or name in only):
+                wanted = name not in block and (only is None or name in only)
+                if name in self._hooks or name in self._pending:
+                    chosen.add(entry.target)
+                elif not wanted or entry.target in blocked:
                     self._left_out.add(name)
-                else:
+                elif entry.problem is not None or entry.target not in chosen:
+                    chosen.add(entry.target)
+                    entry.read_names()
                     self._left_out.discard(name)
+                    self._plugins.pop(name, None)
                     self._pending[name] = entry
             for name in (only or frozenset()) - block - found.keys() - self._hooks.keys():
                 problem = f"it is not installed{did_you_mean(name, found)}"
                 self._plugins[name] = PluginInfo(name, None, error=problem)
+            # A new plugin may disagree about a size that is already known.
+            self.Sizeof.__forget__()
 
-    def _settle(self) -> bool:
-        if self._pending:
-            for name in sorted(self._pending.copy()):
-                self._load_once(name)
-        return not self._pending
+    def _finish_choosing(self, strict: bool) -> None:
+        self._settle(lambda entry: strict)
+        if strict:
+            self._raise_failures()
 
-    def _load_once(self, name: str) -> None:
-        """Load a pending plugin, or wait for the thread that is loading it."""
-        from structbind._plugins.turns import Turn
+    def _load_type(self, qualified: str) -> bool:
+        plugin, name = split_name(qualified)
 
-        turn = Turn()
-        while True:
-            with self._lock:
-                entry = self._pending.get(name)
-                if entry is None:
-                    return
-                holder = self._turns.setdefault(name, turn)
-            if holder is turn:
-                break
-            if not holder.wait():
-                return
+        def needed(entry: Installed) -> bool:
+            if plugin not in (None, entry.name):
+                return False
+            return not self._candidates(qualified) if entry.names is None else name in entry.names
+
+        return self._settle(needed)
+
+    def _load_matching(self, matches: Callable[[str], bool]) -> None:
+        self._settle(lambda entry: entry.names is None or any(map(matches, entry.names)))
+
+    def _load_plugin(self, plugin: str) -> None:
+        self._settle(lambda entry: entry.name == plugin)
+
+    def _listed(self) -> dict[str, Collection[str]]:
+        pending = self._pending.copy()
+        return {name: entry.names for name, entry in pending.items() if entry.names is not None}
+
+    def _settle(self, needed: Callable[[Installed], bool]) -> bool:
+        """Load the plugins that a query needs, and those that have no list of names to judge by.
+
+        The result is False if any of them is still loading.
+        """
+        entries = [e for e in self._pending.copy().values() if self._is_due(e) or needed(e)]
+        if not entries:
+            return True
+        entries.sort(key=lambda entry: entry.name)
+        busy = [entry for entry in entries if not self._load_once(entry, SHORT_WAIT_SECONDS)]
+        for entry in busy:
+            if needed(entry):
+                self._load_once(entry, LONG_WAIT_SECONDS)
+        return not any(entry.name in self._pending for entry in entries)
+
+    def _is_due(self, entry: Installed) -> bool:
+        """Whether any query loads this plugin."""
+        return entry.names is None
+
+    def _load_once(self, entry: Installed, seconds: float) -> bool:
+        """Load a pending plugin, or wait for the thread that is loading it. False on giving up."""
+        mine = Load()
         try:
-            self._load(entry)
+            while True:
+                with self._lock:
+                    if self._pending.get(entry.name) is not entry:
+                        return True
+                    load = self._loads.setdefault(entry.name, mine)
+                if load is mine:
+                    self._load(entry)
+                    return True
+                # While this thread imports the plugin's package, the other cannot finish.
+                if _is_importing_package_of(entry) or not load.wait(seconds):
+                    return False
         finally:
             with self._lock:
-                del self._turns[name]
-            turn.finish()
+                if self._loads.get(entry.name) is mine:
+                    del self._loads[entry.name]
+            mine.finish()
 
     def _load(self, entry: Installed) -> None:
-        from structbind._plugins.turns import modules_being_imported
-
         # The query may come from the top level of the plugin's own package, which somebody is
         # importing directly. The plugin is then half made, and a later query tries it again.
-        importing = modules_being_imported()
-        if entry.module in importing:
+        if entry.module in modules_being_imported():
             return
         try:
             self._add(entry.name, _import(entry), entry)
@@ -196,8 +251,7 @@ class Registry(Catalog):
             with self._lock:
                 if entry.name not in self._hooks:
                     self._plugins[entry.name] = PluginInfo(entry.name, entry, error=str(error))
-            package = entry.module.partition(".")[0]
-            if any(module.partition(".")[0] == package for module in importing):
+            if _is_importing_package_of(entry):
                 return
         with self._lock:
             self._pending.pop(entry.name, None)
@@ -205,25 +259,50 @@ class Registry(Catalog):
     def _absent(self) -> dict[str, str]:
         with self._lock:
             reasons = dict.fromkeys(self._left_out, "is installed, but was left out or blocked")
-            reasons |= dict.fromkeys(self._pending, "is still loading")
+            for name, entry in self._pending.items():
+                if entry.names is None or name in self._loads or _is_importing_package_of(entry):
+                    reasons[name] = "is still loading"
             absent = {name: f"the plugin {name!r} {reason}" for name, reason in reasons.items()}
-            broken = [info for info in self._plugins.values() if info.error is not None]
-        absent |= {info.name: describe_failure(info) for info in broken}
+        absent |= {info.name: describe_failure(info) for info in self._failures()}
         return dict(sorted(absent.items()))
 
-    def _raise_failures(self) -> None:
-        """Raise for the broken plugins, but not into a plugin that is loading and asks too."""
+    def _failures(self) -> list[PluginInfo]:
+        """The plugins that have failed so far, sorted by name. None is loaded to find out."""
         with self._lock:
-            if self._turns:
+            return [info for _, info in sorted(self._plugins.items()) if info.error is not None]
+
+    def _raise_failures(self) -> None:
+        """Raise PluginError if any plugin is broken."""
+        with self._lock:
+            # The query may come from a sound plugin that is loading, and must not break it too.
+            if self._loads:
                 return
-            broken = [
-                info
-                for name, info in sorted(self._plugins.items())
-                if info.error is not None and name not in self._pending
-            ]
+            broken = [info for info in self._failures() if info.name not in self._pending]
         if broken:
             first, *others = map(describe_failure, broken)
             raise PluginError(with_notes(first, others))
+
+    def _recover_from_fork(self) -> bool:
+        """Drop the loads of the threads that a child has lost, and say whether there were any."""
+        was_locked = not self._lock.acquire(blocking=False)
+        if was_locked:
+            self._lock = RLock()
+        else:
+            self._lock.release()
+        lost = [name for name, load in self._loads.items() if not load.in_this_thread]
+        for name in lost:
+            del self._loads[name]
+        return was_locked or bool(lost)
+
+
+def _after_fork() -> None:
+    interrupted = [registry for registry in _registries if registry._recover_from_fork()]
+    if interrupted:
+        forget_imports_of_lost_threads()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
 
 
 def plugin_names(names: Iterable[str]) -> frozenset[str]:
@@ -247,6 +326,11 @@ def _import(entry: Installed) -> object:
         raise
     except BaseException as error:
         raise PluginError(f"importing {entry.module} raised {describe_exception(error)}") from error
+
+
+def _is_importing_package_of(entry: Installed) -> bool:
+    package = entry.module.partition(".")[0]
+    return any(module.partition(".")[0] == package for module in modules_being_imported())
 
 
 def _default_name(plugin: object) -> str:

@@ -1,4 +1,4 @@
-"""`@hookimpl`, which costs nothing until a plugin uses it."""
+"""`@hookimpl`, which imports pluggy only when a plugin uses it."""
 
 from __future__ import annotations
 
@@ -25,8 +25,9 @@ def hookimpl(
 def hookimpl(function: Any = None, /, **options: Any) -> Any:
     """Mark `structbind_types`, `structbind_probe` or `structbind_headers` as a plugin's hook.
 
-    The options are those of pluggy's `HookimplMarker`. Each plugin is called on its own, so
-    wrappers and ordering reach only the same plugin's hooks.
+    The options are those of pluggy's `HookimplMarker`. On `structbind_types`, `tryfirst` and
+    `trylast` decide which plugin gives a name that several have. Each plugin is called on its own,
+    so a wrapper sees only the same plugin's hooks.
     """
     import pluggy
 

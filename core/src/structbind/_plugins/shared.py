@@ -9,7 +9,9 @@ from structbind._errors import PluginError
 from structbind._plugins.host import Registry, plugin_names
 
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Callable, Iterable
+
+    from structbind._plugins.discovery import Installed
 
 Choice = tuple[frozenset[str] | None, frozenset[str]]
 
@@ -34,10 +36,13 @@ class SharedRegistry(Registry):
                 self._choice = choice
             return self._choice == choice
 
-    def _settle(self) -> bool:
+    def _is_due(self, entry: Installed) -> bool:
+        return self._strict or super()._is_due(entry)
+
+    def _settle(self, needed: Callable[[Installed], bool]) -> bool:
         if self._choice is None:
             self._start(None, frozenset())
-        settled = super()._settle()
+        settled = super()._settle(needed)
         if self._strict:
             self._raise_failures()
         return settled
@@ -51,11 +56,11 @@ Sizeof = _shared.Sizeof
 def registry(
     *, only: Iterable[str] | None = None, block: Iterable[str] = (), strict: bool = False
 ) -> Registry:
-    """The registry that `Sizeof` and lookups by name use, with the installed plugins loaded.
+    """The registry that `Sizeof` and lookups by name use, which has the installed plugins.
 
     `only` and `block` choose the plugins, and so must come before any other query. `only`
     replaces STRUCTBIND_PLUGINS, and `block` adds to STRUCTBIND_BLOCK_PLUGINS. With `strict`, or
-    with STRUCTBIND_STRICT=1, a plugin that did not load raises PluginError.
+    with STRUCTBIND_STRICT=1, every plugin is imported now, and one that fails raises PluginError.
     """
     chosen, blocked = None if only is None else plugin_names(only), plugin_names(block)
     if (chosen is not None or blocked) and not _shared._start(chosen, blocked):
@@ -63,9 +68,7 @@ def registry(
             "the shared registry has already chosen its plugins; pass only= and block= before "
             "the first query, or load a private Registry"
         )
-    _shared._settle()
-    if strict:
-        _shared._raise_failures()
+    _shared._finish_choosing(strict)
     return _shared
 
 

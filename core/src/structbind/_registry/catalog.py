@@ -15,18 +15,20 @@ from structbind._registry.hints import FIRST_PARTY, NONE_LOADED, provider_of, re
 from structbind._registry.sizeof import Sizes
 
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Mapping
+    from collections.abc import Callable, Collection, Iterator, Mapping
 
     from structbind._layout.targets import Target
 
 
 class Catalog:
-    """The types of several plugins. A subclass supplies the plugins."""
+    """The types of several plugins. A subclass supplies the plugins, and loads them on demand."""
 
     def __init__(self) -> None:
         self._lock = RLock()
-        # Replaced, never changed, so that queries need no lock. Ordered by plugin name.
+        # Replaced, never changed, so that queries need no lock. Of the plugins that have a name,
+        # the first in this order gives it.
         self._tables: dict[str, Mapping[str, object]] = {}
+        self._ranks: dict[str, int] = {}
         self._infos: dict[tuple[str, str], TypeInfo] = {}
         self.Sizeof = Sizes(self)
 
@@ -35,16 +37,18 @@ class Catalog:
         return self._resolve(name, HOST)
 
     def __contains__(self, name: object) -> bool:
-        self._settle()
-        return isinstance(name, str) and bool(self._candidates(name))
+        if not isinstance(name, str):
+            return False
+        self._load_type(name)
+        return bool(self._candidates(name))
 
     def __iter__(self) -> Iterator[str]:
         """Each registered name once, sorted."""
-        self._settle()
+        self._load_names()
         return iter(sorted(self._names()))
 
     def __len__(self) -> int:
-        self._settle()
+        self._load_names()
         return len(self._names())
 
     def types(
@@ -56,44 +60,63 @@ class Catalog:
         """
         if kind is not None and kind not in KINDS:
             raise ValueError(f"unknown kind {kind!r}; the kinds are {', '.join(KINDS)}")
-        self._settle()
-        tables = self._tables
-        if plugin is not None:
-            if plugin not in tables:
-                raise self._no_plugin(plugin)
-            tables = {plugin: tables[plugin]}
-        keys = sorted((name, owner) for owner, table in tables.items() for name in table)
-        if pattern is not None:
-            from fnmatch import fnmatchcase
+        from fnmatch import fnmatchcase
 
-            keys = [key for key in keys if fnmatchcase(key[0], pattern)]
+        def matches(name: str) -> bool:
+            return pattern is None or fnmatchcase(name, pattern)
+
+        if plugin is not None:
+            self._load_plugin(plugin)
+            if plugin not in self._tables:
+                raise self._no_plugin(plugin)
+        else:
+            self._load_matching(matches)
+        tables = {name: table for name, table in self._tables.items() if plugin in (None, name)}
+        keys = sorted((name, owner) for owner in tables for name in tables[owner] if matches(name))
         infos = (self._info(name, owner, tables[owner][name]) for name, owner in keys)
         return [info for info in infos if kind in (None, info.kind)]
 
-    def _settle(self) -> bool:
-        """Load what is waiting to load, and say whether nothing is left."""
-        return True
+    def _load_type(self, qualified: str) -> bool:
+        """Load every plugin that may have this type. False if one of them is still loading."""
+        raise NotImplementedError
+
+    def _load_matching(self, matches: Callable[[str], bool]) -> None:
+        """Load every plugin that may have a type whose name matches."""
+        raise NotImplementedError
+
+    def _load_plugin(self, plugin: str) -> None:
+        raise NotImplementedError
+
+    def _load_names(self) -> None:
+        """Load the plugins whose names cannot be known in any other way."""
+        self._load_matching(lambda name: False)
+
+    def _listed(self) -> dict[str, Collection[str]]:
+        """The names of each plugin that has listed them and is not loaded yet."""
+        raise NotImplementedError
 
     def _absent(self) -> dict[str, str]:
         """For each plugin that is known but has no types here, a sentence that says why."""
-        return {}
+        raise NotImplementedError
 
-    def _set_table(self, plugin: str, table: Mapping[str, object] | None) -> None:
-        """Add a plugin's types, or with None remove them."""
+    def _set_table(self, plugin: str, table: Mapping[str, object] | None, rank: int = 0) -> None:
+        """Add a plugin's types, or with None remove them. The lowest rank gives a shared name."""
         with self._lock:
             tables = {name: kept for name, kept in self._tables.items() if name != plugin}
             if table is None:
                 self._infos = {key: info for key, info in self._infos.items() if key[1] != plugin}
             else:
                 tables[plugin] = table
-            self._tables = dict(sorted(tables.items()))
+                self._ranks[plugin] = rank
+            order = sorted(tables, key=lambda name: (self._ranks[name], name))
+            self._tables = {name: tables[name] for name in order}
             self.Sizeof.__forget__()
 
     def _size(self, name: str, remember: bool) -> int:
         """A size for `Sizeof`, which keeps it as an attribute until the tables change."""
-        settled = self._settle()
+        settled = self._load_type(_checked(name))
         tables = self._tables
-        size = measure(ctype_of(self._resolve(name, HOST).type), HOST)[0]
+        size = measure(ctype_of(self._choose_type(name, HOST).type), HOST)[0]
         with self._lock:
             if remember and settled and tables is self._tables:
                 vars(self.Sizeof)[name] = size
@@ -101,9 +124,10 @@ class Catalog:
 
     def _resolve(self, name: str, target: Target) -> TypeInfo:
         """Look a name up. Whether two plugins agree on it depends on the target."""
-        if not isinstance(name, str):
-            raise TypeError(f"a type's name is a str, not {type(name).__name__}")
-        self._settle()
+        self._load_type(_checked(name))
+        return self._choose_type(name, target)
+
+    def _choose_type(self, name: str, target: Target) -> TypeInfo:
         found = self._candidates(name)
         if not found:
             raise self._no_type(name)
@@ -129,17 +153,25 @@ class Catalog:
             info = self._infos[name, plugin] = TypeInfo(name, plugin, declared)
         return info
 
+    def _names_by_plugin(self) -> dict[str, Collection[str]]:
+        # The lists are read first, so that a plugin that loads meanwhile is in one or the other.
+        return {**self._listed(), **self._tables}
+
     def _names(self) -> set[str]:
-        return {name for table in self._tables.values() for name in table}
+        return set().union(*self._names_by_plugin().values())
+
+    def _owners(self, name: str) -> list[str]:
+        """The plugins that have a bare name, sorted. None is loaded to find out."""
+        return sorted(plugin for plugin, names in self._names_by_plugin().items() if name in names)
 
     def _no_type(self, qualified: str) -> UnknownTypeError:
         plugin, name = split_name(qualified)
         message = f"unknown type {qualified!r}"
-        tables = self._tables
+        tables = self._names_by_plugin()
         if plugin is not None:
-            if plugin not in tables:
+            if plugin not in tables or name in tables[plugin]:
                 return UnknownTypeError(f"{message}: {self._no_plugin(plugin)}")
-            if others := [f"'{info.plugin}:{name}'" for info in self._candidates(name)]:
+            if others := [f"'{owner}:{name}'" for owner in self._owners(name)]:
                 return UnknownTypeError(f"{message}; did you mean {' or '.join(others)}?")
             return UnknownTypeError(message + did_you_mean(name, tables[plugin]))
         absent = self._absent()
@@ -149,7 +181,8 @@ class Catalog:
             notes.insert(0, remedy(provider))
         elif not tables and not absent:
             notes.append(NONE_LOADED)
-        return UnknownTypeError(with_notes(message + did_you_mean(name, self._names()), notes))
+        message += did_you_mean(name, self._names() - {name})
+        return UnknownTypeError(with_notes(message, notes))
 
     def _no_plugin(self, plugin: str) -> PluginError:
         absent = self._absent()
@@ -158,9 +191,15 @@ class Catalog:
         message = f"unknown plugin {plugin!r}"
         if plugin in FIRST_PARTY:
             return PluginError(with_notes(message, [remedy(plugin)]))
-        known = sorted([*self._tables, *absent])
+        known = sorted({*self._names_by_plugin(), *absent})
         listing = f"; the plugins are {', '.join(known)}" if known else f"; {NONE_LOADED}"
         return PluginError(message + (did_you_mean(str(plugin), known) or listing))
+
+
+def _checked(name: object) -> str:
+    if not isinstance(name, str):
+        raise TypeError(f"a type's name is a str, not {type(name).__name__}")
+    return name
 
 
 def split_name(qualified: str) -> tuple[str | None, str]:

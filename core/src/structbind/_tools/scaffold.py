@@ -69,7 +69,7 @@ dependencies = ["structbind>=0.1,<1"]
 {name} = "structbind_{name}.plugin"
 
 [tool.setuptools.package-data]
-structbind_{name} = ["py.typed", "*.h", "include/**/*"]
+structbind_{name} = ["py.typed", "*.names", "*.h", "include/**/*"]
 
 [tool.pytest.ini_options]
 pythonpath = ["src"]

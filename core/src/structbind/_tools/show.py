@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from structbind._layout.ctype import (
     FLOATING_RANKS,
@@ -27,8 +27,13 @@ _INDENT = "    "
 _WIDEST_ALIGNED_TYPE = 24
 
 
-def format_layout(name: str, ctype: CType, target: Target) -> str:
-    """The table for a type registered as `name`, with no newline at its end."""
+def format_layout(
+    name: str, ctype: CType, target: Target, members: Mapping[str, int] | None = None
+) -> str:
+    """The table for a type registered as `name`, with no newline at its end.
+
+    `members` are those of an enum.
+    """
     if isinstance(ctype, Incomplete):
         lines = [f"struct {name};", "/* opaque: it has no size, and is only used by pointer */"]
     else:
@@ -40,7 +45,9 @@ def format_layout(name: str, ctype: CType, target: Target) -> str:
             lines += _body(ctype, 0, _INDENT, target)
             lines += [f"}}{_attributes(ctype)};", summary + " */"]
         else:
-            lines = [f"{name}: {_describe(name, ctype, target)}", summary + " */"]
+            lines = [f"{name}: {_describe(name, ctype, target)}"]
+            lines += [f"{_INDENT}{member} = {value}" for member, value in (members or {}).items()]
+            lines += [summary + " */"]
     return "\n".join(map(printable, lines))
 
 

@@ -1,18 +1,25 @@
 """The hooks through which structbind finds these types."""
 
 import structbind as sb
-from structbind_bullet_opencl._declarations import b3OpenCLDeviceInfo, b3OpenCLPlatformInfo
+from structbind_bullet_opencl import _declarations, _opencl
+from structbind_bullet_opencl._probe import probe
 
 
-@sb.hookimpl
+@sb.hookimpl(tryfirst=True)
 def structbind_types() -> dict[str, object]:
-    return {"b3OpenCLPlatformInfo": b3OpenCLPlatformInfo, "b3OpenCLDeviceInfo": b3OpenCLDeviceInfo}
+    return {
+        "b3OpenCLDeviceInfo": _declarations.b3OpenCLDeviceInfo,
+        "b3OpenCLPlatformInfo": _declarations.b3OpenCLPlatformInfo,
+        "cl_context": _opencl.cl_context,
+        "cl_device_id": _opencl.cl_device_id,
+        "cl_kernel": _opencl.cl_kernel,
+        "cl_platform_id": _opencl.cl_platform_id,
+        "cl_program": _opencl.cl_program,
+    }
 
 
 @sb.hookimpl
 def structbind_probe() -> dict[str, object]:
-    from structbind_bullet_opencl._probe import probe
-
     return probe()
 
 

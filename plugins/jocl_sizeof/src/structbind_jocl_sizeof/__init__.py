@@ -2,10 +2,10 @@
 
 # ruff: noqa: F403, F405, RUF022
 
-from typing import TYPE_CHECKING
-
 import structbind as sb
+from structbind_jocl_sizeof import plugin
 from structbind_jocl_sizeof._declarations import *
+from structbind_jocl_sizeof._source import opencl_source
 
 # fmt: off
 __all__ = [
@@ -26,24 +26,7 @@ __all__ = [
 ]
 # fmt: on
 
-if TYPE_CHECKING:
-    from structbind import Sizeof
-    from structbind_jocl_sizeof._source import opencl_source
-else:
-    # Loading the plugin imports this package, and needs neither of these.
-    def __getattr__(name):
-        if name == "opencl_source":
-            from structbind_jocl_sizeof._source import opencl_source as value
-        elif name == "Sizeof":
-            from structbind_jocl_sizeof import plugin
-
-            # A registry of its own, so that no other plugin is loaded or can claim `size_t`.
-            registry = sb.Registry()
-            registry.register(plugin, name="jocl_sizeof")
-            value = registry.Sizeof
-        else:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return globals().setdefault(name, value)
-
-    def __dir__():
-        return __all__
+# A registry of its own, so that no other plugin is loaded or can claim `size_t`.
+_registry = sb.Registry()
+_registry.register(plugin)
+Sizeof = _registry.Sizeof

@@ -4,7 +4,7 @@ import structbind as sb
 from structbind_jocl_sizeof import _declarations
 
 
-@sb.hookimpl
+@sb.hookimpl(tryfirst=True)
 def structbind_types() -> dict[str, object]:
     return {
         name: declared

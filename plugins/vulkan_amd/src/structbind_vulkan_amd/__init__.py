@@ -1,8 +1,5 @@
 """Vulkan's AMD extensions for structbind: their types, and a GPU's clocks."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING
-
 from structbind_vulkan_amd._basics import (
     VK_API_VERSION_1_1,
     VkBaseOutStructure,
@@ -16,12 +13,42 @@ from structbind_vulkan_amd._basics import (
     VkResult,
     VkStructureType,
 )
+from structbind_vulkan_amd._chain import chain, walk_chain
 from structbind_vulkan_amd._clock_info import VkGpaDeviceGetClockInfoAMD
+from structbind_vulkan_amd._commands import (
+    GpaCommands,
+    vkCreateDevice,
+    vkCreateInstance,
+    vkDestroyDevice,
+    vkDestroyInstance,
+    vkEnumerateDeviceExtensionProperties,
+    vkEnumeratePhysicalDevices,
+    vkGetDeviceProcAddr,
+    vkGetPhysicalDeviceFeatures2,
+    vkGetPhysicalDeviceProperties,
+    vkGetPhysicalDeviceProperties2,
+)
 from structbind_vulkan_amd._creation import (
     VkApplicationInfo,
     VkDeviceCreateInfo,
     VkDeviceQueueCreateInfo,
     VkInstanceCreateInfo,
+)
+from structbind_vulkan_amd._device import Device
+from structbind_vulkan_amd._errors import (
+    DeviceLostError,
+    ExtensionNotPresentError,
+    FeatureNotPresentError,
+    IncompatibleDriverError,
+    InitializationFailedError,
+    LayerNotPresentError,
+    OutOfDeviceMemoryError,
+    OutOfHostMemoryError,
+    TooManyObjectsError,
+    UnsupportedError,
+    ValidationFailedError,
+    VulkanError,
+    check_result,
 )
 from structbind_vulkan_amd._extensions import (
     VkAntiLagDataAMD,
@@ -69,6 +96,7 @@ from structbind_vulkan_amd._gpa import (
     VkPhysicalDeviceGpaPropertiesAMD,
     VkPhysicalDeviceGpaPropertiesFlagsAMD,
 )
+from structbind_vulkan_amd._physical_device import PhysicalDevice, devices
 from structbind_vulkan_amd._properties import (
     VkExtensionProperties,
     VkPhysicalDeviceFeatures,
@@ -79,52 +107,6 @@ from structbind_vulkan_amd._properties import (
     VkPhysicalDeviceSparseProperties,
     VkPhysicalDeviceType,
 )
-
-if TYPE_CHECKING:
-    from structbind_vulkan_amd._chain import chain, walk_chain
-    from structbind_vulkan_amd._commands import (
-        GpaCommands,
-        vkCreateDevice,
-        vkCreateInstance,
-        vkDestroyDevice,
-        vkDestroyInstance,
-        vkEnumerateDeviceExtensionProperties,
-        vkEnumeratePhysicalDevices,
-        vkGetDeviceProcAddr,
-        vkGetPhysicalDeviceFeatures2,
-        vkGetPhysicalDeviceProperties,
-        vkGetPhysicalDeviceProperties2,
-    )
-    from structbind_vulkan_amd._device import Device
-    from structbind_vulkan_amd._errors import (
-        DeviceLostError,
-        ExtensionNotPresentError,
-        FeatureNotPresentError,
-        IncompatibleDriverError,
-        InitializationFailedError,
-        LayerNotPresentError,
-        OutOfDeviceMemoryError,
-        OutOfHostMemoryError,
-        TooManyObjectsError,
-        UnsupportedError,
-        ValidationFailedError,
-        VulkanError,
-        check_result,
-    )
-    from structbind_vulkan_amd._physical_device import PhysicalDevice, devices
-else:
-    # The registry needs only the types, so the rest is imported on first use.
-    def __getattr__(name):
-        if name in __all__:
-            for part in ("_errors", "_chain", "_commands", "_device", "_physical_device"):
-                module = import_module(f"{__name__}.{part}")
-                if hasattr(module, name):
-                    return globals().setdefault(name, getattr(module, name))
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-
-    def __dir__():
-        return sorted({*globals(), *__all__})
-
 
 __all__ = [
     "VK_AMD_GPA_INTERFACE_EXTENSION_NAME",

@@ -3,12 +3,11 @@
 from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import structbind as sb
+from structbind_vulkan_amd import _clock_info, _creation, _extensions, _gpa, _properties
 from structbind_vulkan_amd._basics import VkBaseOutStructure
-from structbind_vulkan_amd._creation import VkApplicationInfo
-from structbind_vulkan_amd.plugin import structbind_types
 
 Head = TypeVar("Head", bound=sb.Struct)
 
@@ -102,7 +101,7 @@ def _first_fields(kind: type[sb.Struct]) -> list[tuple[str, int, int]]:
 def _structure_type(kind: type[sb.Struct]) -> int:
     sType = _view(_start_of(kind()), VkBaseOutStructure).sType if _is_chainable(kind) else 0
     # Zero is what a class without a default gives, and is VkApplicationInfo's own.
-    if sType == 0 and kind is not VkApplicationInfo:
+    if sType == 0 and kind is not _creation.VkApplicationInfo:
         raise TypeError(
             f"types takes struct classes that start with a preset sType and pNext; got {kind!r}"
         )
@@ -111,9 +110,10 @@ def _structure_type(kind: type[sb.Struct]) -> int:
 
 @cache
 def _declared_types() -> dict[int, type[sb.Struct]]:
-    kinds: Iterable[Any] = structbind_types().values()
+    modules = (_clock_info, _creation, _extensions, _gpa, _properties)
     return {
         _structure_type(kind): kind
-        for kind in kinds
-        if _is_chainable(kind) and kind is not VkBaseOutStructure
+        for module in modules
+        for kind in vars(module).values()
+        if _is_chainable(kind)
     }

@@ -30,7 +30,7 @@ from structbind_vulkan_amd._properties import (
     VkPhysicalDeviceProperties2,
 )
 
-loader = sb.Library("libvulkan.so.1", "vulkan-1.dll", "libvulkan.1.dylib")
+loader = sb.Library("libvulkan.so.1", "vulkan-1", "vulkan")
 
 Result = Annotated[VkResult, sb.CEnum()]
 PFN_vkVoidFunction = sb.Function[[], None]

@@ -5,9 +5,10 @@ from typing import Annotated
 
 import structbind as sb
 import structbind_vulkan_amd as vulkan
+from structbind_vulkan_amd._probe import probe
 
 
-@sb.hookimpl
+@sb.hookimpl(tryfirst=True)
 def structbind_types() -> dict[str, object]:
     types = {name: getattr(vulkan, name) for name in vulkan.__all__ if name.startswith("Vk")}
     return {
@@ -18,8 +19,6 @@ def structbind_types() -> dict[str, object]:
 
 @sb.hookimpl
 def structbind_probe() -> dict[str, object]:
-    from structbind_vulkan_amd._probe import probe
-
     return probe()
 
 

@@ -73,7 +73,12 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     sub.add_argument("--kind", choices=KINDS, metavar="KIND", help=f"one of {', '.join(KINDS)}")
     _add_json(sub)
 
-    sub = command("show", queries.show, "show a type's layout", "cl_float4 --target i686-linux")
+    sub = command(
+        "show",
+        queries.show,
+        "show a type's layout",
+        "cl_float4 --target i686-linux",
+    )
     sub.add_argument("name", metavar="NAME", help="a type's name, or PLUGIN:NAME")
     _add_target(sub)
     _add_json(sub)
@@ -88,7 +93,10 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     _add_json(sub)
 
     sub = command(
-        "verify", verify.run, "check layouts with the C compiler", "jocl_sizeof --header CL/cl.h"
+        "verify",
+        verify.run,
+        "check declarations with the C compiler",
+        "jocl_sizeof --header CL/cl.h",
     )
     _add_plugin(sub)
     verify.add_arguments(sub)

@@ -6,6 +6,7 @@ from argparse import Namespace
 from typing import Any
 
 from structbind._errors import PluginError
+from structbind._plugins import registry
 from structbind._tools.cli.output import (
     complain,
     outline,
@@ -13,24 +14,27 @@ from structbind._tools.cli.output import (
     plugins_print_to_stderr,
     print_json,
 )
-from structbind._tools.cli.queries import NO_PLUGINS, loaded_registry
+from structbind._tools.cli.queries import NO_PLUGINS
 
 
 def run(options: Namespace) -> int:
     """An absent driver is an answer. Only a broken plugin or an unknown one is a failure."""
-    registry = loaded_registry()
-    known = [info.name for info in registry.plugins()]
     reports = {}
     broken = []
-    for name in known if options.plugin is None else [options.plugin]:
-        try:
-            with plugins_print_to_stderr():
-                reports[name] = registry.probe(name)
-        except PluginError as error:
-            if name not in known:
-                raise
-            reports[name] = {"available": False, "reason": str(error)}
-            broken.append(name)
+    with plugins_print_to_stderr():
+        shared = registry()
+        if options.plugin is None:
+            names = [info.name for info in shared.plugins()]
+        else:
+            names = [options.plugin]
+        for name in names:
+            try:
+                reports[name] = shared.probe(name)
+            except PluginError as error:
+                if all(info.name != name for info in shared.plugins()):
+                    raise
+                reports[name] = {"available": False, "reason": str(error)}
+                broken.append(name)
 
     if options.json:
         print_json(reports)

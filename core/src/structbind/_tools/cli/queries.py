@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from argparse import Namespace
 
-from structbind._declare.annotations import ctype_of
+from structbind._declare.annotations import codec_of, ctype_of
 from structbind._layout.report import lay_out
 from structbind._layout.targets import HOST, Target, find_target
 from structbind._plugins import Registry, registry
@@ -24,7 +24,9 @@ NO_PLUGINS = "No plugin is loaded. Install one, or start your own with `structbi
 
 
 def loaded_registry() -> Registry:
+    """The shared registry, with every plugin imported."""
     with plugins_print_to_stderr():
+        registry().plugins()
         return registry()
 
 
@@ -51,37 +53,52 @@ def plugins(options: Namespace) -> int:
 
 
 def types(options: Namespace) -> int:
-    loaded = loaded_registry()
-    infos = loaded.types(options.plugin, options.kind, options.pattern)
-    if options.plugin is None:
-        for plugin in loaded.plugins():
-            if plugin.error is not None:
+    with plugins_print_to_stderr():
+        infos = registry().types(options.plugin, options.kind, options.pattern)
+        if options.plugin is None:
+            for plugin in registry()._failures():
                 complain(describe_failure(plugin))
+        if not infos and not options.json:
+            complain(_why_no_match(options))
+            return 0
     if options.json:
         print_json([_describe(info, HOST) for info in infos])
-    elif infos:
-        rows = [(info.name, info.plugin, info.kind, info.size, info.alignment) for info in infos]
-        print(*table(("name", "plugin", "kind", "size", "align"), rows), sep="\n")
-    elif options.pattern and loaded.types(options.plugin, options.kind, f"*{options.pattern}*"):
-        complain(f"no type matches; a pattern covers the whole name, so try '*{options.pattern}*'")
-    else:
-        complain("no type matches")
+        return 0
+    titles = ["name", "plugin", "kind", "size", "align"]
+    rows = [[info.name, info.plugin, info.kind, info.size, info.alignment] for info in infos]
+    others = [", ".join(_other_plugins(info)) for info in infos]
+    if any(others):
+        titles.append("also in")
+        for row, names in zip(rows, others, strict=True):
+            row.append(names)
+    print(*table(titles, rows), sep="\n")
     return 0
+
+
+def _why_no_match(options: Namespace) -> str:
+    wider = f"*{options.pattern}*"
+    if options.pattern and registry().types(options.plugin, options.kind, wider):
+        return f"no type matches; a pattern covers the whole name, so try '{wider}'"
+    return "no type matches"
 
 
 def show(options: Namespace) -> int:
     target = find_target(options.target)
-    info = loaded_registry()._resolve(options.name, target)
+    with plugins_print_to_stderr():
+        info = registry()._resolve(options.name, target)
     if options.json:
         print_json(_describe(info, target))
-    else:
-        print(format_layout(info.name, ctype_of(info.type), target))
+        return 0
+    print(format_layout(info.name, ctype_of(info.type), target, _enum_members(info)))
+    if others := _other_plugins(info):
+        note = f"from {info.plugin}; the name is also in {', '.join(others)} */"
+        print(*paragraph(note, "/* ", "   "), sep="\n")
     return 0
 
 
 def sizeof(options: Namespace) -> int:
-    loaded_registry()
-    sizes = [size_of(name, options.target) for name in options.names]
+    with plugins_print_to_stderr():
+        sizes = [size_of(name, options.target) for name in options.names]
     if options.json:
         print_json(dict(zip(options.names, sizes, strict=True)))
     else:
@@ -89,9 +106,20 @@ def sizeof(options: Namespace) -> int:
     return 0
 
 
+def _other_plugins(info: TypeInfo) -> list[str]:
+    return [plugin for plugin in registry()._owners(info.name) if plugin != info.plugin]
+
+
+def _enum_members(info: TypeInfo) -> dict[str, int] | None:
+    """An enum's values by name, aliases included; None for any other type."""
+    if info.kind != "enum":
+        return None
+    return {name: member.value for name, member in codec_of(info.type).type.__members__.items()}
+
+
 def _describe(info: TypeInfo, target: Target) -> dict[str, object]:
     layout = None if info.kind == "opaque" else lay_out(ctype_of(info.type), target)
-    return {
+    description: dict[str, object] = {
         "name": info.name,
         "plugin": info.plugin,
         "kind": info.kind,
@@ -99,3 +127,8 @@ def _describe(info: TypeInfo, target: Target) -> dict[str, object]:
         "alignment": None if layout is None else layout.alignment,
         "fields": [] if layout is None else [field._asdict() for field in layout.fields],
     }
+    if (members := _enum_members(info)) is not None:
+        description["members"] = [{"name": name, "value": n} for name, n in members.items()]
+    if others := _other_plugins(info):
+        description["also_in"] = others
+    return description
