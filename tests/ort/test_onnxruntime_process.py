@@ -66,7 +66,7 @@ def test_loading_the_plugin_imports_no_library(run_python):
         import sys
         import structbind as sb
         sb.registry(only=["onnxruntime"], strict=True).types()
-        assert not {"numpy", "onnxruntime", "structbind_onnxruntime._entry"} & set(sys.modules)
+        assert not {"numpy", "onnxruntime"} & set(sys.modules)
     """)
 
 

@@ -5,7 +5,7 @@ from structbind_onnxruntime import _declarations
 from structbind_onnxruntime._ownership import BaseKernelInfo
 
 
-@sb.hookimpl
+@sb.hookimpl(tryfirst=True)
 def structbind_types() -> dict[str, object]:
     declared = {
         name: type_ for name, type_ in vars(_declarations).items() if name.startswith("Ort")
