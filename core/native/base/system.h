@@ -5,10 +5,14 @@
 
 #include "base/base.h"
 
-/* `size` zeroed bytes, or NULL. A size of 0 still has an address. C's `free` releases them, unless
- * `alignment` is past SYSTEM_FREE_ALIGNMENT: then only system_free_aligned does. */
+/* `size` zeroed bytes, or NULL. One more is reserved, so the address just past them belongs to no
+ * other allocation. C's `free` releases them, unless `alignment` is past SYSTEM_FREE_ALIGNMENT:
+ * then only system_free_aligned does. */
 char *system_allocate(size_t size, size_t alignment);
 void system_free_aligned(char *data);
+
+/* How many bytes, at least, are at an address that C's `free` takes. */
+size_t system_allocated_size(void *data);
 
 #ifdef _WIN32
 #define SYSTEM_FREE_ALIGNMENT ((size_t)16)

@@ -5,11 +5,16 @@
 
 #include <dlfcn.h>
 #include <link.h>
+#include <malloc.h>
 #include <pthread.h>
 #include <sys/auxv.h>
 #include <unistd.h>
 
 #define LONGEST_VERSIONED_NAME 4096
+
+size_t system_allocated_size(void *data) {
+    return malloc_usable_size(data);
+}
 
 int system_physical_memory(PhysicalMemory *memory) {
     const char *path = "/proc/self/statm";

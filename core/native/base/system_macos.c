@@ -5,8 +5,13 @@
 
 #include <dlfcn.h>
 #include <mach/mach.h>
+#include <malloc/malloc.h>
 #include <pthread.h>
 #include <unistd.h>
+
+size_t system_allocated_size(void *data) {
+    return malloc_size(data);
+}
 
 int system_physical_memory(PhysicalMemory *memory) {
     task_vm_info_data_t task;

@@ -20,9 +20,9 @@ static char *allocate_zeroed(size_t size, size_t alignment) {
             return NULL;
         }
     } else if (size > SMALL_BLOCK) {
-        return calloc(1, size);
+        return calloc(1, size + 1);
     } else {
-        /* glibc's calloc skips the thread cache. The extra byte keeps a size of 0 from NULL. */
+        /* glibc's calloc skips the thread cache. */
         data = malloc(size + 1);
     }
     return data ? memset(data, 0, size) : NULL;

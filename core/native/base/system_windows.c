@@ -28,6 +28,10 @@ void system_free_aligned(char *data) {
     _aligned_free(data);
 }
 
+size_t system_allocated_size(void *data) {
+    return _msize(data);
+}
+
 int system_physical_memory(PhysicalMemory *memory) {
     /* PROCESS_MEMORY_COUNTERS_EX2, which older headers lack. A Windows from before 2023 leaves the
      * private working set alone, and then the shared pages count too. */
