@@ -8,7 +8,7 @@ INTERPRETER := $(shell $(ASK) || PYENV_VERSION=$(PYTHON:python%=%) $(ASK))
 ifeq ($(INTERPRETER),)
 $(error cannot run Python $(PYTHON); install it, or give its path as PYTHON=)
 endif
-VENV := .venv-$(shell $(INTERPRETER) -c 'import sys; print("%d.%d" % sys.version_info[:2])')
+VENV := .venv-$(shell $(INTERPRETER) -c 'import sys; print("%d.%d" % sys.version_info[:2] + sys.abiflags)')
 else
 INTERPRETER := python3
 VENV := .venv

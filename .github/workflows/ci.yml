@@ -14,26 +14,67 @@ jobs:
     runs-on: ubuntu-24.04
     # The drivers and headers that the tests expect are Debian 12's.
     container: python:${{ matrix.python }}-bookworm
-    timeout-minutes: 20
+    timeout-minutes: 30
     strategy:
       fail-fast: false
       matrix:
-        python: ["3.11", "3.12", "3.13", "3.14"]
+        python: ["3.11", "3.12", "3.13", "3.14", "3.15"]
     steps:
       - uses: actions/checkout@v4
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - run: make test PYTHON=${{ matrix.python }}
 
-  compiled-wheels:
-    runs-on: ubuntu-24.04
+  # The core's and the registry's tests, and a Python operator, on each platform's own hardware.
+  test-platforms:
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 30
     strategy:
+      fail-fast: false
       matrix:
+        os: [ubuntu-24.04-arm, windows-2025, macos-15]
+        python: ["3.11", "3.14"]
+        include:
+          - { os: ubuntu-24.04, python: "3.14t" }
+    env:
+      ORT_DISABLE_TELEMETRY: "1"
+      # Free-threaded Python would switch the GIL on anyway, with a warning.
+      PYTHON_GIL: "1"
+      STRUCTBIND_TEST_SIGNATURES: "1000"
+    defaults:
+      run:
+        shell: bash
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: ${{ matrix.python }}
+      - name: Give MinGW-w64 the name that the tests use
+        if: runner.os == 'Windows'
+        run: cp "$(command -v gcc).exe" "$(dirname "$(command -v gcc)")/cc.exe"
+      - run: grep -o '"[a-z-]*==[0-9.]*"' pyproject.toml | tr -d '"' >pins.txt
+      - run: >-
+          python -m pip install --constraint pins.txt './core[generate,numpy]'
+          ./plugins/bullet_opencl ./plugins/jocl_sizeof ./plugins/vulkan_amd
+          './plugins/onnxruntime[runtime]' cffi hypothesis onnx pytest pytest-xdist setuptools
+      - run: structbind probe
+      - run: python -m pytest -q -n auto -p tests.platforms.skips tests/{core,memory,registry,cli,ort,platforms}
+
+  compiled-wheels:
+    runs-on: ${{ matrix.os }}
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [ubuntu-24.04, ubuntu-24.04-arm, windows-2025, macos-15]
         package: [core, plugins/onnxruntime]
     steps:
       - uses: actions/checkout@v4
+      # On Windows setup.py chooses MinGW-w64, which the runner has. MSVC cannot build the core.
       - run: pipx run --spec "$(grep -o 'cibuildwheel==[0-9.]*' pyproject.toml)" cibuildwheel ${{ matrix.package }}
+        shell: bash
         env:
-          CIBW_BUILD: cp311-manylinux_x86_64 cp312-manylinux_x86_64 cp313-manylinux_x86_64 cp314-manylinux_x86_64
+          CIBW_ARCHS: auto64
+          CIBW_BUILD: cp311-* cp312-* cp313-* cp314-* cp314t-* cp315-*
+          CIBW_SKIP: "*-musllinux_*"
       - uses: actions/upload-artifact@v4
         with:
           name: wheels-${{ strategy.job-index }}
