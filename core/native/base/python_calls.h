@@ -8,6 +8,8 @@
     X(TARGET, "target") \
     /* Codec: Whether memory that holds another type may be used as this one. */ \
     X(ACCEPTS, "accepts") \
+    /* Codec: The message for a value of another type, which says how two of one name differ. */ \
+    X(MISMATCH, "mismatch") \
     /* Codec: A view of another library's object, to use as a pointer. */ \
     X(ADAPT, "adapt") \
     /* Codec: The codec of an array of this type. */ \

@@ -19,6 +19,8 @@ static const struct {
     [KIND_FLOAT64] = {"float64", IS_NUMBER | IS_FLOATING},
     [KIND_FLOAT16] = {"float16", IS_NUMBER | IS_FLOATING},
     [KIND_LONG_DOUBLE] = {"long double", IS_NUMBER | IS_FLOATING},
+    [KIND_COMPLEX64] = {"complex64", IS_NUMBER},
+    [KIND_COMPLEX128] = {"complex128", IS_NUMBER},
     [KIND_BOOL] = {"bool", IS_NUMBER},
     [KIND_BITS] = {"bits", IS_NUMBER},
     [KIND_SWAPPED] = {"swapped", IS_NUMBER},
@@ -34,6 +36,7 @@ static const struct {
     [KIND_OPAQUE] = {"opaque", 0},
 };
 
+static uint64_t last_serial;
 static Field *no_fields[1];
 static PyObject *codec_attribute;
 static PyObject *scalar_codecs; /* id of a scalar alias -> its codec; the aliases never die. */
@@ -64,18 +67,6 @@ Codec *codec_resolve(Codec *pointer) {
     PyObject *element = call_python(PYTHON_TARGET, pointer);
     Py_XDECREF(element);
     return element ? pointer->element : NULL;
-}
-
-/* Whether memory that holds `given` may be used as `wanted`; -1 for an exception. */
-int codec_accepts(Codec *wanted, Codec *given) {
-    bool plain = wanted->is_integer || wanted->is_float || wanted->kind == KIND_BOOL;
-    if (wanted == given || (plain && wanted->kind == given->kind)) {
-        return 1;
-    }
-    PyObject *answer = call_python(PYTHON_ACCEPTS, wanted, given);
-    int accepted = answer ? PyObject_IsTrue(answer) : -1;
-    Py_XDECREF(answer);
-    return accepted;
 }
 
 /* `Pointer[T]` is also a constructor, so finding a class that already exists must be cheap. */
@@ -120,6 +111,7 @@ static int codec_init(Codec *self, PyObject *args, PyObject *Py_UNUSED(keywords)
     if (!PyArg_ParseTuple(args, "snn", &kind, &self->size, &self->alignment)) {
         return -1;
     }
+    self->serial = ++last_serial;
     self->table = self->table ? self->table : no_fields;
     for (Kind candidate = 0; candidate < Py_ARRAY_LENGTH(KINDS); candidate++) {
         if (strcmp(kind, KINDS[candidate].name) == 0) {
@@ -172,6 +164,16 @@ static int codec_set_fields(Codec *self, PyObject *fields, void *Py_UNUSED(closu
     return 0;
 }
 
+/* Makes `count` the length of `field`. Both are among this struct's own fields. */
+static PyObject *codec_count_by(Codec *Py_UNUSED(self), PyObject *args) {
+    PyObject *field, *count;
+    if (!PyArg_ParseTuple(args, "OO", &field, &count)) {
+        return NULL;
+    }
+    ((Field *)field)->count = (Field *)count;
+    Py_RETURN_NONE;
+}
+
 static PyObject *codec_get_fields(Codec *self, void *Py_UNUSED(closure)) {
     return self->fields ? Py_NewRef(self->fields) : PyTuple_New(0);
 }
@@ -192,6 +194,7 @@ static int codec_traverse(Codec *self, visitproc visit, void *arg) {
     Py_VISIT(self->defaults);
     Py_VISIT(self->members);
     Py_VISIT(self->derived);
+    Py_VISIT(self->signature);
     return 0;
 }
 
@@ -204,6 +207,7 @@ static int codec_clear(Codec *self) {
     Py_CLEAR(self->defaults);
     Py_CLEAR(self->members);
     Py_CLEAR(self->derived);
+    Py_CLEAR(self->signature);
     return 0;
 }
 
@@ -222,12 +226,19 @@ static PyMemberDef codec_members[] = {
     {"flexible", T_OBJECT, offsetof(Codec, flexible), 0, NULL},
     {"members", T_OBJECT, offsetof(Codec, members), 0, NULL},
     {"derived", T_OBJECT, offsetof(Codec, derived), 0, NULL},
+    {"signature", T_OBJECT, offsetof(Codec, signature), 0, NULL},
+    {"bit_width", T_INT, offsetof(Codec, bit_width), 0, NULL},
     {"shift", T_INT, offsetof(Codec, shift), 0, NULL},
     {"big_endian", T_BOOL, offsetof(Codec, big_endian), 0, NULL},
     {"holds_pointers", T_BOOL, offsetof(Codec, holds_pointers), 0, NULL},
     {"open_ended", T_BOOL, offsetof(Codec, open_ended), 0, NULL},
     {"direct", T_BOOL, offsetof(Codec, direct), 0, NULL},
     {"variadic", T_BOOL, offsetof(Codec, variadic), 0, NULL},
+    {0},
+};
+
+static PyMethodDef codec_methods[] = {
+    {"count_by", METHOD(codec_count_by), METH_VARARGS, NULL},
     {0},
 };
 
@@ -248,6 +259,7 @@ PyTypeObject CodecType = {
     .tp_traverse = (traverseproc)codec_traverse,
     .tp_clear = (inquiry)codec_clear,
     .tp_dealloc = (destructor)codec_dealloc,
+    .tp_methods = codec_methods,
     .tp_members = codec_members,
     .tp_getset = codec_properties,
 };

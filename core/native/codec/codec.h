@@ -21,6 +21,8 @@ typedef enum {
     KIND_FLOAT64,
     KIND_FLOAT16,
     KIND_LONG_DOUBLE,
+    KIND_COMPLEX64,
+    KIND_COMPLEX128,
     KIND_BOOL,
     KIND_BITS,
     KIND_SWAPPED,
@@ -39,36 +41,40 @@ typedef enum {
 typedef struct Codec Codec;
 
 /* A struct's member, or a parameter and its place in a call frame. */
-typedef struct {
+typedef struct Field {
     PyObject_HEAD
     PyObject *name; /* Interned. */
     PyObject *label;
     Codec *codec;
     Py_ssize_t offset;
+    struct Field
+        *count; /* The member that holds this one's length, or NULL. Borrowed from the struct. */
 } Field;
 
 struct Codec {
     PyObject_HEAD
     Kind kind;
-    bool is_number;  /* It reads as an int, a float, a bool or an enum's member. */
+    bool is_number;  /* It reads as an int, a float, a complex, a bool or an enum's member. */
     bool is_integer; /* These three are only for a whole number or float of this machine, */
     bool is_signed;  /* not for the enums, bitfields and byte orders that wrap one. */
     bool is_float;
     Py_ssize_t size;
     Py_ssize_t alignment;
-    Py_ssize_t length;  /* Elements (UNKNOWN if flexible; the least, for a pointer), bits, or frame
-                           bytes. */
+    Py_ssize_t length;  /* An array's elements; UNKNOWN if it is flexible. */
     PyTypeObject *type; /* The class of the values read. */
     Codec *element;   /* What an array holds, a pointer aims at, a number wraps or a call gives. */
     PyObject *fields; /* A tuple of Field. */
     Field **table;    /* The same fields, hashed by the identity of their names. */
     size_t mask;
-    Field *flexible;   /* The struct's flexible array member. */
-    Block *defaults;   /* One struct as new memory gets it; NULL for zeros. */
-    PyObject *members; /* An enum's members by value. */
-    PyObject *derived; /* Generic class -> that class over this type. */
-    int shift;         /* A bitfield's first bit in its first byte. */
-    bool big_endian;   /* A bitfield counts from the high bit. */
+    Field *flexible;     /* The struct's flexible array member. */
+    Block *defaults;     /* One struct as new memory gets it; NULL for zeros. */
+    PyObject *members;   /* An enum's members by value. */
+    PyObject *derived;   /* Generic class -> that class over this type. */
+    PyObject *signature; /* A function's parameters and result, which only the calls room reads. */
+    uint64_t serial;     /* No other codec has this number, even after this one is collected. */
+    int bit_width;
+    int shift;       /* A bitfield's first bit in its first byte. */
+    bool big_endian; /* A bitfield counts from the high bit. */
     bool holds_pointers;
     bool open_ended; /* A struct that ends in a flexible array, at any depth. */
     bool direct;     /* A signature that needs no libffi. */
@@ -79,7 +85,6 @@ extern PyTypeObject CodecType;
 
 Codec *codec_of_class(PyTypeObject *type, Kind kind);
 Codec *codec_resolve(Codec *pointer);
-int codec_accepts(Codec *wanted, Codec *given);
 PyObject *codec_class_getitem(PyObject *generic, PyObject *item);
 
 static inline Codec *codec_element(Codec *codec) {
@@ -88,6 +93,11 @@ static inline Codec *codec_element(Codec *codec) {
 
 static inline bool codec_is_byte(const Codec *codec) {
     return codec->kind == KIND_INT8 || codec->kind == KIND_UINT8 || codec->kind == KIND_VOID;
+}
+
+/* Whether this is `const wchar_t *`, given that it is a string. */
+static inline bool codec_is_wide(const Codec *string) {
+    return string->element->size > 1;
 }
 
 static inline Field *codec_find_field(const Codec *codec, const PyObject *name) {
@@ -99,9 +109,19 @@ static inline Field *codec_find_field(const Codec *codec, const PyObject *name) 
     }
 }
 
-/* text.c */
+/* compatibility.c */
+
+/* Whether memory that holds `given` may be used as `wanted`; -1 for an exception. */
+int codec_accepts(Codec *wanted, Codec *given);
+/* Raises TypeError for a value of the type `given`, and gives -1. */
+int raise_type_mismatch(PyObject *label, Codec *wanted, Codec *given);
+
+/* text.c. `string` is the codec of a CString or a WString. */
 
 PyObject *decode_text(const char *data, Py_ssize_t limit);
 PyObject *encode_text(PyObject *text, PyObject *label);
+Py_ssize_t wide_text_length(const char *data, Py_ssize_t limit);
+PyObject *decode_string(const Codec *string, const char *data, Py_ssize_t limit);
+PyObject *decode_characters(const Codec *string, const char *data, Py_ssize_t count);
 
 #endif

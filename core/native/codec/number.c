@@ -1,4 +1,4 @@
-/* Numbers: integers, floats, bools, bitfields, other byte orders and enums. */
+/* Numbers: integers, floats, complex numbers, bools, bitfields, other byte orders and enums. */
 #include "codec/numbers.h"
 
 /* x87 stores 10 bytes and leaves the rest of a long double undefined. */
@@ -8,9 +8,17 @@ static uint64_t low_bits(int count) {
     return count >= 64 ? UINT64_MAX : ((uint64_t)1 << count) - 1;
 }
 
-static void reverse(unsigned char *to, const unsigned char *from, Py_ssize_t size) {
-    for (Py_ssize_t i = 0; i < size; i++) {
-        to[i] = from[size - 1 - i];
+static bool is_complex(const Codec *codec) {
+    return codec->kind == KIND_COMPLEX64 || codec->kind == KIND_COMPLEX128;
+}
+
+/* Changes a number's byte order. The two parts of a complex number keep their places. */
+static void swap_bytes(const Codec *codec, unsigned char *to, const unsigned char *from) {
+    Py_ssize_t part = is_complex(codec) ? codec->size / 2 : codec->size;
+    for (Py_ssize_t start = 0; start < codec->size; start += part) {
+        for (Py_ssize_t i = 0; i < part; i++) {
+            to[start + i] = from[start + part - 1 - i];
+        }
     }
 }
 
@@ -21,16 +29,16 @@ typedef struct {
 
 static Piece piece_at(const Codec *codec, int done) {
     int bit = codec->shift + done;
-    int width = Py_MIN(8 - bit % 8, (int)codec->length - done);
+    int width = Py_MIN(8 - bit % 8, codec->bit_width - done);
     if (codec->big_endian) {
-        return (Piece){bit / 8, 8 - bit % 8 - width, (int)codec->length - done - width, width};
+        return (Piece){bit / 8, 8 - bit % 8 - width, codec->bit_width - done - width, width};
     }
     return (Piece){bit / 8, bit % 8, done, width};
 }
 
 static PyObject *decode_bits(const Codec *codec, const unsigned char *data) {
     uint64_t value = 0;
-    for (int done = 0; done < codec->length;) {
+    for (int done = 0; done < codec->bit_width;) {
         Piece piece = piece_at(codec, done);
         value |= ((data[piece.byte] >> piece.in_byte) & low_bits(piece.width)) << piece.in_value;
         done += piece.width;
@@ -38,14 +46,14 @@ static PyObject *decode_bits(const Codec *codec, const unsigned char *data) {
     if (codec->element->kind == KIND_BOOL) {
         return PyBool_FromLong(value != 0);
     }
-    if (codec->element->is_signed && value >> (codec->length - 1)) {
-        return PyLong_FromLongLong((int64_t)(value | ~low_bits((int)codec->length)));
+    if (codec->element->is_signed && value >> (codec->bit_width - 1)) {
+        return PyLong_FromLongLong((int64_t)(value | ~low_bits(codec->bit_width)));
     }
     return PyLong_FromUnsignedLongLong(value);
 }
 
 static void write_bits(const Codec *codec, unsigned char *data, uint64_t value) {
-    for (int done = 0; done < codec->length;) {
+    for (int done = 0; done < codec->bit_width;) {
         Piece piece = piece_at(codec, done);
         uint64_t mask = low_bits(piece.width) << piece.in_byte;
         uint64_t bits = (value >> piece.in_value) << piece.in_byte;
@@ -92,12 +100,16 @@ PyObject *number_decode(Codec *codec, const char *data) {
         return PyFloat_FromDouble(READ(double, data));
     case KIND_LONG_DOUBLE:
         return PyFloat_FromDouble((double)READ(long double, data));
+    case KIND_COMPLEX64:
+        return PyComplex_FromDoubles(READ(float, data), READ(float, data + sizeof(float)));
+    case KIND_COMPLEX128:
+        return PyComplex_FromDoubles(READ(double, data), READ(double, data + sizeof(double)));
     case KIND_BOOL:
         return PyBool_FromLong(*data != 0);
     case KIND_BITS:
         return decode_bits(codec, (const unsigned char *)data);
     case KIND_SWAPPED:
-        reverse(number.bytes, (const unsigned char *)data, codec->size);
+        swap_bytes(codec->element, number.bytes, (const unsigned char *)data);
         return number_decode(codec->element, (const char *)number.bytes);
     default:
         return decode_enum(codec, data);
@@ -119,8 +131,8 @@ static int raise_out_of_range(Codec *codec, PyObject *value, PyObject *label, in
                               uint64_t high) {
     PyObject *given = describe_number(value);
     PyObject *holds = codec->kind != KIND_BITS ? PyObject_Str((PyObject *)codec)
-                      : codec->length == 1     ? PyUnicode_FromString("1 bit")
-                                               : PyUnicode_FromFormat("%zd bits", codec->length);
+                      : codec->bit_width == 1  ? PyUnicode_FromString("1 bit")
+                                               : PyUnicode_FromFormat("%d bits", codec->bit_width);
     if (given && holds) {
         PyErr_Format(PyExc_OverflowError, "%S holds %U (%lld to %llu); got %U", label, holds,
                      (long long)low, (unsigned long long)high, given);
@@ -138,8 +150,9 @@ static bool is_numpy_bool(PyObject *value) {
 static int encode_integer(Codec *codec, PyObject *value, PyObject *label, Number *number) {
     const Codec *whole = codec->kind == KIND_BITS ? codec->element : codec;
     Kind kind = whole->kind;
-    int width =
-        kind == KIND_BOOL ? 1 : (int)(codec->kind == KIND_BITS ? codec->length : 8 * codec->size);
+    int width = kind == KIND_BOOL
+                    ? 1
+                    : (int)(codec->kind == KIND_BITS ? codec->bit_width : 8 * codec->size);
     bool is_signed = whole->is_signed;
     uint64_t high = low_bits(width - is_signed);
     int64_t low = is_signed ? -(int64_t)high - 1 : 0;
@@ -169,27 +182,53 @@ static int encode_integer(Codec *codec, PyObject *value, PyObject *label, Number
     return status;
 }
 
-/* A Decimal or a long double that is too large converts to infinity without an error. */
-static int check_infinite(PyObject *value, double real) {
-    PyObject *infinity = PyFloat_FromDouble(real);
-    int same = infinity ? PyObject_RichCompareBool(value, infinity, Py_EQ) : -1;
-    Py_XDECREF(infinity);
+/* Replaces Python's OverflowError with one that gives the range. Other errors are left alone. */
+static int explain_overflow(Codec *codec, PyObject *value, PyObject *label) {
+    if (!PyErr_ExceptionMatches(PyExc_OverflowError)) {
+        return -1;
+    }
+    PyErr_Clear();
+    const char *high = "1.8e+308";
+    if (codec->kind == KIND_FLOAT16) {
+        high = "65504";
+    } else if (codec->kind == KIND_FLOAT32 || codec->kind == KIND_COMPLEX64) {
+        high = "3.4e+38";
+    }
+    PyObject *given = describe_number(value);
+    if (given) {
+        PyErr_Format(PyExc_OverflowError, "%S holds %S (-%s to %s); got %U", label, codec, high,
+                     high, given);
+        Py_DECREF(given);
+    }
+    return -1;
+}
+
+/* A Decimal or a long double that is too large converts to infinity without an error. So raise
+ * OverflowError unless the value really equals `converted`, whose reference is taken over. */
+static int check_infinite(PyObject *value, PyObject *converted) {
+    int same = converted ? PyObject_RichCompareBool(value, converted, Py_EQ) : -1;
+    Py_XDECREF(converted);
     if (same == 0) {
         PyErr_SetNone(PyExc_OverflowError);
     }
     return same > 0 ? 0 : -1;
 }
 
-static int encode_float(Codec *codec, PyObject *value, PyObject *label, Number *number) {
+static bool converts_to_float(PyObject *value) {
     PyNumberMethods *methods = Py_TYPE(value)->tp_as_number;
-    if (methods == NULL || (methods->nb_float == NULL && methods->nb_index == NULL) ||
-        PyComplex_Check(value)) {
+    return methods && (methods->nb_float || methods->nb_index);
+}
+
+static int encode_float(Codec *codec, PyObject *value, PyObject *label, Number *number) {
+    /* numpy's complex numbers convert to a float by dropping their imaginary part. */
+    bool is_numpy_complex = strncmp(Py_TYPE(value)->tp_name, "numpy.complex", 13) == 0;
+    if (!converts_to_float(value) || PyComplex_Check(value) || is_numpy_complex) {
         return raise_wrong_type(label, "a float", value);
     }
     double real = PyFloat_AsDouble(value);
     int status = real == -1.0 && PyErr_Occurred() ? -1 : 0;
     if (status == 0 && isinf(real) && !PyFloat_Check(value)) {
-        status = check_infinite(value, real);
+        status = check_infinite(value, PyFloat_FromDouble(real));
     }
     if (status == 0 && codec->kind == KIND_FLOAT16) {
         status = PyFloat_Pack2(real, (char *)number->bytes, 1);
@@ -200,19 +239,29 @@ static int encode_float(Codec *codec, PyObject *value, PyObject *label, Number *
     } else if (codec->kind == KIND_LONG_DOUBLE) {
         memcpy(number->bytes, &(long double){real}, LONG_DOUBLE_BYTES);
     }
-    if (status < 0 && PyErr_ExceptionMatches(PyExc_OverflowError)) {
-        PyErr_Clear();
-        const char *high = codec->kind == KIND_FLOAT16   ? "65504"
-                           : codec->kind == KIND_FLOAT32 ? "3.4e+38"
-                                                         : "1.8e+308";
-        PyObject *given = describe_number(value);
-        if (given) {
-            PyErr_Format(PyExc_OverflowError, "%S holds %S (-%s to %s); got %U", label, codec, high,
-                         high, given);
-            Py_DECREF(given);
-        }
+    return status < 0 ? explain_overflow(codec, value, label) : 0;
+}
+
+static int encode_complex(Codec *codec, PyObject *value, PyObject *label, Number *number) {
+    if (!PyComplex_Check(value) && !converts_to_float(value) &&
+        !PyObject_HasAttrString((PyObject *)Py_TYPE(value), "__complex__")) {
+        return raise_wrong_type(label, "a complex", value);
     }
-    return status;
+    Py_complex parts = PyComplex_AsCComplex(value);
+    int status = parts.real == -1.0 && PyErr_Occurred() ? -1 : 0;
+    bool has_nan = isnan(parts.real) || isnan(parts.imag);
+    bool has_infinity = isinf(parts.real) || isinf(parts.imag);
+    if (status == 0 && has_infinity && !has_nan && !PyComplex_Check(value)) {
+        status = check_infinite(value, PyComplex_FromCComplex(parts));
+    }
+    char *bytes = (char *)number->bytes;
+    if (codec->kind == KIND_COMPLEX128) {
+        memcpy(bytes, &parts.real, sizeof(double));
+        memcpy(bytes + sizeof(double), &parts.imag, sizeof(double));
+    } else if (status == 0 && (status = PyFloat_Pack4(parts.real, bytes, 1)) == 0) {
+        status = PyFloat_Pack4(parts.imag, bytes + sizeof(float), 1);
+    }
+    return status < 0 ? explain_overflow(codec, value, label) : 0;
 }
 
 int number_encode(Codec *codec, PyObject *value, PyObject *label, Number *number) {
@@ -223,8 +272,11 @@ int number_encode(Codec *codec, PyObject *value, PyObject *label, Number *number
     if (codec->kind == KIND_SWAPPED) {
         Number native;
         int status = number_encode(codec->element, value, label, &native);
-        reverse(number->bytes, native.bytes, codec->size);
+        swap_bytes(codec->element, number->bytes, native.bytes);
         return status;
+    }
+    if (is_complex(codec)) {
+        return encode_complex(codec, value, label, number);
     }
     if (codec->is_float) {
         return encode_float(codec, value, label, number);

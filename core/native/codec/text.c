@@ -1,4 +1,4 @@
-/* Text, as UTF-8 that ends in a NUL. */
+/* Text: UTF-8 in `char`, or the machine's own encoding in `wchar_t`. */
 #include "codec/codec.h"
 
 /* Reads up to a NUL or `limit`, which may be UNKNOWN. Bytes that are not UTF-8 survive. */
@@ -18,4 +18,30 @@ PyObject *encode_text(PyObject *text, PyObject *label) {
         Py_CLEAR(bytes);
     }
     return bytes;
+}
+
+/* The characters before the first NUL, or in all of `limit` bytes. The limit may be UNKNOWN. */
+Py_ssize_t wide_text_length(const char *data, Py_ssize_t limit) {
+    Py_ssize_t most = (limit == UNKNOWN ? PY_SSIZE_T_MAX : limit) / (Py_ssize_t)sizeof(wchar_t);
+    Py_ssize_t length = 0;
+    while (length < most && READ(wchar_t, data + length * sizeof(wchar_t)) != 0) {
+        length++;
+    }
+    return length;
+}
+
+/* Reads up to a NUL or `limit` bytes. The limit may be UNKNOWN. */
+PyObject *decode_string(const Codec *string, const char *data, Py_ssize_t limit) {
+    if (codec_is_wide(string)) {
+        return decode_characters(string, data, wide_text_length(data, limit));
+    }
+    return decode_text(data, limit);
+}
+
+/* Reads exactly `count` of `char` or of `wchar_t`, NULs included. */
+PyObject *decode_characters(const Codec *string, const char *data, Py_ssize_t count) {
+    if (codec_is_wide(string)) {
+        return PyUnicode_FromWideChar((const wchar_t *)(const void *)data, count);
+    }
+    return PyUnicode_DecodeUTF8(data, count, "surrogateescape");
 }

@@ -39,7 +39,7 @@ from structbind._types.array import Array
 from structbind._types.buffer import StructBuffer
 from structbind._types.opaque import Opaque
 from structbind._types.operations import addressof, allocate, asdict, close, dtype, pointer
-from structbind._types.pointer import CString, Mut, Pointer, Ref, VoidPtr
+from structbind._types.pointer import CString, Mut, Pointer, Ref, VoidPtr, WString
 from structbind._types.scalars import (
     c_bool,
     c_char,
@@ -54,6 +54,8 @@ from structbind._types.scalars import (
     c_ulong,
     c_ulonglong,
     c_ushort,
+    complex64,
+    complex128,
     float16,
     float32,
     float64,
@@ -121,6 +123,7 @@ __all__ = [
     "VarArgs",
     "Vector",
     "VoidPtr",
+    "WString",
     "addressof",
     "alignof",
     "allocate",
@@ -139,6 +142,8 @@ __all__ = [
     "c_ulonglong",
     "c_ushort",
     "close",
+    "complex64",
+    "complex128",
     "describe",
     "dtype",
     "float16",

@@ -24,6 +24,8 @@ class Codec:
     flexible: Field | None
     members: dict[int, Any]
     derived: dict[object, Any]
+    signature: Any
+    bit_width: int
     shift: int
     big_endian: bool
     holds_pointers: bool
@@ -31,6 +33,7 @@ class Codec:
     direct: bool
     variadic: bool
     def __init__(self, kind: str, size: int, alignment: int, /) -> None: ...
+    def count_by(self, field: Field, count: Field, /) -> None: ...
     @property
     def kind(self) -> str: ...
     @property

@@ -2,18 +2,27 @@
 
 C holds the part that every access needs. These subclasses add the type's declaration and the
 slow paths, which C calls by name. A codec that is made from another is cached in that one's
-`derived`, so both are collected together.
+`derived`, so both are collected together. Arrays and vectors are cached weakly, because a program
+can ask for any number of lengths.
 """
 
 from __future__ import annotations
 
 import enum
-from functools import lru_cache
+from collections.abc import Callable, Sequence
 from typing import Any
+from weakref import WeakSet, WeakValueDictionary
 
 from structbind import _native
 from structbind._close_matches import did_you_mean
-from structbind._codecs import provided
+from structbind._codecs import identity, provided
+from structbind._codecs.kinds import ADDRESSES as ADDRESSES
+from structbind._codecs.kinds import BYTES as BYTES
+from structbind._codecs.kinds import FLOATS as FLOATS
+from structbind._codecs.kinds import INTEGERS as INTEGERS
+from structbind._codecs.kinds import NUMBERS as NUMBERS
+from structbind._codecs.kinds import innermost as innermost
+from structbind._codecs.kinds import without_enum as without_enum
 from structbind._errors import LayoutError
 from structbind._layout import ctype as c
 from structbind._layout.placement import integer_of, measure
@@ -21,11 +30,6 @@ from structbind._layout.targets import HOST
 
 # What C gives as the length of memory that came from C.
 UNKNOWN = -1
-
-INTEGERS = frozenset(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64))
-FLOATS = frozenset({"float16", "float32", "float64", "long double"})
-BYTES = frozenset({"int8", "uint8", "void"})
-ADDRESSES = frozenset({"pointer", "string", "function"})
 
 
 class Codec(_native.Codec):
@@ -54,10 +58,20 @@ class Codec(_native.Codec):
     def accepts(self, given: Codec) -> bool:
         """Whether memory that holds `given` may be used as this type."""
         given = without_enum(given)
-        kinds = {self.kind, given.kind}
-        if self.kind in ("text", "bytes", "swapped"):
-            return (self.kind, self.size, self.element) == (given.kind, given.size, given.element)
-        return kinds <= BYTES or (len(kinds) == 1 and kinds <= INTEGERS | FLOATS | {"bool"})
+        return {self.kind, given.kind} <= BYTES or identity.same_type(self, given)
+
+    def mismatch(self, given: Codec, label: object) -> str:
+        """The message for a value of the type `given`, which this type does not accept."""
+        return f"{label} takes {self}; got {given}{identity.explain(self, given)}"
+
+    def target(self) -> Codec:
+        """What a pointer points to, or what an array holds."""
+        element: Codec = self.element
+        return element
+
+    def parts(self) -> tuple[Codec | None, Sequence[Codec], bool]:
+        """A function pointer's result and parameters, and whether it is variadic."""
+        return self.element, [field.codec for field in self.fields], self.variadic
 
     def export(self) -> tuple[bytes, int, tuple[int, ...]]:
         """The format, item size and inner shape of a buffer of these."""
@@ -75,16 +89,26 @@ class Codec(_native.Codec):
 
     def array(self, length: int | None) -> Codec:
         """An array of these; None is a flexible array, or any run of elements."""
-        key = "array", length
-        if key not in self.derived:
-            ctype = c.Array(self.ctype, length)
-            self.derived[key] = ArrayCodec(ctype, self, length, provided.array_class)
-        codec: Codec = self.derived[key]
+        if length is not None:
+            return self.run_of(("array", length), lambda: self._new_array(length))
+        if "array" not in self.derived:
+            self.derived["array"] = self._new_array(None)
+        codec: Codec = self.derived["array"]
         return codec
+
+    def _new_array(self, length: int | None) -> Codec:
+        return ArrayCodec(c.Array(self.ctype, length), self, length, provided.array_class)
+
+    def run_of(self, key: object, make: Callable[[], Codec]) -> Codec:
+        """An array or a vector of these: the one made for `key`, for as long as it is in use."""
+        if "runs" not in self.derived:
+            self.derived["runs"] = WeakValueDictionary()
+        runs: WeakValueDictionary[object, Codec] = self.derived["runs"]
+        return runs.get(key) or runs.setdefault(key, make())
 
     def swapped(self) -> Codec:
         """This type stored big-endian; itself if it has no byte order of its own."""
-        if self.size == 1 or self.kind not in INTEGERS | FLOATS:
+        if self.size == 1 or self.kind not in NUMBERS:
             return self
         return self._wrapped("swapped", f"big-endian {self}")
 
@@ -93,7 +117,7 @@ class Codec(_native.Codec):
         if self.kind == "swapped":
             self, big_endian = self.element, True
         codec = self._wrapped("bits", self.name, width, shift, big_endian)
-        codec.length, codec.shift, codec.big_endian = width, shift, big_endian
+        codec.bit_width, codec.shift, codec.big_endian = width, shift, big_endian
         return codec
 
     def _wrapped(self, kind: str, name: str, *details: object) -> Codec:
@@ -121,6 +145,8 @@ class ArrayCodec(Codec):
 
     def accepts(self, given: Codec) -> bool:
         same_shape = (given.kind, given.length, given.size) == ("array", self.length, self.size)
+        if given.kind in ("text", "bytes"):
+            return identity.same_type(self, given)
         return same_shape and self.element.accepts(given.element)
 
     def swapped(self) -> Codec:
@@ -150,8 +176,9 @@ class EnumCodec(Codec):
         return flags if flags == value else value
 
     def accepts(self, given: Codec) -> bool:
-        other_enum = given.kind == "enum" and given.type is not self.type
-        return not other_enum and self.element.accepts(given)
+        if given.kind == "enum":
+            return identity.same_type(self, given)
+        return bool(self.element.accepts(given))
 
     def swapped(self) -> Codec:
         return EnumCodec(self.ctype, self.type, self.element.swapped())
@@ -164,15 +191,19 @@ class ClassCodec(Codec):
     """A struct, a union or an opaque type: what a class statement declares.
 
     `base` is the codec that it extends. `overlapping` names the fields that share memory with
-    another. `defaults` holds the declared values. `awaited_by` names the classes whose pointers
-    named this one before it existed.
+    another. `defaults` holds the declared values. `counts` gives, for each field that has a
+    Length by name, the field that it names. `same_as` holds the other declarations of this C type
+    that were met so far. `awaited_by` names the classes whose pointers named this one before it
+    existed.
     """
 
-    __slots__ = ("awaited_by", "base", "defaults", "options", "overlapping")
+    __slots__ = ("awaited_by", "base", "counts", "defaults", "options", "overlapping", "same_as")
 
     def __init__(self, ctype: c.CType, name: str, base: ClassCodec | None) -> None:
         super().__init__("opaque" if ctype.kind == "opaque" else "struct", ctype, name)
         self.base = base
+        self.counts: dict[str, str] = {}
+        self.same_as: WeakSet[Codec] | None = None
         self.awaited_by: frozenset[str] = frozenset()
         self.overlapping: frozenset[str] = frozenset()
         self.defaults: dict[str, object] = {}
@@ -185,7 +216,7 @@ class ClassCodec(Codec):
 
     def accepts(self, given: Codec | None) -> bool:
         while isinstance(given, ClassCodec):
-            if given.ctype is self.ctype:
+            if identity.same_type(self, given):
                 return True
             given = given.base
         return False
@@ -200,12 +231,16 @@ class FullText(str):
         return str, (str(self),)
 
 
-@lru_cache(maxsize=1024)
+_CHAR = c.Scalar("char", "char", None)
+_texts: WeakValueDictionary[tuple[str, int], Codec] = WeakValueDictionary()
+
+
 def text_codec(kind: str, length: int) -> Codec:
     """`char[length]`, read as "text" or as "bytes"."""
-    char = c.Scalar("char", "char", None)
-    codec = Codec(kind, c.Array(char, length), f"char[{length}]")
-    codec.type = FullText
+    codec = _texts.get((kind, length))
+    if codec is None:
+        codec = _texts[kind, length] = Codec(kind, c.Array(_CHAR, length), f"char[{length}]")
+        codec.type = FullText
     return codec
 
 
@@ -242,19 +277,6 @@ def _stated_enum(name: str, values: list[int], storage: Codec) -> c.CType:
         if not low <= value <= high:
             raise LayoutError(f"{storage} holds {low} to {high}; {name} has the value {value}")
     return c.Scalar(name, scalar.rank, scalar.signed, "enum")
-
-
-def innermost(codec: Codec) -> Codec:
-    """The element of an array of any rank; any other codec itself."""
-    while codec.kind == "array":
-        codec = codec.element
-    return codec
-
-
-def without_enum(codec: Codec) -> Codec:
-    """What an enum is stored as; any other codec itself."""
-    stored: Codec = codec.element if codec.kind == "enum" else codec
-    return stored
 
 
 VOID = Codec("void", c.Incomplete("void"), "void")

@@ -65,4 +65,4 @@ class PointerCodec(Codec):
             target = self.target().ctype
         except LayoutError:
             return f"{self.spelling} *"
-        return "const char *" if self.kind == "string" else c.spell(target.name, "*")
+        return f"const {target.name} *" if self.kind == "string" else c.spell(target.name, "*")

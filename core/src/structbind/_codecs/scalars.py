@@ -9,6 +9,8 @@ _KINDS = {
     "float": "float32",
     "double": "float64",
     "long double": "long double",
+    "complex float": "complex64",
+    "complex double": "complex128",
 }
 
 # The name in Python and in C, the rank, and whether it is signed; None leaves that to the target.
@@ -43,6 +45,8 @@ _TABLE: list[tuple[str, str, Rank, bool | None]] = [
     ("float32", "float", "float", True),
     ("float64", "double", "double", True),
     ("c_longdouble", "long double", "long double", True),
+    ("complex64", "float _Complex", "complex float", True),
+    ("complex128", "double _Complex", "complex double", True),
 ]
 
 
@@ -59,6 +63,11 @@ class ScalarCodec(Codec):
 SCALARS: dict[str, Codec] = {
     name: ScalarCodec(name, Scalar(c_name, rank, signed)) for name, c_name, rank, signed in _TABLE
 }
+
+# Annotated[float16, uint16]. Python reads a float, and C sees an integer.
+HALF_IN_UINT16 = SCALARS["float16 in uint16"] = ScalarCodec(
+    "float16 in uint16", Scalar("uint16_t", "half", True, passed_as_integer=True)
+)
 
 # The codec of each public alias, such as sb.int32, by the alias's id. The aliases are never
 # collected, so their ids are never reused, and an id is much cheaper to hash than an alias.

@@ -14,6 +14,7 @@ from structbind._codecs.codec import (
     ADDRESSES,
     FLOATS,
     INTEGERS,
+    NUMBERS,
     UNKNOWN,
     ArrayCodec,
     Codec,
@@ -21,7 +22,7 @@ from structbind._codecs.codec import (
     innermost,
     text_codec,
 )
-from structbind._codecs.scalars import BY_ALIAS_ID
+from structbind._codecs.scalars import BY_ALIAS_ID, HALF_IN_UINT16
 from structbind._declare.markers import (
     Alternatives,
     ByteOrder,
@@ -43,6 +44,7 @@ Markers = dict[type[Marker], tuple[Any, ...]]
 
 _REMEDIES = {
     int: "int has no fixed width; use one such as sb.int32 or sb.c_int",
+    complex: "complex has no fixed width; use sb.complex64 or sb.complex128",
     float: "float has no fixed width; use sb.float32 or sb.float64",
     bool: "bool is no C type; use sb.c_bool",
     str: "str needs a size, as in Annotated[str, sb.Length(16)]; `const char *` is sb.CString",
@@ -158,12 +160,22 @@ def is_big_endian(what: str, order: object) -> bool:
 
 
 def vector_codec(
-    cls: type, element: Codec, length: int, align: int | None = None, name: str = ""
+    cls: type,
+    element: Codec,
+    length: int,
+    align: int | None = None,
+    name: str = "",
+    as_array: bool = False,
 ) -> Codec:
     scalar = element.ctype
     if element.kind not in INTEGERS | FLOATS or not isinstance(scalar, c.Scalar):
         raise LayoutError(f"a vector holds integers or floats; got {element}")
-    ctype: c.CType = c.Vector(name or f"{scalar.name} vector({min(length, 2**64)})", scalar, length)
+    ctype: c.CType = c.Vector(
+        name or f"{scalar.name} vector({min(length, 2**64)})",
+        scalar,
+        length,
+        passed_as_array=as_array,
+    )
     if align is not None:
         ctype = c.Aligned(ctype.name, ctype, align)
     codec = ArrayCodec(ctype, element, length, cls)
@@ -224,7 +236,9 @@ def _collect(metadata: tuple[object, ...], markers: Markers) -> Codec | None:
         elif isinstance(item, type) and issubclass(item, Marker):
             raise LayoutError(f"sb.{item.__name__} must be called: sb.{item.__name__}(...)")
         elif hasattr(item, "__metadata__"):
-            stated = _collect(item.__metadata__, markers) or stated
+            width = _collect(item.__metadata__, markers)
+            halved = stated and width and (stated.kind, width.kind) == ("float16", "uint16")
+            stated = HALF_IN_UINT16 if halved else width or stated
     return stated
 
 
@@ -283,15 +297,11 @@ def _array(
         raise LayoutError(f"sb.{next(iter(inner)).__name__} does not apply to an array's element")
     if cls is provided.array_class:
         return element.array(None if flexible else bounds[0])
-    key = cls, bounds[0]
-    if key not in element.derived:
-        element.derived[key] = vector_codec(cls, element, bounds[0])
-    codec: Codec = element.derived[key]
-    return codec
+    return element.run_of((cls, bounds[0]), lambda: vector_codec(cls, element, bounds[0]))
 
 
 def _ordered(codec: Codec, order: object) -> Codec:
-    if innermost(codec).kind not in INTEGERS | FLOATS | {"enum", "bool"}:
+    if innermost(codec).kind not in NUMBERS | {"enum", "bool"}:
         raise LayoutError(f"sb.ByteOrder applies to numbers and arrays of them; got {codec}")
     return codec.swapped() if is_big_endian("sb.ByteOrder", order) else codec
 

@@ -8,8 +8,7 @@ from typing import Any
 from structbind import _native
 from structbind._codecs.codec import (
     ADDRESSES,
-    FLOATS,
-    INTEGERS,
+    NUMBERS,
     UNKNOWN,
     ClassCodec,
     Codec,
@@ -17,12 +16,14 @@ from structbind._codecs.codec import (
 )
 from structbind._codecs.scalars import BY_ALIAS_ID
 from structbind._declare.annotations import Markers, is_big_endian, read, whole_number
+from structbind._declare.counts import count_name, link_counts
 from structbind._declare.markers import (
     ZERO,
     Align,
     Anonymous,
     Bits,
     ByteOrder,
+    Length,
     Name,
     Packed,
     refuse,
@@ -37,7 +38,7 @@ from structbind._native import Field
 
 OPTIONS = ("pack", "packed", "align", "byte_order", "name")
 
-_OF_FIELDS = Align, Anonymous, Bits, ByteOrder, Name, Packed
+_OF_FIELDS = Align, Anonymous, Bits, ByteOrder, Length, Name, Packed
 
 _Part = tuple[Member, Codec]
 
@@ -59,7 +60,8 @@ def declare(
     except LayoutError as error:
         raise LayoutError(f"{name}: {error}") from None
     inherited = {member.name: member for member, _ in fields_of(base.ctype, HOST)} if base else {}
-    parts = _parts(scope, annotations, inherited, options.get("byte_order"))
+    counts: dict[str, str] = {}
+    parts = _parts(scope, annotations, inherited, options.get("byte_order"), counts)
     if base and inherited:
         if parts and base.open_ended:
             raise LayoutError(
@@ -80,6 +82,8 @@ def declare(
     )
     codec.options = options
     _fill_in(codec, record, parts)
+    if counts or codec.counts:
+        link_counts(codec, codec.counts | counts)
     return codec
 
 
@@ -110,8 +114,13 @@ def is_class_variable(annotation: object) -> bool:
 
 
 def _parts(
-    scope: Scope, annotations: dict[str, Any], inherited: dict[str, Member], order: str | None
+    scope: Scope,
+    annotations: dict[str, Any],
+    inherited: dict[str, Member],
+    order: str | None,
+    counts: dict[str, str],
 ) -> list[_Part]:
+    """The new members. What each one's Length names is added to `counts`."""
     parts = []
     for name, annotation in annotations.items():
         try:
@@ -125,6 +134,8 @@ def _parts(
             else:
                 codec, markers = read(annotation, scope)
                 member = _member(name, codec, markers, order)
+                if Length in markers:
+                    counts[name] = count_name(codec, markers[Length])
                 if order == "big" and ByteOrder not in markers:
                     codec = codec.swapped()
             if name[0] == "_" and member.c_name == name:
@@ -183,6 +194,7 @@ def _fill_in(codec: ClassCodec, record: Record, parts: list[_Part]) -> None:
             ]
             codec.overlapping |= part.overlapping
             codec.defaults |= part.defaults
+            codec.counts |= part.counts
         if part.holds_pointers:
             codec.holds_pointers = True
             codec.holds_strings |= part.holds_strings
@@ -219,5 +231,5 @@ def _is_zero(kind: str, value: object) -> bool:
     if value is None:
         return kind in ADDRESSES
     if type(value) is int:
-        return value == 0 and (kind in INTEGERS or kind in FLOATS or kind == "bits")
+        return value == 0 and (kind in NUMBERS or kind == "bits")
     return kind == "text" and value == ""

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from structbind import _native
 from structbind._codecs import provided
-from structbind._codecs.codec import BYTES, FLOATS, INTEGERS, VOID, innermost
+from structbind._codecs.codec import BYTES, NUMBERS, VOID, innermost
 from structbind._interop import formats, wrapped
 
 if TYPE_CHECKING:
@@ -116,9 +116,20 @@ def same_bytes(source: Any, pointer: Codec) -> _native.View | None:
 
 
 def same_elements(array: Any, element: Codec) -> _native.View | None:
-    """A pointer over a numpy array of exactly these numbers or structs, or else None."""
-    plain = element.size and element.kind in INTEGERS | FLOATS | {"struct"}
-    if not plain or array.ndim != 1 or array.dtype != formats.numpy_dtype(element):
+    """A pointer to a numpy array's elements, or None if C is to convert them one by one.
+
+    An array of several dimensions gives its elements in C order.
+    """
+    if not element.size or element.kind not in NUMBERS | {"struct", "bool", "enum", "swapped"}:
+        return None
+    exact = element.kind in NUMBERS | {"struct"} and array.dtype == formats.numpy_dtype(element)
+    if array.ndim > 1:
+        # A numpy.matrix has two dimensions whatever is done to it.
+        array = sys.modules["numpy"].asarray(array).reshape(-1)
+        if not exact:
+            converted: _native.View = provided.pointer_class(element)(array)
+            return converted
+    if not exact or array.ndim == 0:
         return None
     contiguous = array if array.flags.c_contiguous else array.copy()
     view: _native.View = provided.pointer_class(element).wrap(contiguous)

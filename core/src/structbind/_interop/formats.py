@@ -28,6 +28,8 @@ _CODES = {
     "float32": "f",
     "float64": "d",
     "long double": "g",
+    "complex64": "Zf",
+    "complex128": "Zd",
     "bool": "?",
     "void": "B",
 }
@@ -47,7 +49,7 @@ def number_kind(code: str, size: int) -> str | None:
     for family, codes in (("int", "bhilqn"), ("uint", "BHILQN"), ("float", "efd")):
         if len(code) == 1 and code in codes:
             return f"{family}{8 * size}"
-    return {"?": "bool", "g": "long double"}.get(code)
+    return {"?": "bool", "g": "long double", "Zf": "complex64", "Zd": "complex128"}.get(code)
 
 
 def numpy_dtype(codec: Codec) -> Any:
@@ -68,7 +70,9 @@ def numpy_dtype(codec: Codec) -> Any:
             "itemsize": item.size,
         }
     else:
-        description = f"S{item.size}" if item.kind in ("text", "bytes") else _format(item, "")
+        # The buffer protocol's codes are numpy's too, except those of complex numbers.
+        code = _format(item, "").replace("Zf", "F").replace("Zd", "D")
+        description = f"S{item.size}" if item.kind in ("text", "bytes") else code
     return numpy.dtype((description, shape) if shape else description)
 
 

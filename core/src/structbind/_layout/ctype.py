@@ -26,8 +26,11 @@ Rank = Literal[
     "float",
     "double",
     "long double",
+    "complex float",
+    "complex double",
 ]
-FLOATING_RANKS = frozenset({"half", "float", "double", "long double"})
+COMPLEX_RANKS = frozenset({"complex float", "complex double"})
+FLOATING_RANKS = frozenset({"half", "float", "double", "long double"}) | COMPLEX_RANKS
 
 
 class CType:
@@ -46,12 +49,24 @@ class CType:
 
 
 class Scalar(CType):
-    """A number, or an enum of a stated width. `signed` is None where the target decides."""
+    """A number, or an enum of a stated width. `signed` is None where the target decides.
 
-    __slots__ = ("rank", "signed")
+    `passed_as_integer` marks a half float that C declares as `uint16_t`, as OpenCL's headers do.
+    """
 
-    def __init__(self, name: str, rank: Rank, signed: bool | None, kind: str = "scalar") -> None:
+    __slots__ = ("passed_as_integer", "rank", "signed")
+
+    def __init__(
+        self,
+        name: str,
+        rank: Rank,
+        signed: bool | None,
+        kind: str = "scalar",
+        *,
+        passed_as_integer: bool = False,
+    ) -> None:
         super().__init__(name, kind)
+        self.passed_as_integer = passed_as_integer
         self.rank = rank
         self.signed = signed
 
@@ -99,12 +114,19 @@ class Array(CType):
 
 
 class Vector(CType):
-    """A `vector_size` type of `length` numbers, stored as the next power of two of them."""
+    """A `vector_size` type of `length` numbers, stored as the next power of two of them.
 
-    __slots__ = ("element", "length")
+    `passed_as_array` marks one that C declares as a union around an array of all those numbers,
+    as OpenCL's headers do. It is laid out as a vector, and passed as that union.
+    """
 
-    def __init__(self, name: str, element: Scalar, length: int) -> None:
+    __slots__ = ("element", "length", "passed_as_array")
+
+    def __init__(
+        self, name: str, element: Scalar, length: int, *, passed_as_array: bool = False
+    ) -> None:
         super().__init__(name, "vector")
+        self.passed_as_array = passed_as_array
         self.element = element
         self.length = length
 

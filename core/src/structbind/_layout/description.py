@@ -10,9 +10,9 @@ from structbind._layout.targets import HOST
 class Description:
     """What a complete type is made of on this machine. It describes memory and holds none.
 
-    `name` is its C spelling. `kind` is "signed", "unsigned", "floating", "bool", "pointer",
-    "array", "vector", "struct" or "union"; an enum has the kind of its integer. An array or a
-    vector has an `element` and a `length`, which is None for a flexible array.
+    `name` is its C spelling. `kind` is "signed", "unsigned", "floating", "complex", "bool",
+    "pointer", "array", "vector", "struct" or "union"; an enum has the kind of its integer. An array
+    or a vector has an `element` and a `length`, which is None for a flexible array.
     """
 
     __slots__ = ("_ctype", "_declared", "alignment", "element", "kind", "length", "name", "size")
@@ -66,7 +66,7 @@ class Member:
 
 def _kind_of(ctype: model.CType) -> str:
     if isinstance(ctype, model.Scalar) and ctype.rank in model.FLOATING_RANKS:
-        return "floating"
+        return "complex" if ctype.rank in model.COMPLEX_RANKS else "floating"
     if isinstance(ctype, model.Scalar) and ctype.rank == "bool":
         return "bool"
     if isinstance(ctype, model.Scalar | model.Enum):

@@ -65,6 +65,8 @@ class Target:
             "float": (4, 4),
             "double": (8, alignment_of_64_bits),
             "long double": long_double,
+            "complex float": (8, 4),
+            "complex double": (16, alignment_of_64_bits),
         }
 
     def __repr__(self) -> str:

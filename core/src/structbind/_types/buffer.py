@@ -12,7 +12,7 @@ from structbind._declare.scope import annotations_from
 from structbind._errors import LayoutError
 from structbind._types import contents
 from structbind._types.array import Array
-from structbind._types.operations import addressable_field
+from structbind._types.operations import addressable_field, codec_alone
 from structbind._types.pointer import Pointer
 from structbind._types.struct import Record
 
@@ -122,7 +122,7 @@ class StructBuffer(Pointer[S]):
         count = len(self)
         offset = self.position * element.size + (found.offset if count else 0)
         column: Array[Any] = _native.span_at(
-            found.codec.array(None), self, offset, count, element.size
+            codec_alone(element, found).array(None), self, offset, count, element.size
         )
         return column
 

@@ -7,8 +7,10 @@ from typing import Any, TypeVar
 
 from structbind import _native
 from structbind._codecs import provided
-from structbind._codecs.codec import UNKNOWN, VOID, innermost, without_enum
+from structbind._codecs.codec import ADDRESSES, UNKNOWN, VOID, innermost, without_enum
+from structbind._codecs.identity import same_type
 from structbind._codecs.scalars import SCALARS
+from structbind._errors import LayoutError
 from structbind._types.array import Array
 from structbind._types.views import known_length, pointer_into
 
@@ -18,32 +20,68 @@ _read = _native.Struct.__getattribute__
 
 
 def items(struct: Any) -> Iterator[tuple[str, Any]]:
-    """Each field's name and value.
+    """Each field's name and value."""
+    for field in _native.codec_of_view(struct).fields:
+        yield field.name, _value_of(struct, field)
+
+
+def shown(struct: Any) -> Iterator[str]:
+    """Each field as `name=value`, for a repr. A count that is wrong must not hide the others."""
+    codec: Any = _native.codec_of_view(struct)
+    for field in codec.fields:
+        try:
+            yield f"{field.name}={_value_of(struct, field)!r}"
+        except ValueError as error:
+            if field.name not in codec.counts:
+                raise
+            yield f"{field.name}=<{error}>"
+
+
+def _value_of(struct: Any, field: _native.Field) -> Any:
+    """A field's value, where it is safe to read.
 
     A string in a union may be another member's bits, so it is never followed: it is given as a
     pointer, and a struct or an array that holds one as its bytes.
     """
     codec: Any = _native.codec_of_view(struct)
-    for field in codec.fields:
-        if not field.codec.holds_strings or field.name not in codec.overlapping:
-            yield field.name, _read(struct, field.name)
-        elif field.codec.kind == "string":
-            address = provided.pointer_class(VOID).__codec__
-            yield field.name, pointer_into(struct, address, field.offset, 1)[0]
-        else:
-            yield field.name, _bytes_of(struct, field)
+    follows_pointers = field.codec.holds_strings or field.name in codec.counts
+    if not follows_pointers or field.name not in codec.overlapping:
+        return _read(struct, field.name)
+    if field.codec.kind in ADDRESSES:
+        return pointer_into(struct, provided.pointer_class(VOID).__codec__, field.offset, 1)[0]
+    return _bytes_of(struct, field)
 
 
-def comparable(struct: Any) -> list[object]:
-    """What `==` compares: values, but the bytes of pointers and of a union's members."""
+def are_one_type(ours: _native.Struct, theirs: _native.Struct) -> bool:
+    try:
+        return same_type(_native.codec_of_view(ours), _native.codec_of_view(theirs))
+    except LayoutError:
+        return False
+
+
+def equal(ours: Any, theirs: Any) -> bool:
+    """Compare two structs of one C type: by value, but pointers and union members by their bytes.
+
+    Two declarations of it may read a member differently, say as text and as an array. So both
+    structs are read through the first one's.
+    """
+    codec = _native.codec_of_view(ours)
+    if _native.codec_of_view(theirs).ctype is not codec.ctype:
+        theirs = pointer_into(theirs, codec, 0, 1)[0]
+    return _comparable(ours) == _comparable(theirs)
+
+
+def _comparable(struct: Any) -> list[object]:
     codec: Any = _native.codec_of_view(struct)
     values: list[object] = []
-    for field, (name, value) in zip(codec.fields, items(struct), strict=True):
+    for field in codec.fields:
         inner = innermost(field.codec)
-        is_bitfield = without_enum(inner).kind == "bits"
-        if inner.kind in ("function", "pointer") or (name in codec.overlapping and not is_bitfield):
+        overlaps = field.name in codec.overlapping and without_enum(inner).kind != "bits"
+        if inner.kind in ("function", "pointer") or overlaps:
             values.append(_bytes_of(struct, field))
-        elif field is not codec.flexible or known_length(value) != UNKNOWN:
+            continue
+        value = _read(struct, field.name)
+        if field is not codec.flexible or known_length(value) != UNKNOWN:
             values.append(value)
     return values
 

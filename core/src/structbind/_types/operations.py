@@ -22,7 +22,10 @@ S = TypeVar("S", bound=Record)
 
 
 def allocate(cls: type[S], count: SupportsIndex, /, **fields: Any) -> S:
-    """A new struct that owns its memory, with `count` elements in its flexible array."""
+    """A new struct that owns its memory, with `count` elements in its flexible array.
+
+    If the array has a Length by name, that field starts as `count` unless it is given.
+    """
     codec = codec_of(cls)
     if codec.flexible is None:
         raise TypeError(f"{codec} has no flexible array; sb.Pointer[T](n) allocates n of T")
@@ -31,6 +34,9 @@ def allocate(cls: type[S], count: SupportsIndex, /, **fields: Any) -> S:
         raise ValueError(f"{codec.flexible.label} takes a count of 0 or more; got {length}")
     struct: S = _native.allocate_struct(codec, length)
     _native.Struct.__init__(struct, **fields)
+    counter = getattr(codec, "counts", {}).get(codec.flexible.name)
+    if counter and counter not in fields and codec.flexible.name not in fields:
+        _native.Struct.__init__(struct, **{counter: length})
     return struct
 
 
@@ -77,7 +83,7 @@ def pointer(obj: Record | Array[Any], /, field: str | None = None) -> Pointer[An
     if kind in ("text", "bytes"):
         char = SCALARS["c_char" if kind == "text" else "uint8"]
         return pointer_into(obj, char, found.offset, found.codec.size)
-    return pointer_into(obj, found.codec, found.offset, 1)
+    return pointer_into(obj, codec_alone(codec, found), found.offset, 1)
 
 
 def asdict(struct: Record, /) -> dict[str, Any]:
@@ -102,6 +108,12 @@ def addressable_field(struct: Codec, name: str) -> _native.Field:
                 raise LayoutError(f"{field.label} is a bitfield, so it has no address")
             return field
     raise AttributeError(struct.no_field(name))
+
+
+def codec_alone(struct: Any, field: _native.Field) -> Codec:
+    """How a field is read apart from its struct. Counted text need have no NUL, so as a pointer."""
+    is_counted_text = field.codec.kind == "string" and field.name in struct.counts
+    return field.codec.type.__codec__ if is_counted_text else field.codec
 
 
 def _view(obj: object, function: str) -> _native.View:

@@ -250,17 +250,20 @@ def checked_byte(byte: SupportsIndex) -> int:
     return value
 
 
-def _string_codec() -> Codec:
-    codec = PointerCodec("CString", SCALARS["c_char"], "string")
-    codec.type = Pointer._over(SCALARS["c_char"])
+def _string_codec(name: str, character: Codec) -> Codec:
+    codec = PointerCodec(name, character, "string")
+    codec.type = Pointer._over(character)
     return codec
 
 
 VoidPtr: TypeAlias = Pointer[Any]
 """`void *`. It takes any pointer, struct or buffer, and counts its length in bytes."""
 
-CString = Annotated[str | None, _string_codec()]
+CString = Annotated[str | None, _string_codec("CString", SCALARS["c_char"])]
 """`const char *`. It reads as a copy of the text, and a field keeps what was assigned alive."""
+
+WString = Annotated[str | None, _string_codec("WString", SCALARS["wchar_t"])]
+"""`const wchar_t *`. C gets a copy of the text, which a field keeps alive."""
 
 if TYPE_CHECKING:
     Ref: TypeAlias = (

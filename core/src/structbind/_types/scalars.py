@@ -1,4 +1,4 @@
-"""C's numbers, as aliases of int, float and bool that carry their codec."""
+"""C's numbers, as aliases of int, float, complex and bool that carry their codec."""
 
 from typing import Annotated
 
@@ -36,7 +36,9 @@ float16 = Annotated[float, SCALARS["float16"]]
 float32 = Annotated[float, SCALARS["float32"]]
 float64 = Annotated[float, SCALARS["float64"]]
 c_longdouble = Annotated[float, SCALARS["c_longdouble"]]
+complex64 = Annotated[complex, SCALARS["complex64"]]
+complex128 = Annotated[complex, SCALARS["complex128"]]
 
-for _name, _codec in SCALARS.items():
-    BY_ALIAS_ID[id(globals()[_name])] = _codec
-    _native.register_scalar(id(globals()[_name]), _codec)
+for _name in SCALARS.keys() & globals().keys():
+    BY_ALIAS_ID[id(globals()[_name])] = SCALARS[_name]
+    _native.register_scalar(id(globals()[_name]), SCALARS[_name])

@@ -109,15 +109,15 @@ class Record(_native.Struct, Shared, metaclass=RecordType):
         ) -> None: ...
 
     def __eq__(self, other: object) -> bool:
-        if not isinstance(other, Record) or self.__codec__.ctype is not other.__codec__.ctype:
+        if not isinstance(other, Record) or not contents.are_one_type(self, other):
             return NotImplemented
-        return contents.comparable(self) == contents.comparable(other)
+        return contents.equal(self, other)
 
     def __repr__(self) -> str:
         name = type(self).__name__
         if _native.is_closed(self):
             return f"<closed {name}>"
-        return f"{name}({', '.join(f'{key}={value!r}' for key, value in contents.items(self))})"
+        return f"{name}({', '.join(contents.shown(self))})"
 
     def __copy__(self) -> Self:
         return contents.duplicate(self)

@@ -10,6 +10,7 @@ from structbind._codecs.codec import Codec
 from structbind._declare.annotations import codec_of, vector_codec, whole_number
 from structbind._declare.scope import Scope
 from structbind._errors import LayoutError
+from structbind._layout.ctype import without_typedefs
 from structbind._types.array import Array
 
 T = TypeVar("T")
@@ -20,13 +21,19 @@ class Vector(Array[T]):
 
     `class float4(Vector[sb.float32], length=4, align=16)` can be called with its elements, or with
     nothing for zeros, and then owns its memory. One read from a field or a buffer is a view.
+    `as_array=True` says that C wraps an array in a union, which calls pass differently.
     """
 
     __slots__ = ()
     __codec__: ClassVar[Codec]
 
     def __init_subclass__(
-        cls, *, length: int | None = None, align: int | None = None, **keywords: Any
+        cls,
+        *,
+        length: int | None = None,
+        align: int | None = None,
+        as_array: bool = False,
+        **keywords: Any,
     ) -> None:
         super().__init_subclass__(**keywords)
         inherited = getattr(cls, "__codec__", None)
@@ -36,13 +43,17 @@ class Vector(Array[T]):
             elif inherited:
                 length = inherited.length
                 align = align or getattr(inherited.ctype, "alignment", None)
-            elif align is None:
+            elif align is None and not as_array:
                 return
             else:
-                raise LayoutError("a vector with align= needs length= too")
+                raise LayoutError("a vector with align= or as_array= needs length= too")
+            if inherited:
+                as_array = as_array or getattr(
+                    without_typedefs(inherited.ctype), "passed_as_array", False
+                )
             element = inherited.element if inherited else _element_of(cls)
             align = None if align is None else whole_number("align", align)
-            cls.__codec__ = vector_codec(cls, element, length, align, cls.__name__)
+            cls.__codec__ = vector_codec(cls, element, length, align, cls.__name__, bool(as_array))
         except LayoutError as error:
             raise LayoutError(f"{cls.__name__}: {error}") from None
         _native.accelerate(cls)
