@@ -76,8 +76,9 @@ struct Codec {
     int shift;       /* A bitfield's first bit in its first byte. */
     bool big_endian; /* A bitfield counts from the high bit. */
     bool holds_pointers;
-    bool open_ended; /* A struct that ends in a flexible array, at any depth. */
-    bool direct;     /* A signature that needs no libffi. */
+    bool packed_pointers; /* It, or an array of it, can hold a pointer at an unaligned offset. */
+    bool open_ended;      /* A struct that ends in a flexible array, at any depth. */
+    bool direct;          /* A signature that needs no libffi. */
     bool variadic;
 };
 

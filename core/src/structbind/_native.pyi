@@ -29,6 +29,7 @@ class Codec:
     shift: int
     big_endian: bool
     holds_pointers: bool
+    packed_pointers: bool
     open_ended: bool
     direct: bool
     variadic: bool

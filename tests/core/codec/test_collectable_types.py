@@ -53,3 +53,12 @@ def test_types_live_as_long_as_an_instance_and_no_longer():
     gc.collect()
     gc.collect()
     assert [alive() for alive in types if alive()] == []
+
+
+@pytest.mark.parametrize("base", [sb.Array[sb.uint8], sb.Vector[sb.uint8], str])
+def test_arrays_of_many_lengths_do_not_accumulate(base):
+    kept = sb.Pointer[Annotated[base, sb.Length(7)]]
+    made = [weakref.ref(sb.Pointer[Annotated[base, sb.Length(n)]]) for n in range(5000, 5050)]
+    gc.collect()
+    assert [alive() for alive in made if alive()] == []
+    assert sb.Pointer[Annotated[base, sb.Length(7)]] is kept

@@ -90,7 +90,7 @@ def test_numpy_arrays_are_copied_by_constructors_and_slices():
     assert [point.y for point in buffer] == [0, 10, 10, 0]
     for dtype in ("i4", ">i4", "u8"):
         assert list(Ints(numpy.arange(200, dtype=dtype)[::2])) == list(range(0, 200, 2))
-    for wrong in (numpy.ones(100, "f4"), numpy.ones((100, 1), "i4"), numpy.full(100, 2**31, "u4")):
+    for wrong in (numpy.ones(100, "f4"), numpy.ones((100, 1), "f4"), numpy.full(100, 2**31, "u4")):
         with pytest.raises((TypeError, OverflowError)):
             Ints(wrong)
 

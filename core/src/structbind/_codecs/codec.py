@@ -141,6 +141,7 @@ class ArrayCodec(Codec):
         self.element = element
         self.length = UNKNOWN if length is None else length
         self.holds_pointers = element.holds_pointers
+        self.packed_pointers = element.packed_pointers
         self.holds_strings = element.holds_strings
 
     def accepts(self, given: Codec) -> bool:

@@ -197,6 +197,8 @@ def _fill_in(codec: ClassCodec, record: Record, parts: list[_Part]) -> None:
             codec.counts |= part.counts
         if part.holds_pointers:
             codec.holds_pointers = True
+            aligned = bit // 8 % HOST.pointer_size == 0 and codec.size % HOST.pointer_size == 0
+            codec.packed_pointers |= part.packed_pointers or not aligned
             codec.holds_strings |= part.holds_strings
     codec.fields = tuple(fields)
     if record.kind == "union" and len(parts) > 1:

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from structbind import _native
 from structbind._codecs import provided
-from structbind._codecs.codec import ADDRESSES, UNKNOWN, VOID, innermost, without_enum
+from structbind._codecs.codec import ADDRESSES, UNKNOWN, VOID, Codec, innermost, without_enum
 from structbind._codecs.identity import same_type
 from structbind._codecs.scalars import SCALARS
 from structbind._errors import LayoutError
@@ -103,12 +103,15 @@ def flexible_count(struct: _native.Struct) -> int:
 
 def own_bytes(struct: _native.Struct) -> _native.View:
     """A struct's memory, with its flexible array and nothing after it."""
-    codec = _native.codec_of_view(struct)
-    size = codec.size
-    if codec.flexible:
-        tail = flexible_count(struct) * codec.flexible.codec.element.size
-        size = max(size, codec.flexible.offset + tail)
+    size = size_with(_native.codec_of_view(struct), flexible_count(struct))
     return pointer_into(struct, SCALARS["uint8"], 0, size)
+
+
+def size_with(struct: Codec, count: int) -> int:
+    """The bytes of a struct that has `count` elements in its flexible array, if it has one."""
+    flexible = struct.flexible
+    end = flexible.offset + count * flexible.codec.element.size if flexible else 0
+    return max(struct.size, end)
 
 
 def duplicate(struct: R) -> R:

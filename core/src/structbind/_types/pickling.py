@@ -1,7 +1,8 @@
 """Pickles of structs and buffers: the type, and the bytes as this machine lays them out.
 
 Stored pickles name `restore_struct`, `restore_pointer` and `scalars._named`, so those keep their
-place and their parameters.
+place and their parameters. Format 2 adds one last argument, the fingerprint of the layout. Format 1
+has none, so only its size is checked.
 """
 
 from __future__ import annotations
@@ -11,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from structbind import _native
 from structbind._codecs import provided
 from structbind._codecs.codec import VOID, Codec, innermost
+from structbind._codecs.fingerprint import fingerprint
 from structbind._codecs.scalars import SCALARS
 from structbind._types import contents
 from structbind._types.views import pointer_into
@@ -23,13 +25,14 @@ def reduce_struct(struct: _native.Struct, protocol: int) -> tuple[Any, ...]:
     codec = _native.codec_of_view(struct)
     _refuse_addresses(codec, codec)
     data = _payload(contents.own_bytes(struct), protocol)
-    return restore_struct, (type(struct), contents.flexible_count(struct), data)
+    return restore_struct, (type(struct), contents.flexible_count(struct), data, fingerprint(codec))
 
 
-def restore_struct(cls: Any, count: int, data: Any) -> Any:
-    struct = _native.allocate_struct(cls.__codec__, count)
+def restore_struct(cls: Any, count: int, data: Any, layout: bytes | None = None) -> Any:
+    codec = cls.__codec__
     source = provided.pointer_class(VOID).wrap(data)
-    _check_size(cls.__codec__, _native.extent(contents.own_bytes(struct))[1], len(source))
+    _check(codec, layout, contents.size_with(codec, count), len(source))
+    struct = _native.allocate_struct(codec, count)
     _native.copy(struct, source)
     return struct
 
@@ -41,11 +44,22 @@ def reduce_pointer(pointer: Pointer[Any], protocol: int) -> tuple[Any, ...]:
     whole = pointer_into(pointer, SCALARS["uint8"], 0, pointer.capacity * codec.element.size)
     spelling = _spelling(type(pointer), codec.element)
     cursor = pointer.capacity, pointer.limit, pointer.position, pointer._mark
-    return restore_pointer, (spelling, _payload(whole, protocol), *cursor)
+    return restore_pointer, (
+        spelling,
+        _payload(whole, protocol),
+        *cursor,
+        fingerprint(codec.element),
+    )
 
 
 def restore_pointer(
-    spelling: Any, data: Any, capacity: int, limit: int, position: int, mark: int
+    spelling: Any,
+    data: Any,
+    capacity: int,
+    limit: int,
+    position: int,
+    mark: int,
+    layout: bytes | None = None,
 ) -> Any:
     """Memory that is writable and aligned is used in place, so out-of-band data is not copied."""
     cls = spelling
@@ -54,7 +68,7 @@ def restore_pointer(
         cls = generic._over(SCALARS[item]) if isinstance(item, str) else generic[item]
     element = cls.__codec__.target()
     source = provided.pointer_class(VOID).wrap(data)
-    _check_size(element, capacity * element.size, len(source))
+    _check(element, layout, capacity * element.size, len(source))
     if len(source) and source.address % element.alignment == 0 and not memoryview(source).readonly:
         pointer = cls.wrap(data)
     else:
@@ -86,9 +100,14 @@ def _payload(view: _native.View, protocol: int) -> object:
     return PickleBuffer(view)
 
 
-def _check_size(codec: Codec, size: int, stored: int) -> None:
+def _check(codec: Codec, layout: bytes | None, size: int, stored: int) -> None:
     if size != stored:
         raise ValueError(f"the pickle holds {stored} bytes, where {codec} needs {size} here")
+    if layout is not None and layout != fingerprint(codec):
+        raise ValueError(
+            f"the pickle was written with another layout of {codec}, so its bytes would be read "
+            "wrongly; load it with the declaration that wrote it"
+        )
 
 
 def _refuse_addresses(subject: Codec, content: Codec) -> None:
