@@ -75,7 +75,9 @@ def layer_folder(xml, installed_header, build_c, tmp_path_factory):
             "vkGetInstanceProcAddr": "layer_instance_proc",
             "vkGetDeviceProcAddr": "layer_device_proc",
         },
-        "device_extensions": [{"name": GPA, "spec_version": "1"}],
+        "device_extensions": [
+            {"name": name, "spec_version": "1"} for name in (GPA, "VK_KHR_portability_subset")
+        ],
     }
     (folder / "layer.json").write_text(json.dumps({"file_format_version": "1.0.0", "layer": layer}))
     return folder

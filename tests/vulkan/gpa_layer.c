@@ -1,8 +1,8 @@
 /* A Vulkan layer that plays an AMD driver over lavapipe. Every number in it is made up.
  *
  * It refuses calls that break the extension's rules, appends what it is asked to the file
- * $GPA_LAYER_LOG, and plays the faults that $GPA_LAYER_FAULTS names. It serves one device at a
- * time. */
+ * $GPA_LAYER_LOG, and plays the faults that $GPA_LAYER_FAULTS names. As in AMD's driver, the clock
+ * mode belongs to the GPU: every device sees and changes the same one. */
 #include <math.h>
 #include <stdarg.h>
 #include <stdbool.h>
@@ -21,10 +21,9 @@
     }
 
 static const VkExtensionProperties extensions[] = {
-    {"VK_AMD_shader_core_properties", 2},
-    {"VK_AMD_shader_core_properties2", 1},
-    {"VK_AMD_device_coherent_memory", 1},
-    {"VK_AMD_gpa_interface", 1},
+    {"VK_AMD_shader_core_properties", 2}, {"VK_AMD_shader_core_properties2", 1},
+    {"VK_AMD_device_coherent_memory", 1}, {"VK_AMD_gpa_interface", 1},
+    {"VK_KHR_portability_subset", 1},
 };
 static const VkGpaPerfBlockPropertiesAMD blocks[] = {
     {VK_GPA_PERF_BLOCK_CPF_AMD, 0, 1, 11, 12, 13, 14},
@@ -43,8 +42,9 @@ static PFN_vkGetPhysicalDeviceFeatures2 next_vkGetPhysicalDeviceFeatures2;
 static struct Gpu {
     bool extension_enabled, modes_enabled, lost;
     uint32_t readings;
-    VkGpaDeviceClockModeAMD mode;
 } gpu;
+static VkGpaDeviceClockModeAMD gpu_mode;
+static uint32_t live_devices;
 static uint32_t extension_counts_given;
 
 static bool plays(const char *fault) {
@@ -106,13 +106,14 @@ static VkResult list_no_devices(VkInstance, uint32_t *, VkPhysicalDevice *) {
 
 static VkResult list_extensions(VkPhysicalDevice, const char *, uint32_t *count,
                                 VkExtensionProperties *out) {
+    uint32_t offered = LENGTH(extensions) - !plays("portability_subset");
     if (out == NULL) {
-        *count = LENGTH(extensions) - (plays("late_extension") && extension_counts_given++ == 0);
+        *count = offered - (plays("late_extension") && extension_counts_given++ == 0);
         return VK_SUCCESS;
     }
-    *count = *count < LENGTH(extensions) ? *count : LENGTH(extensions);
+    *count = *count < offered ? *count : offered;
     memcpy(out, extensions, *count * sizeof(*out));
-    return *count < LENGTH(extensions) ? VK_INCOMPLETE : VK_SUCCESS;
+    return *count < offered ? VK_INCOMPLETE : VK_SUCCESS;
 }
 
 static void get_properties(VkPhysicalDevice physical, VkPhysicalDeviceProperties *out) {
@@ -125,6 +126,11 @@ static void get_properties(VkPhysicalDevice physical, VkPhysicalDeviceProperties
 
 static void get_properties2(VkPhysicalDevice physical, VkPhysicalDeviceProperties2 *out) {
     next_vkGetPhysicalDeviceProperties2(physical, out);
+    VkPhysicalDeviceIDProperties *id = find(out, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ID_PROPERTIES);
+    if (id) {
+        memset(id->deviceUUID, 0, VK_UUID_SIZE);
+        id->deviceUUID[VK_UUID_SIZE - 1] = plays("no_uuid") ? 0 : plays("second_gpu") ? 2 : 1;
+    }
     VkPhysicalDeviceShaderCorePropertiesAMD *core =
         find(out, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CORE_PROPERTIES_AMD);
     if (core) {
@@ -188,14 +194,24 @@ static VkResult create_device(VkPhysicalDevice physical, const VkDeviceCreateInf
     if (gpu.modes_enabled && plays("no_modes")) {
         return VK_ERROR_FEATURE_NOT_PRESENT;
     }
+    bool subset_enabled = false;
     for (uint32_t i = 0; i < info->enabledExtensionCount; i++) {
         gpu.extension_enabled |= !strcmp(info->ppEnabledExtensionNames[i], "VK_AMD_gpa_interface");
+        subset_enabled |= !strcmp(info->ppEnabledExtensionNames[i], "VK_KHR_portability_subset");
     }
-    return next_vkCreateDevice(physical, info, allocator, device);
+    if (subset_enabled != plays("portability_subset")) {
+        return VK_ERROR_VALIDATION_FAILED;
+    }
+    VkResult result = next_vkCreateDevice(physical, info, allocator, device);
+    if (result == VK_SUCCESS && live_devices++ == 0) {
+        gpu_mode = VK_GPA_DEVICE_CLOCK_MODE_DEFAULT_AMD;
+    }
+    return result;
 }
 
 static void destroy_device(VkDevice device, const VkAllocationCallbacks *allocator) {
     note("destroy device");
+    live_devices--;
     ((PFN_vkDestroyDevice)next_device_proc(device, "vkDestroyDevice"))(device, allocator);
 }
 
@@ -208,13 +224,16 @@ static VkResult get_clocks(VkDevice, VkGpaDeviceGetClockInfoAMD *info) {
     if (gpu.lost) {
         return VK_ERROR_DEVICE_LOST;
     }
+    if (plays("clocks_unavailable")) {
+        return VK_ERROR_UNKNOWN;
+    }
     if (plays("blank_reading")) {
         return VK_SUCCESS;
     }
     if (plays("note_addresses")) {
         note("%p", (void *)info);
     }
-    info->engineClockFrequency = 1000 + 100 * gpu.mode + gpu.readings++;
+    info->engineClockFrequency = 1000 + 100 * gpu_mode + gpu.readings++;
     info->engineClockRatioToPeak = 0.5f;
     info->memoryClockFrequency = plays("no_memory_clock") ? 0 : 750;
     info->memoryClockRatioToPeak = plays("no_memory_clock") ? NAN : 0.75f;
@@ -228,11 +247,14 @@ static VkResult set_mode(VkDevice, VkGpaDeviceClockModeInfoAMD *info) {
     if (gpu.lost) {
         return VK_ERROR_DEVICE_LOST;
     }
-    if (plays("no_peak") && info->clockMode == VK_GPA_DEVICE_CLOCK_MODE_PEAK_AMD) {
+    bool peak = info->clockMode == VK_GPA_DEVICE_CLOCK_MODE_PEAK_AMD;
+    if (plays("modes_refused") || (plays("no_peak") && peak)) {
         return VK_ERROR_UNKNOWN;
     }
-    gpu.mode = info->clockMode;
-    return note("mode %u", gpu.mode);
+    gpu_mode = info->clockMode;
+    note("mode %u", gpu_mode);
+    /* AMD's driver reads the clocks back after the change, and reports that failure too. */
+    return plays("clocks_unavailable") ? VK_ERROR_UNKNOWN : VK_SUCCESS;
 }
 
 #define ID(handle) ((unsigned long long)(handle))

@@ -173,6 +173,49 @@ def test_a_mode_that_the_driver_refuses_runs_no_block(device, layer):
     assert layer.modes[-1] == DEFAULT
 
 
+@pytest.mark.parametrize(
+    ("fault", "modes"), [("modes_refused", []), ("clocks_unavailable", [PEAK, DEFAULT])]
+)
+def test_a_refusal_is_explained_and_leaves_no_mode_to_restore(device, layer, fault, modes):
+    layer.play(fault)
+    with pytest.raises(vk.UnsupportedError, match="refused") as caught, device.clock_mode("peak"):
+        pytest.fail("the block ran")
+    assert caught.value.result == vk.VkResult.VK_ERROR_UNKNOWN
+    assert not hasattr(caught.value, "__notes__")
+    assert layer.modes == modes
+
+
+@pytest.mark.parametrize("instances", [1, 2])
+def test_two_devices_of_one_gpu_restore_each_others_mode(layer, instances):
+    found = [vk.devices()[0] for _ in range(instances)]
+    with found[0].open() as first, found[-1].open() as second:
+        with first.clock_mode("profiling"), second.clock_mode("peak"):
+            pass
+        assert layer.modes == [PROFILING, PEAK, PROFILING, DEFAULT]
+        with first.clock_mode("profiling"), second.clock_mode("peak"):
+            first.close()
+            assert second.clock_info().engineClockFrequency // 100 == 10 + PEAK
+    assert layer.modes[-1] == DEFAULT
+
+
+def test_a_block_on_one_gpu_does_not_pass_its_mode_to_another(device, layer):
+    with device.clock_mode("profiling"), vk.devices()[0].open() as other:
+        layer.play("second_gpu")
+        with other.clock_mode("peak"):
+            pass
+        assert layer.modes == [PROFILING, PEAK, DEFAULT]
+
+
+@pytest.mark.parametrize("unknown", ["borrowed", "no_uuid"])
+def test_a_device_whose_gpu_is_unknown_leaves_another_blocks_mode_in_force(device, layer, unknown):
+    layer.play(unknown)
+    with device.clock_mode("profiling"), vk.devices()[0].open() as opened:
+        with (vk.Device(opened.handle) if unknown == "borrowed" else opened).clock_mode("peak"):
+            pass
+        assert layer.modes == [PROFILING, PEAK, DEFAULT, PROFILING]
+    assert layer.modes[-1] == DEFAULT
+
+
 def test_a_failed_restore_is_raised_but_hides_no_other_exception(device, layer):
     layer.play("lost_at_once")
     with pytest.raises(vk.DeviceLostError, match="vkSetGpa"), device.clock_mode("profiling"):

@@ -1,10 +1,13 @@
 """Listing, querying, owning and probing devices through the real loader."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
+from unittest.mock import ANY
 
 import pytest
 
@@ -41,7 +44,7 @@ def test_lavapipe_is_listed_as_vulkaninfo_lists_it(lavapipe):
                 "amd_extensions": sorted(re.findall(r"VK_AMD_\w+", extensions)),
                 "reports_clocks": False,
                 "clocks": None,
-                "reason": f"no AMD clocks: it does not have {GPA}",
+                "reason": ANY,
             }
         ],
     }
@@ -108,7 +111,32 @@ def test_no_driver_is_explained(lavapipe, monkeypatch, tmp_path):
         vk.devices()
     assert caught.value.result == -9
     report = probe()
-    assert not report["available"] and "mesa-vulkan-drivers" in report["reason"]
+    assert not report["available"] and "AMDVLK" in report["reason"]
+
+
+def test_a_device_without_the_extension_names_the_driver_that_has_it(lavapipe):
+    with vk.devices()[0].open() as device, pytest.raises(vk.UnsupportedError) as caught:
+        device.clock_info()
+    for message in (str(caught.value), probe()["devices"][0]["reason"]):
+        assert re.search(f"does not have {GPA}.*AMDVLK", message)
+
+
+def test_a_portability_driver_is_listed(lavapipe, monkeypatch, tmp_path):
+    manifest = json.loads(Path(os.environ["VK_DRIVER_FILES"].split(":")[-1]).read_text())
+    manifest["file_format_version"] = "1.0.1"
+    manifest["ICD"]["is_portability_driver"] = True
+    (tmp_path / "portable.json").write_text(json.dumps(manifest))
+    for variable in ("VK_DRIVER_FILES", "VK_ICD_FILENAMES"):
+        monkeypatch.setenv(variable, str(tmp_path / "portable.json"))
+    unasked = vk.vkCreateInstance(vk.VkInstanceCreateInfo(), None, sb.Pointer[vk.VkInstance]())
+    assert unasked == vk.VkResult.VK_ERROR_INCOMPATIBLE_DRIVER
+    assert len(vk.devices()) == 1
+
+
+def test_a_portability_device_is_opened_with_the_subset_extension(layer):
+    layer.play("portability_subset")
+    with vk.devices()[0].open() as device:
+        assert device.clock_info().engineClockFrequency == 1000
 
 
 def test_no_device_is_explained(layer):
@@ -207,6 +235,7 @@ def test_the_probe_command_shows_the_clocks(layer):
     [
         ("old_driver", "but not vkGetGpaDeviceClockInfoAMD"),
         ("lost_at_once", "VK_ERROR_DEVICE_LOST"),
+        ("clocks_unavailable", "the clocks are unavailable"),
         ("blank_reading", "reports no frequency"),
         ("no_device_memory", "vkCreateDevice failed with VK_ERROR_OUT_OF_DEVICE_MEMORY"),
     ],

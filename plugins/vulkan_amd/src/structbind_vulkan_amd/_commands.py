@@ -41,6 +41,15 @@ class VkAllocationCallbacks(sb.Opaque):
 
 
 @loader.function
+def vkEnumerateInstanceExtensionProperties(
+    pLayerName: sb.CString,
+    pPropertyCount: sb.Ref[sb.uint32],
+    pProperties: sb.Ref[VkExtensionProperties],
+) -> Result:
+    """Fill an array that the caller owns, or with None give only the count."""
+
+
+@loader.function
 def vkCreateInstance(
     pCreateInfo: sb.Ref[VkInstanceCreateInfo],
     pAllocator: sb.Ref[VkAllocationCallbacks],

@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
-import atexit
-import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Literal, Self
 
 import structbind as sb
+from structbind_vulkan_amd import _clock_modes
 from structbind_vulkan_amd._basics import VkDevice
 from structbind_vulkan_amd._clock_info import VkGpaDeviceGetClockInfoAMD
 from structbind_vulkan_amd._commands import GpaCommands
-from structbind_vulkan_amd._errors import UnsupportedError, VulkanError, check_result
+from structbind_vulkan_amd._errors import (
+    GPA_DRIVER,
+    UnsupportedError,
+    VulkanError,
+    check_clock_result,
+)
 from structbind_vulkan_amd._gpa import VK_AMD_GPA_INTERFACE_EXTENSION_NAME as GPA
 from structbind_vulkan_amd._gpa import (
     VkGpaDeviceClockModeAMD,
-    VkGpaDeviceClockModeInfoAMD,
     VkPhysicalDeviceGpaFeaturesAMD,
 )
 from structbind_vulkan_amd._handles import borrow
@@ -44,7 +47,8 @@ class Device:
 
     `Device(handle)` borrows an application's, and never destroys it. That device must outlive this
     object, and must have enabled VK_AMD_gpa_interface and, for `clock_mode`, `clockModes`.
-    With `physical_device`, errors name the GPU, and a GPU without clock modes is noticed.
+    With `physical_device`, errors name the GPU, a GPU without clock modes is noticed, and the
+    clock modes of devices on one GPU nest without passing through the default.
     """
 
     def __init__(self, handle: VkDevice, physical_device: PhysicalDevice | None = None) -> None:
@@ -57,9 +61,6 @@ class Device:
         self.commands = GpaCommands(self.handle)
         self._physical_device = physical_device
         self._name = "this VkDevice" if physical_device is None else physical_device.name
-        # The mode of each open clock_mode block, oldest first. The newest one is in force.
-        self._modes: dict[object, VkGpaDeviceClockModeAMD] = {}
-        self._lock = threading.RLock()
 
     def __repr__(self) -> str:
         return f"<Device {self._name!r}{'' if self.handle else ', closed'}>"
@@ -71,9 +72,9 @@ class Device:
         self.close()
 
     def close(self) -> None:
-        """Restore the default clock mode if one is set, and destroy the device if this owns it."""
-        with self._lock:
-            self._abandon_modes()
+        """End its open `clock_mode` blocks, and destroy the device if this owns it."""
+        with _clock_modes.lock:
+            _clock_modes.end_blocks_of(self.commands)
             self.handle.close()
 
     def clock_info(self) -> VkGpaDeviceGetClockInfoAMD:
@@ -115,7 +116,7 @@ class Device:
 
     def _read_clocks(self, info: VkGpaDeviceGetClockInfoAMD) -> None:
         result = self.commands.vkGetGpaDeviceClockInfoAMD(self.handle, info)
-        check_result(result, "vkGetGpaDeviceClockInfoAMD")
+        check_clock_result(result, "vkGetGpaDeviceClockInfoAMD")
         if not (info.engineClockFrequency or info.memoryClockFrequency):
             raise UnsupportedError(f"the driver of {self._name} reports no frequency for any clock")
 
@@ -123,52 +124,26 @@ class Device:
     def clock_mode(self, mode: ModeName | VkGpaDeviceClockModeAMD) -> Iterator[None]:
         """Hold the GPU's clocks in a mode for a `with` block, and restore the default on any exit.
 
-        A block inside another restores the outer one's mode.
+        The mode belongs to the GPU: while another block is open on any of its devices, the newest
+        such block's mode is restored instead.
         """
         chosen = _mode_of(mode)
         self._require("vkSetGpaDeviceClockModeAMD")
         physical = self._physical_device
         if physical is not None and not physical.query(VkPhysicalDeviceGpaFeaturesAMD).clockModes:
             raise UnsupportedError(f"{self._name} does not have the clockModes feature")
-        block = object()
+        gpu = None if physical is None else physical._identify()
+        block = _clock_modes.Block(self.handle, self.commands, gpu, chosen)
         try:
-            self._enter(block, chosen)
+            _clock_modes.begin(block)
             yield
         except BaseException as error:
             try:
-                self._leave(block)
+                _clock_modes.end(block)
             except (VulkanError, sb.ClosedError) as failure:
                 error.add_note(f"The clock mode was not restored: {failure}")
             raise
-        self._leave(block)
-
-    def _enter(self, block: object, mode: VkGpaDeviceClockModeAMD) -> None:
-        with self._lock:
-            if not self._modes:
-                # A daemon thread's block never ends.
-                atexit.register(self._abandon_modes)
-            self._modes[block] = mode
-            self._apply_mode()
-
-    def _leave(self, block: object) -> None:
-        with self._lock:
-            if self._modes.pop(block, None) is not None:
-                if not self._modes:
-                    atexit.unregister(self._abandon_modes)
-                self._apply_mode()
-
-    def _abandon_modes(self) -> None:
-        """This never fails, though a lost device takes no more commands."""
-        with self._lock:
-            for block in list(self._modes):
-                with suppress(VulkanError, sb.ClosedError):
-                    self._leave(block)
-
-    def _apply_mode(self) -> None:
-        mode = next(reversed(self._modes.values()), MODES["default"])
-        info = VkGpaDeviceClockModeInfoAMD(clockMode=mode)
-        result = self.commands.vkSetGpaDeviceClockModeAMD(self.handle, info)
-        check_result(result, "vkSetGpaDeviceClockModeAMD")
+        _clock_modes.end(block)
 
     def _require(self, command: str) -> None:
         if not self.handle:
@@ -180,7 +155,7 @@ class Device:
         elif self._physical_device is None or GPA in self._physical_device.extensions:
             reason = f"{self._name} was created without {GPA}; enable it in VkDeviceCreateInfo"
         else:
-            reason = f"{self._name} does not have {GPA}"
+            reason = f"{self._name} does not have {GPA}. {GPA_DRIVER}"
         raise UnsupportedError(reason)
 
 

@@ -69,12 +69,17 @@ _EXCEPTIONS: dict[int, type[VulkanError]] = {
     VkResult.VK_ERROR_VALIDATION_FAILED: ValidationFailedError,
 }
 
+GPA_DRIVER = (
+    "AMD's clocks need an AMD GPU with AMD's own Vulkan driver (AMDVLK on Linux); "
+    "Mesa's RADV does not have VK_AMD_gpa_interface"
+)
+
 _REMEDIES: dict[int, str] = {
     VkResult.VK_ERROR_DEVICE_LOST: "; close the device and open it again",
     VkResult.VK_ERROR_LAYER_NOT_PRESENT: "; check VK_INSTANCE_LAYERS and VK_LAYER_PATH",
     VkResult.VK_ERROR_INCOMPATIBLE_DRIVER: (
-        "; the loader found no usable Vulkan driver. Install your GPU's, or on Debian "
-        "mesa-vulkan-drivers"
+        f"; the loader found no usable Vulkan driver, so install your GPU's. {GPA_DRIVER}, "
+        "so Debian's mesa-vulkan-drivers only lets you list and query devices"
     ),
 }
 
@@ -95,3 +100,16 @@ def check_result(result: int, command: str = "a Vulkan command") -> int:
         name = f"VkResult {result}"
     message = f"{command} failed with {name}{_REMEDIES.get(result, '')}"
     raise _EXCEPTIONS.get(result, VulkanError)(message, result)
+
+
+def check_clock_result(result: int, command: str) -> None:
+    """`check_result` for the two clock commands, where VK_ERROR_UNKNOWN has a known meaning."""
+    if result == VkResult.VK_ERROR_UNKNOWN:
+        raise UnsupportedError(
+            f"{command} failed with VK_ERROR_UNKNOWN, which is how AMD's driver says that the "
+            "clocks are unavailable or that the change was refused. On Linux, check that this user "
+            "may read pp_dpm_sclk and pp_dpm_mclk and, for a mode, write "
+            "power_dpm_force_performance_level, in /sys/class/drm/card*/device",
+            VkResult.VK_ERROR_UNKNOWN,
+        )
+    check_result(result, command)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import structbind as sb
 from structbind_vulkan_amd import _commands as vk
@@ -10,6 +10,7 @@ from structbind_vulkan_amd import _extensions as amd
 from structbind_vulkan_amd import _gpa as gpa
 from structbind_vulkan_amd._basics import (
     VK_API_VERSION_1_1,
+    VkBool32,
     VkDevice,
     VkInstance,
     VkPhysicalDevice,
@@ -38,6 +39,12 @@ Element = TypeVar("Element")
 GPA = gpa.VK_AMD_GPA_INTERFACE_EXTENSION_NAME
 UNWRITTEN = 0xFFFF_FFFF
 
+# A portability driver, such as MoltenVK, implements only part of Vulkan. The loader hides it unless
+# the instance asks for it, and its devices must be created with the subset extension.
+PORTABILITY_ENUMERATION = "VK_KHR_portability_enumeration"
+PORTABILITY_SUBSET = "VK_KHR_portability_subset"
+VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR = 1
+
 # The extension that a driver must have before it fills in each struct.
 PROPERTIES: dict[type[sb.Struct], str] = {
     amd.VkPhysicalDeviceShaderCorePropertiesAMD: "VK_AMD_shader_core_properties",
@@ -53,6 +60,18 @@ FEATURES: dict[type[sb.Struct], str] = {
     ),
     gpa.VkPhysicalDeviceGpaFeaturesAMD: GPA,
 }
+
+
+class VkPhysicalDeviceIDProperties(sb.Struct):
+    """What `PhysicalDevice._identify` asks the driver for."""
+
+    sType: sb.int32 = 1000071004
+    pNext: sb.VoidPtr = sb.ZERO
+    deviceUUID: Annotated[bytes, sb.Length(16)] = sb.ZERO
+    driverUUID: Annotated[bytes, sb.Length(16)] = sb.ZERO
+    deviceLUID: Annotated[bytes, sb.Length(8)] = sb.ZERO
+    deviceNodeMask: sb.uint32 = sb.ZERO
+    deviceLUIDValid: VkBool32 = sb.ZERO
 
 
 class PhysicalDevice:
@@ -103,6 +122,14 @@ class PhysicalDevice:
             self._read_properties(answer)
         return answer
 
+    def _identify(self) -> tuple[int, int, bytes] | None:
+        """What tells this GPU from others, also across instances; None if the driver gives none."""
+        answer = VkPhysicalDeviceIDProperties()
+        self._read_properties(answer)
+        if not any(answer.deviceUUID):
+            return None
+        return self.properties.vendorID, self.properties.deviceID, answer.deviceUUID
+
     def _read_properties(self, answer: sb.Struct) -> None:
         vk.vkGetPhysicalDeviceProperties2(self.handle, chain(VkPhysicalDeviceProperties2(), answer))
 
@@ -132,9 +159,10 @@ class PhysicalDevice:
             queueCount=1, pQueuePriorities=sb.Pointer[sb.float32]([1.0])
         )
         info = VkDeviceCreateInfo(queueCreateInfoCount=1, pQueueCreateInfos=queue)
-        if GPA in self.extensions:
-            info.enabledExtensionCount = 1
-            info.ppEnabledExtensionNames = sb.Pointer[sb.CString]([GPA])
+        if extensions := sorted(self.extensions & {GPA, PORTABILITY_SUBSET}):
+            info.enabledExtensionCount = len(extensions)
+            info.ppEnabledExtensionNames = sb.Pointer[sb.CString](extensions)
+        if GPA in extensions:
             chain(info, self.query(gpa.VkPhysicalDeviceGpaFeaturesAMD))
         created = sb.Pointer[VkDevice]()
         check_result(vk.vkCreateDevice(self.handle, info, None, created), "vkCreateDevice")
@@ -175,6 +203,15 @@ def _create_instance() -> VkInstance:
         ) from None
     application = VkApplicationInfo(pEngineName="structbind", apiVersion=VK_API_VERSION_1_1)
     info = VkInstanceCreateInfo(pApplicationInfo=application)
+    offered = _enumerate(
+        "vkEnumerateInstanceExtensionProperties",
+        partial(vk.vkEnumerateInstanceExtensionProperties, None),
+        sb.Pointer[VkExtensionProperties],
+    )
+    if any(extension.extensionName == PORTABILITY_ENUMERATION for extension in offered):
+        info.flags = VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR
+        info.enabledExtensionCount = 1
+        info.ppEnabledExtensionNames = sb.Pointer[sb.CString]([PORTABILITY_ENUMERATION])
     created = sb.Pointer[VkInstance]()
     check_result(vk.vkCreateInstance(info, None, created), "vkCreateInstance")
     return own(created[0], vk.vkDestroyInstance)

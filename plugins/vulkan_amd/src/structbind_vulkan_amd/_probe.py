@@ -2,7 +2,7 @@
 
 import math
 
-from structbind_vulkan_amd._errors import UnsupportedError, VulkanError
+from structbind_vulkan_amd._errors import GPA_DRIVER, UnsupportedError, VulkanError
 from structbind_vulkan_amd._gpa import VK_AMD_GPA_INTERFACE_EXTENSION_NAME as GPA
 from structbind_vulkan_amd._physical_device import PhysicalDevice, devices
 
@@ -39,7 +39,7 @@ def _describe(device: PhysicalDevice) -> dict[str, object]:
 def _clocks(physical_device: PhysicalDevice) -> dict[str, float | None]:
     # Creating a logical device is slow on some drivers, so it is not done in vain.
     if GPA not in physical_device.extensions:
-        raise UnsupportedError(f"it does not have {GPA}")
+        raise UnsupportedError(f"it does not have {GPA}. {GPA_DRIVER}")
     with physical_device.open() as device:
         info = device.clock_info()
     readings = {
