@@ -3,6 +3,7 @@
  * DRIVER_PLATFORMS  each platform's number of devices, as in "2,0,17"; -1 is a failing platform
  * DRIVER_TEXT       the answer to every text query, in place of one that names the query
  * DRIVER_DIMENSIONS the number of work-item dimensions, in place of 3
+ * DRIVER_CUSTOM     if set, every device is a custom one
  * DRIVER_FAILS      "info" or "context": such calls run out of resources
  *
  * Even devices are GPUs and odd ones CPUs. Each number differs from every other, so that two
@@ -91,6 +92,9 @@ static cl_int platform_info(cl_platform_id platform, cl_platform_info query, siz
 }
 
 static cl_device_type type_of(cl_device_id device) {
+    if (getenv("DRIVER_CUSTOM")) {
+        return CL_DEVICE_TYPE_CUSTOM;
+    }
     return device->number % 2 ? CL_DEVICE_TYPE_CPU : CL_DEVICE_TYPE_GPU;
 }
 
@@ -98,6 +102,9 @@ static cl_int device_ids(cl_platform_id platform, cl_device_type type, cl_uint r
                          cl_device_id *devices, cl_uint *count) {
     if (platform->device_count < 0) {
         return CL_OUT_OF_HOST_MEMORY;
+    }
+    if (type == CL_DEVICE_TYPE_ALL) {
+        type &= ~(cl_device_type)CL_DEVICE_TYPE_CUSTOM;
     }
     cl_uint found = 0;
     for (int i = 0; i < platform->device_count; i++) {

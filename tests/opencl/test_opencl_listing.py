@@ -257,6 +257,20 @@ def test_no_device_is_explained(scripted, bullet):
     )
 
 
+def test_the_hint_for_a_missing_type_names_one_that_finds_a_device(scripted):
+    scripted(
+        "1,0",
+        """
+        assert "DeviceType.ALL finds" in str(raised(NoDeviceError, devices, 0, DeviceType.CPU))
+        assert "DeviceType" not in str(raised(NoDeviceError, devices, 1, DeviceType.CPU))
+        os.environ["DRIVER_CUSTOM"] = "1"
+        for wanted in DeviceType.CPU, DeviceType.ALL:
+            assert "DeviceType.CUSTOM finds" in str(raised(NoDeviceError, devices, 0, wanted))
+        assert len(devices(0, DeviceType.CUSTOM)) == 1
+        """,
+    )
+
+
 def test_a_failing_driver_raises_and_hides_no_other_from_the_probe(scripted, bullet):
     scripted(
         "-1,1",

@@ -1,8 +1,11 @@
 """`opencl_source`: its text, and what it refuses."""
 
 import enum
+import re
 import shutil
 import subprocess
+import types
+from contextlib import suppress
 from typing import Annotated
 
 import pytest
@@ -45,18 +48,52 @@ def test_a_natural_layout_reads_as_written_by_hand_with_each_type_once():
     )
 
 
-def test_halves_compile_for_a_device_that_has_them():
+def clang(source, version, *flags):
     if not shutil.which("clang"):
         pytest.skip("clang is not installed")
+    command = ["clang", "--target=spir64", f"-cl-std=CL{version}", *flags, "-x", "cl", "-"]
+    done = subprocess.run(command, input=source, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout
 
+
+def struct_named(name, member):
+    body = {"__annotations__": {"value": Annotated[sb.int32, sb.Name(member)]}}
+    return types.new_class("Named", (sb.Struct,), {"name": name}, lambda made: made.update(body))
+
+
+@pytest.mark.parametrize("version", ["1.2", "2.0"])
+def test_every_word_of_the_compilers_own_header_is_refused_or_compiles(version):
+    include = "#include <opencl-c.h>\n"
+    words = sorted(set(re.findall(r"\b[A-Za-z_]\w*", clang(include, version, "-E", "-P", "-dD"))))
+    sources = []
+    for index, word in enumerate(words):
+        for name, member in ((f"Holder{index}", word), (word, "value")):
+            with suppress(sb.LayoutError):
+                sources.append(opencl_source(struct_named(name, member)))
+    assert len(sources) > 1000
+    clang(include + "".join(sources), version, "-fsyntax-only", "-ferror-limit=0")
+
+
+@pytest.mark.parametrize("name", ["step", "length", "min", "convert_int4_sat", "queue_t"])
+def test_a_built_in_name_is_refused_for_a_type_and_kept_for_a_member(name):
+    with pytest.raises(sb.LayoutError, match=f"'{name}' cannot be a name.*name="):
+        opencl_source(struct_named(name, "value"))
+    assert f"int {name};" in opencl_source(struct_named("Holder", name))
+
+
+@pytest.mark.parametrize("name", ["atom_t", "M_POINTS", "Step", "work_group", "half_edge"])
+def test_a_name_that_only_resembles_a_reserved_one_is_kept(name):
+    clang(opencl_source(struct_named(name, name)), "2.0", "-fsyntax-only")
+
+
+def test_halves_compile_for_a_device_that_has_them():
     class Halves(sb.Struct):
         one: cl_half
         four: cl_half4
 
     source = opencl_source(Halves) + f'_Static_assert(sizeof(Halves) == {sb.sizeof(Halves)}, "");'
-    command = ["clang", "--target=spir64", "-cl-std=CL1.2", "-fsyntax-only", "-x", "cl", "-"]
-    done = subprocess.run(command, input=source, capture_output=True, text=True)
-    assert (done.returncode, done.stderr) == (0, "")
+    clang(source, "1.2", "-fsyntax-only")
 
 
 class Empty(sb.Struct): ...
@@ -84,6 +121,7 @@ class Empty(sb.Struct): ...
         (Annotated[sb.Vector[sb.int8], sb.Length(32)], "got 32"),
         (Annotated[sb.uint16, sb.ByteOrder("big")], "big-endian"),
         (Annotated[sb.int32, sb.Name("local")], "'local' cannot be a name"),
+        (Annotated[sb.int32, sb.Name("M_PI")], "'M_PI' cannot be a name"),
         (Annotated[sb.int32, sb.Name("float4")], "'float4' cannot be a name"),
         (Annotated[sb.int32, sb.Name("_padding0")], "'_padding0' cannot be a name"),
         (Empty, "empty"),

@@ -15,12 +15,12 @@ from structbind_bullet_opencl._declarations import (
 )
 from structbind_bullet_opencl._listing import open_loader
 from structbind_bullet_opencl._opencl import (
-    LOADER,
     cl_context,
     cl_device_id,
     cl_kernel,
     cl_platform_id,
     cl_program,
+    opencl,
 )
 
 bullet = sb.Library("Bullet3OpenCL_clew")
@@ -139,8 +139,8 @@ def start() -> None:
             "b3OpenCLUtils needs Bullet (Debian: libbullet-dev), "
             f"while platforms() and devices() do not: {error}"
         ) from None
-    if status := clewInit(LOADER):
-        raise sb.LibraryNotFoundError(f"Bullet cannot open {LOADER}: clewInit returned {status}")
+    if status := clewInit(opencl.path):
+        raise sb.LibraryNotFoundError(f"Bullet cannot open {opencl.path}: clewInit gave {status}")
     for setter, printer, default in _CHANNELS:
         set_printer = sb.Function[[Printer], None].from_address(bullet.address(setter))
         set_printer(printer)

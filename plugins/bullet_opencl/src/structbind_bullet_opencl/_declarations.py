@@ -10,7 +10,7 @@ Text = Annotated[str, sb.Length(B3_MAX_STRING_LENGTH)]
 
 
 class DeviceType(enum.IntFlag):
-    """OpenCL's `cl_device_type`: the `CL_DEVICE_TYPE_*` bits."""
+    """OpenCL's `cl_device_type`: the `CL_DEVICE_TYPE_*` bits. `ALL` finds no custom device."""
 
     DEFAULT = 1
     CPU = 2

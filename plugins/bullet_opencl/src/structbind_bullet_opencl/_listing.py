@@ -1,6 +1,6 @@
 """The machine's platforms and devices, from the OpenCL loader alone."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
 
@@ -17,6 +17,7 @@ from structbind_bullet_opencl._errors import (
     CL_PLATFORM_NOT_FOUND_KHR,
     NoDeviceError,
     NoDriverError,
+    OpenCLError,
     check,
 )
 from structbind_bullet_opencl._opencl import (
@@ -108,14 +109,26 @@ def _handles(
     return list(handles)
 
 
-def no_device(searched: Iterable[cl_platform_id], device_type: DeviceType) -> NoDeviceError:
-    """The error for platforms that have no device of a type."""
+def no_device(searched: list[cl_platform_id], device_type: DeviceType) -> NoDeviceError:
+    """The error for platforms that have no device of a type. It names a type that they do have."""
     names = ", ".join(repr(_fields.fitted_text(each, "m_platformName")) for each in searched)
-    if device_type == DeviceType.ALL:
-        message = f"no OpenCL device on {names}; check that the hardware is visible to this user"
+    wanted = "" if device_type == DeviceType.ALL else f"{device_type.name} "
+    # OpenCL's ALL leaves out custom devices, so those are asked for separately.
+    for other in (DeviceType.ALL, DeviceType.CUSTOM):
+        if any(_has_device(each, other) for each in searched):
+            remedy = f"DeviceType.{other.name} finds one of another type"
+            break
     else:
-        message = f"no OpenCL {device_type.name} device on {names}; DeviceType.ALL finds any other"
-    return NoDeviceError(message, CL_DEVICE_NOT_FOUND)
+        remedy = "check that the hardware is visible to this user"
+    return NoDeviceError(f"no OpenCL {wanted}device on {names}; {remedy}", CL_DEVICE_NOT_FOUND)
+
+
+def _has_device(platform: cl_platform_id, device_type: DeviceType) -> bool:
+    # A driver older than OpenCL 1.2 refuses CUSTOM as an unknown type.
+    try:
+        return bool(devices_on(platform, device_type))
+    except OpenCLError:
+        return False
 
 
 def platform_info(platform: cl_platform_id) -> b3OpenCLPlatformInfo:

@@ -35,8 +35,7 @@ class cl_kernel(sb.Pointer[_cl_kernel]):
     """A kernel. One from `b3OpenCLUtils` is released when it is closed or dropped."""
 
 
-LOADER = "libOpenCL.so.1"
-opencl = sb.Library(LOADER)
+opencl = sb.Library("libOpenCL.so.1", "OpenCL")
 
 
 # Drivers start up inside the first of these two calls, and some tell a second thread that they

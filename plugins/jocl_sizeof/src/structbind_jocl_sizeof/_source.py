@@ -7,7 +7,7 @@ import textwrap
 from typing import NamedTuple
 
 import structbind as sb
-from structbind_jocl_sizeof._reserved import is_usable_name
+from structbind_jocl_sizeof._reserved import is_member_name, is_type_name
 
 _NUMBERS = {
     "signed": {1: "char", 2: "short", 4: "int", 8: "long"},
@@ -57,7 +57,8 @@ class _Writer:
     def declare(self, record: sb.Description, path: str) -> None:
         if record in self._declared:
             return
-        _check_name(record.name, path, 'give its class another with name="..."')
+        if not is_type_name(record.name):
+            raise _bad_name(record.name, path, 'give its class another with name="..."')
         typedef = f"typedef {self._define(record, record.name, path)} {record.name};\n"
         # Anonymous members share their parent's names, so paddings are numbered across them.
         numbers = itertools.count()
@@ -77,7 +78,9 @@ class _Writer:
             if member.bit_width is not None:
                 raise _refusal(where, "OpenCL C has no bitfields; use an integer and masks")
             if not member.anonymous:
-                _check_name(member.c_name, where, 'give the field another with sb.Name("...")')
+                if not is_member_name(member.c_name):
+                    remedy = 'give the field another with sb.Name("...")'
+                    raise _bad_name(member.c_name, where, remedy)
                 before, after, alignment = self._spell(member.type, member.byte_order, where)
                 line = f"{before} {member.c_name}{after};"
             elif member.type.kind in _RECORDS:
@@ -137,9 +140,8 @@ def _padding(size: int) -> str:
     return f"uchar _padding[{size}];" if size else ""
 
 
-def _check_name(name: str, path: str, remedy: str) -> None:
-    if not is_usable_name(name):
-        raise _refusal(path, f"{name!r} cannot be a name in OpenCL C; {remedy}")
+def _bad_name(name: str, path: str, remedy: str) -> sb.LayoutError:
+    return _refusal(path, f"{name!r} cannot be a name in OpenCL C; {remedy}")
 
 
 def _refusal(path: str, reason: str) -> sb.LayoutError:
