@@ -1,4 +1,4 @@
-"""`structbind verify`: every layout checked by the C compiler."""
+"""`structbind verify`: every declaration checked by the C compiler."""
 
 from __future__ import annotations
 
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from structbind._tools.verify import Check
 
 _STATUSES = ("passed", "failed", "unchecked")
+_SUBJECTS = ("type", "constant", "function")
 _NAMES_SHOWN = 12
 
 
@@ -38,7 +39,9 @@ def add_arguments(parser: ArgumentParser) -> None:
             metavar=metavar,
             help=f"{summary}; may be repeated",
         )
-    parser.add_argument("--strict", action="store_true", help="exit with 1 if a type is unchecked")
+    parser.add_argument(
+        "--strict", action="store_true", help="exit with 1 if anything is unchecked"
+    )
 
 
 def run(options: Namespace) -> int:
@@ -61,16 +64,26 @@ def run(options: Namespace) -> int:
     if options.json:
         print_json([_describe(name, check) for name in results for check in results[name]])
 
-    counts = Counter(check.status for checks in results.values() for check in checks)
-    if counts["failed"]:
-        complain(f"{counted(counts['failed'], 'type')} failed the check")
-    elif not counts["passed"]:
+    by_status: dict[str, list[Check]] = {status: [] for status in _STATUSES}
+    for checks in results.values():
+        for check in checks:
+            by_status[check.status].append(check)
+    if by_status["failed"]:
+        complain(f"{_tally(by_status['failed'])} failed the check")
+    elif not by_status["passed"]:
         complain("nothing could be checked")
-    elif options.strict and counts["unchecked"]:
-        complain(f"{counted(counts['unchecked'], 'type')} could not be checked")
+    elif options.strict and by_status["unchecked"]:
+        complain(f"{_tally(by_status['unchecked'])} could not be checked")
     elif not broken:
         return 0
     return 1
+
+
+def _tally(checks: list[Check]) -> str:
+    """Such as "1 type, 2 constants and 1 function"."""
+    counts = Counter[str](check.subject for check in checks)
+    *first, last = (counted(counts[subject], subject) for subject in _SUBJECTS if counts[subject])
+    return f"{', '.join(first)} and {last}" if first else last
 
 
 def _check(registry: Registry, plugin: str, options: Namespace) -> list[Check]:
@@ -95,6 +108,7 @@ def _headers(own: Headers | None, options: Namespace) -> Headers | None:
         language=own.language,
         spellings=own.spellings,
         growing=own.growing,
+        values=own.values,
     )
 
 

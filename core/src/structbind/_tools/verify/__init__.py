@@ -1,6 +1,6 @@
-"""The compiler check: declared layouts against what a C compiler makes of the real headers."""
+"""The compiler check: declarations against what a C compiler makes of the real headers."""
 
-from structbind._tools.verify.checking import check_types
 from structbind._tools.verify.results import Check, Mismatch
+from structbind._tools.verify.verdicts import check_types
 
 __all__ = ["Check", "Mismatch", "check_types"]

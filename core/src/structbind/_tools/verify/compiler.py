@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Literal
 from structbind._layout.targets import HOST, Target
 from structbind._plugins.info import printable
 from structbind._tools.toolchain import Unavailable, host_compiler
+from structbind._tools.verify.header_text import HeaderText
 
 if TYPE_CHECKING:
     from structbind._plugins.headers import Headers
@@ -25,7 +26,7 @@ _CLANG_DIAGNOSTICS = ("-ferror-limit=0", "-fno-spell-checking", "-fno-caret-diag
 _GCC_DIAGNOSTICS = ("-fmax-errors=0", "-ftrack-macro-expansion=0", "-fno-diagnostics-show-caret")
 # Characters that end a header's name early, or that the preprocessor may rewrite.
 _UNFIT_FOR_INCLUDE = re.compile(r'["<>\\\x00-\x1f\x7f]|\?\?')
-# gcc's preprocessor writes the letters of a name that are not ASCII as escapes.
+# gcc writes the letters of a name that are not ASCII as escapes.
 _ESCAPED_LETTER = re.compile(r"\\U(000[0-9a-f]{5})")
 
 
@@ -42,8 +43,8 @@ class CompileError(Exception):
 class Compiler:
     """A compiler that has read the headers once, and compiles more text after them.
 
-    `missing` lists the headers that are not installed, `text` is the others preprocessed, and
-    `macros` names their macros. Its files are in `folder`, which the caller owns.
+    `missing` lists the headers that are not installed, and `text` is the others preprocessed.
+    Its files are in `folder`, which the caller owns.
     """
 
     def __init__(self, headers: Headers, target: Target, folder: Path) -> None:
@@ -61,14 +62,22 @@ class Compiler:
         except CompileError as error:
             self._excuse(error)
             raise
-        self.text = _ESCAPED_LETTER.sub(_unescaped, self._run("", "-E", "-P", "-dD"))
-        self.macros = set(re.findall(r"^#define (\w+)", self.text, re.MULTILINE))
+        preprocessed = self._run("", "-E", "-P", "-dD")
+        self.text = HeaderText(_ESCAPED_LETTER.sub(_unescaped, preprocessed))
 
     def compile(self, source: str) -> bytes:
         """The object file for the headers followed by `source`."""
         output = self._folder / "check.o"
         self._run(source, "-c", "-o", str(output))
         return output.read_bytes()
+
+    def complaints(self, source: str) -> str:
+        """The compiler's messages about the headers followed by `source`; empty if it compiles."""
+        try:
+            self._run(source, "-fsyntax-only")
+        except CompileError as error:
+            return _ESCAPED_LETTER.sub(_unescaped, error.output)
+        return ""
 
     def execute(self, source: str) -> str:
         """Build a program from the headers and `source`, and give what it prints."""

@@ -19,10 +19,12 @@ class Kind(IntEnum):
     ARRAY = 5
     RECORD = 6
     FUNCTION = 7
+    COMPLEX = 8
 
 
-# gcc caps the standard alignment operator at the widest vector of the chosen processor, yet
-# places wider ones by __alignof__. That one in turn overstates a double on i686.
+# Neither alignment operator is always right. For a 64-byte vector, gcc's _Alignof gives only what
+# the chosen processor supports, although a struct places the vector by __alignof__. For a double
+# on i686, __alignof__ gives 8, although a struct places it at 4.
 _SHARED = r"""
 #pragma pack()
 #define STRUCTBIND_ALIGNMENT(T) \
@@ -31,8 +33,8 @@ _SHARED = r"""
 
 # Beside a type N, Nv is the type of its value once arrays have decayed, and Nc that value's class.
 # __builtin_classify_type gives 1 to 4 for integers, 5 for pointers and whatever decays to one,
-# 8 for floats, and 12 and 13 for records. An enum is compatible with its integer type but with
-# no other enum, which is the only way to tell it from that type.
+# 8 for floats, 9 for complex numbers, and 12 and 13 for records. An enum is compatible with its
+# integer type but with no other enum, which is the only way to tell it from that type.
 C = (
     _SHARED
     + r"""
@@ -59,7 +61,7 @@ enum structbind_signed { structbind_negative = -1 };
 #define STRUCTBIND_TRAITS(N) \
     N##c - 1u < 4 ? 1 + STRUCTBIND_IS_ENUM(N##v) \
     : N##c == 5 ? STRUCTBIND_UNDECAYED(N, N##v, STRUCTBIND_ONLY(N##c == 5, N##v)) \
-    : N##c == 8 ? 3 : N##c / 2 == 6 ? 6 : 0, \
+    : N##c == 8 ? 3 : N##c == 9 ? 8 : N##c == 12 || N##c == 13 ? 6 : 0, \
     (STRUCTBIND_ONLY(N##c - 1u < 4, N##v))-1 < 0
 """
 )
@@ -87,6 +89,8 @@ STRUCTBIND_PAIR(long) STRUCTBIND_PAIR(long long)
 STRUCTBIND_NUMBER(1, bool) STRUCTBIND_NUMBER(1, char) STRUCTBIND_NUMBER(1, wchar_t)
 STRUCTBIND_NUMBER(1, char16_t) STRUCTBIND_NUMBER(1, char32_t)
 STRUCTBIND_NUMBER(3, float) STRUCTBIND_NUMBER(3, double) STRUCTBIND_NUMBER(3, long double)
+template <> struct structbind_sort<_Complex float> : structbind_is<8> {};
+template <> struct structbind_sort<_Complex double> : structbind_is<8> {};
 template <class T> struct structbind_bare : structbind_sort<T> {};
 template <class T> struct structbind_bare<const T> : structbind_sort<T> {};
 template <class T> struct structbind_bare<volatile T> : structbind_sort<T> {};

@@ -8,7 +8,8 @@ has to run. A line that does not compile is dropped and has no answer.
 from __future__ import annotations
 
 import re
-from collections.abc import Hashable, Mapping
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Literal, NamedTuple, TypeVar
 
 from structbind._layout.targets import HOST
@@ -18,10 +19,20 @@ from structbind._tools.verify.compiler import CompileError, Compiler
 K = TypeVar("K", bound=Hashable)
 
 _MARKER = 0xC5B1_9E37_79B9_7F4A
-_WORD = "unsigned long long"
+WORD = "unsigned long long"
 _FILE = "structbind-probes"
 # A bitfield's probe holds a whole struct, so those of large structs would make a huge object.
 _MAX_IMAGE_BYTES = 64 * 2**20
+
+
+class Line(NamedTuple):
+    """One line of source. `hidden_macro` is suspended while it is compiled.
+
+    In `text`, "@" stands for a name that is unique to the line, and "@@" for the line's number.
+    """
+
+    text: str
+    hidden_macro: str | None = None
 
 
 class Question(NamedTuple):
@@ -85,18 +96,20 @@ class Prober:
 
     def ask(self, questions: Mapping[K, Question]) -> dict[K, Answer]:
         """The answer to each question that compiles."""
-        payloads = self._compile(
-            {
-                number: (question.hidden_macro, _description(number, question))
-                for number, question in enumerate(questions.values(), 1)
-            }
-        )
+        lines = {key: _description(question) for key, question in questions.items()}
         answers = {}
-        for number, key in enumerate(questions, 1):
-            if number in payloads:
-                position, size, kind, signed = self._words(payloads[number])
-                answers[key] = Answer(position, size, preludes.Kind(kind), bool(signed))
+        for key, payload in self.evaluate(lines).items():
+            position, size, kind, signed = self.words(payload)
+            answers[key] = Answer(position, size, preludes.Kind(kind), bool(signed))
         return answers
+
+    def same_types(self, pairs: Iterable[tuple[str, str]]) -> dict[tuple[str, str], bool]:
+        """Whether two types are one, `const` and `volatile` aside, for each pair that compiles."""
+        lines = {}
+        for pair in pairs:
+            first, second = (f"const volatile __typeof__({each}) *" for each in pair)
+            lines[pair] = Line(constant(f"{WORD} sb_same;", f"STRUCTBIND_SAME({first}, {second})"))
+        return {pair: any(payload) for pair, payload in self.evaluate(lines).items()}
 
     def find_bits(self, bitfields: Mapping[K, Bitfield]) -> dict[K, Mask]:
         """The mask of each member whose bits can be found."""
@@ -104,19 +117,18 @@ class Prober:
         values = (-1, 0) if self.compiler.is_cxx else (-1,)
         lines = {}
         budget = _MAX_IMAGE_BYTES
-        for index, bitfield in enumerate(bitfields.values(), 1):
+        for key, bitfield in bitfields.items():
             if bitfield.owner_size <= budget:
                 budget -= bitfield.owner_size
                 for value in values:
-                    number = 2 * index + value
-                    lines[number] = bitfield.hidden_macro, _image(number, bitfield, value)
-        images = self._compile(lines)
+                    lines[key, value] = _image(bitfield, value)
+        images = self.evaluate(lines)
         found = {}
-        for index, key in enumerate(bitfields, 1):
-            if all(2 * index + value in images for value in values):
+        for key in bitfields:
+            if all((key, value) in images for value in values):
                 ones = 0
                 for value in values:
-                    ones ^= int.from_bytes(images[2 * index + value], "little")
+                    ones ^= int.from_bytes(images[key, value], "little")
                 data = ones.to_bytes((ones.bit_length() + 7) // 8, "little")
                 touched = data.lstrip(b"\0")
                 found[key] = Mask(len(data) - len(touched), touched)
@@ -128,8 +140,8 @@ class Prober:
     def _find_bits_by_running(self, bitfields: Mapping[K, Bitfield]) -> dict[K, Mask]:
         """For what no constant can show: large structs, and C++ classes with private members."""
         source = f"""
-            static void structbind_report(unsigned char *sb_bytes, {_WORD} sb_size) {{
-                {_WORD} sb_i = 0;
+            static void structbind_report(unsigned char *sb_bytes, {WORD} sb_size) {{
+                {WORD} sb_i = 0;
                 while (sb_i < sb_size && !sb_bytes[sb_i]) sb_i++;
                 __builtin_printf("\\nmask %llu ", sb_i);
                 while (sb_i < sb_size && sb_bytes[sb_i]) __builtin_printf("%02x", sb_bytes[sb_i++]);
@@ -153,64 +165,86 @@ class Prober:
         masks = (Mask(int(offset), bytes.fromhex(data)) for offset, data in pairs)
         return dict(zip(bitfields, masks, strict=False))
 
-    def _compile(self, lines: dict[int, tuple[str | None, str]]) -> dict[int, bytes]:
-        """The payload of each numbered line that compiles."""
-        lines = dict(lines)
-        while lines:
-            source = "".join(self._preamble) + "".join(
-                _hiding(hidden, f'#line {number} "{_FILE}"\n{text}\n')
-                for number, (hidden, text) in lines.items()
-            )
+    def evaluate(self, lines: Mapping[K, Line]) -> dict[K, bytes]:
+        """The payload of each line that compiles. A line defines one marked constant."""
+        keys = dict(enumerate(lines, 1))
+        while keys:
+            source = self._source({number: lines[key] for number, key in keys.items()})
             try:
                 payloads = self._payloads(self.compiler.compile(source))
             except CompileError as error:
-                refused = _blamed_lines(error.output) & lines.keys()
+                refused = _blamed_lines(error.output) & keys.keys()
                 if not refused:
                     raise
                 for number in refused:
-                    del lines[number]
+                    del keys[number]
                 continue
-            if payloads.keys() != lines.keys():
+            if payloads.keys() != keys.keys():
                 raise CompileError("the compiler's object file lacks the constants it was given")
-            return payloads
+            return {key: payloads[number] for number, key in keys.items()}
         return {}
+
+    def complaints(self, lines: Mapping[K, Line]) -> dict[K, str]:
+        """What the compiler says about each line, which is nothing if the line compiles."""
+        if not lines:
+            return {}
+        output = self.compiler.complaints(self._source(dict(enumerate(lines.values(), 1))))
+        messages: dict[int, str] = defaultdict(str)
+        for number, message in re.findall(rf"^{_FILE}:(\d+):(.*\n)", output, re.MULTILINE):
+            messages[int(number)] += message
+        return {key: messages[number] for number, key in enumerate(lines, 1)}
+
+    def _source(self, lines: dict[int, Line]) -> str:
+        pieces = list(self._preamble)
+        for number, (text, hidden) in lines.items():
+            text = text.replace("@@", str(number)).replace("@", f"structbind_{number}")
+            pieces.append(_hiding(hidden, f'#line {number} "{_FILE}"\n{text}\n'))
+        return "".join(pieces)
 
     def _payloads(self, data: bytes) -> dict[int, bytes]:
         """A constant starts with four words: the marker, its line, and its payload's bounds."""
         payloads = {}
         marker = re.escape(_MARKER.to_bytes(8, self.compiler.byte_order))
         for match in re.finditer(marker, data):
-            number, start, end = self._words(data[match.end() : match.end() + 24])
+            number, start, end = self.words(data[match.end() : match.end() + 24])
             payloads[number] = data[match.start() + start : match.start() + end]
         return payloads
 
-    def _words(self, data: bytes) -> list[int]:
+    def words(self, data: bytes) -> list[int]:
         order = self.compiler.byte_order
         return [int.from_bytes(data[i : i + 8], order) for i in range(0, len(data), 8)]
 
 
-def _description(number: int, question: Question) -> str:
-    """A constant whose payload is the four words of an `Answer`."""
-    name = f"structbind_{number}"
-    size = f"STRUCTBIND_SIZE({name}_t)" if question.sized else "0"
+def constant(members: str, values: str) -> str:
+    """The source of a marked constant, whose payload is a struct with these members and values."""
     return (
-        f"STRUCTBIND_{question.subject}({name}_t, {question.arguments}) "
-        f"__attribute__((__used__)) static const {_WORD} {name}[] = "
-        f"{{{_MARKER}u, {number}, 32, 64, {question.position}, {size}, "
-        f"STRUCTBIND_TRAITS({name}_t)}};"
+        f"struct @_t {{ {WORD} sb_head[4]; {members} }}; "
+        "__attribute__((__used__)) static STRUCTBIND_CONSTANT struct @_t @ = "
+        f"{{{{{_MARKER}u, @@, 32, sizeof(struct @_t)}}, {values}}};"
     )
 
 
-def _image(number: int, bitfield: Bitfield, value: int) -> str:
+def _description(question: Question) -> Line:
+    """A constant whose payload is the four words of an `Answer`."""
+    size = "STRUCTBIND_SIZE(@_t)" if question.sized else "0"
+    return Line(
+        f"STRUCTBIND_{question.subject}(@_t, {question.arguments}) "
+        f"__attribute__((__used__)) static const {WORD} @[] = "
+        f"{{{_MARKER}u, @@, 32, 64, {question.position}, {size}, STRUCTBIND_TRAITS(@_t)}};",
+        question.hidden_macro,
+    )
+
+
+def _image(bitfield: Bitfield, value: int) -> Line:
     """A constant whose payload is a struct with one member set."""
-    owner, size, member, _ = bitfield
-    name = f"structbind_{number}"
-    start = f"__builtin_offsetof(struct {name}_t, sb_image)"
-    return (
-        f"struct {name}_t {{ {_WORD} sb_head[4]; {owner} sb_image; }}; "
-        f"__attribute__((__used__)) static STRUCTBIND_CONSTANT struct {name}_t {name} = "
-        f"{{{{{_MARKER}u, {number}, {start}, {start} + {size}}}, "
-        f"{{.{member} = STRUCTBIND_AS({owner}, {member}, {value})}}}};"
+    owner, size, member, hidden_macro = bitfield
+    start = "__builtin_offsetof(struct @_t, sb_image)"
+    return Line(
+        f"struct @_t {{ {WORD} sb_head[4]; {owner} sb_image; }}; "
+        f"__attribute__((__used__)) static STRUCTBIND_CONSTANT struct @_t @ = "
+        f"{{{{{_MARKER}u, @@, {start}, {start} + {size}}}, "
+        f"{{.{member} = STRUCTBIND_AS({owner}, {member}, {value})}}}};",
+        hidden_macro,
     )
 
 

@@ -1,4 +1,4 @@
-"""Comparing declared types with the compiler's, member by member.
+"""Comparing the layouts of declared types with the compiler's, member by member.
 
 The walk is breadth first across all types, so the number of compiler runs follows the depth of
 nesting and not the number of types.
@@ -6,38 +6,22 @@ nesting and not the number of types.
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from structbind._layout import ctype as model
 from structbind._layout.placement import integer_of, measure
 from structbind._layout.report import fields_of
-from structbind._tools.verify.lookup import IDENTIFIER, Found
+from structbind._tools.verify.header_text import IDENTIFIER
+from structbind._tools.verify.kinds import KIND_NAMES, SIGN_NAMES, is_half_in_an_integer, kind_of
 from structbind._tools.verify.preludes import Kind
 from structbind._tools.verify.probes import Answer, Bitfield, Mask, Prober, Question
-from structbind._tools.verify.results import Mismatch
+from structbind._tools.verify.results import Findings
+from structbind._tools.verify.type_names import Found
 
-_KIND_NAMES = {
-    Kind.INTEGER: "integer",
-    Kind.ENUM: "integer",
-    Kind.FLOAT: "floating point",
-    Kind.POINTER: "pointer",
-    Kind.ARRAY: "array",
-    Kind.RECORD: "struct or union",
-    Kind.FUNCTION: "function",
-    Kind.OTHER: "vector or other type",
-}
 # Within a group one kind may stand for another: a handle is a pointer on one target and an
 # integer on the next, and OpenCL's vectors are unions.
 _WORDS = {Kind.INTEGER, Kind.ENUM, Kind.POINTER}
-_AGGREGATES = {Kind.ARRAY, Kind.RECORD, Kind.OTHER}
-
-
-@dataclass(eq=False)
-class Findings:
-    """What is known about one registered type. `unplaced` names bitfields that were not found."""
-
-    mismatches: list[Mismatch] = field(default_factory=list)
-    unplaced: list[str] = field(default_factory=list)
+_AGGREGATES = {Kind.ARRAY, Kind.RECORD, Kind.OTHER, Kind.COMPLEX}
 
 
 @dataclass(eq=False)
@@ -55,8 +39,7 @@ class _Part:
     growing: bool = False
 
     def compare(self, what: str, declared: int | str | None, compiler: int | str | None) -> None:
-        if declared != compiler:
-            self.findings.mismatches.append(Mismatch(self.path, what, declared, compiler))
+        self.findings.compare(self.path, what, declared, compiler)
 
 
 @dataclass(eq=False)
@@ -77,7 +60,7 @@ class _Field:
         return Question("BITFIELD", arguments, sized=False, hidden_macro=self.hidden_macro)
 
 
-class Comparison:
+class Layouts:
     """Collects types with `add`, then fills in their findings in `run`."""
 
     def __init__(self, prober: Prober) -> None:
@@ -88,13 +71,12 @@ class Comparison:
         self._records: list[_Part] = []
         self._arrays: list[_Part] = []
 
-    def add(self, ctype: model.CType, found: Found, *, growing: bool) -> Findings:
-        part = _Part(Findings(), None, ctype, growing=growing and ctype.kind == "struct")
+    def add(self, findings: Findings, ctype: model.CType, found: Found, *, growing: bool) -> None:
+        part = _Part(findings, None, ctype, growing=growing and ctype.kind == "struct")
         # `typedef int handler(void)` is only ever used through a pointer.
         if not (found.answer.kind is Kind.FUNCTION and ctype.kind == "function"):
             self._compare(part, found.answer, found.spelling)
             part.compare("alignment", measure(ctype, self._target)[1], found.answer.position)
-        return part.findings
 
     def run(self) -> None:
         while self._records or self._arrays:
@@ -104,10 +86,10 @@ class Comparison:
             self._compare_elements(arrays)
 
     def _not_yet_compared(self, records: list[_Part]) -> list[_Part]:
-        """Leave out nested records that repeat a pair of declared type and C type.
+        """Leave out a nested struct if its class has already been compared with the same C type.
 
-        A pair that is checked under its own name is reported there. Skipping the others keeps a
-        struct of structs of structs from costing as much as all its leaves.
+        A registered struct is then reported only under its own name, and a chain of structs that
+        each hold the one before twice costs one comparison for each link, not one for each leaf.
         """
         questions = {}
         for part in records:
@@ -133,13 +115,15 @@ class Comparison:
             part.compare("size", measure(ctype, self._target)[0], size)
         if _is_raw_storage(ctype):
             return
-        declared = _kind_of(ctype)
-        is_half = isinstance(ctype, model.Scalar) and ctype.rank == "half"
-        if is_half and kind is Kind.INTEGER and not signed:
-            # C had no half type for long, so headers keep its bits in an unsigned integer.
+        declared = kind_of(ctype)
+        if is_half_in_an_integer(ctype, kind, signed):
             return
-        if not ({declared, kind} <= _WORDS or {declared, kind} <= _AGGREGATES):
-            part.compare("kind", _KIND_NAMES[declared], _KIND_NAMES[kind])
+        if declared is Kind.COMPLEX:
+            # C++ has a class in its place, std::complex.
+            if not (kind is Kind.RECORD and self._prober.compiler.is_cxx):
+                part.compare("kind", KIND_NAMES[declared], KIND_NAMES[kind])
+        elif not ({declared, kind} <= _WORDS or {declared, kind} <= _AGGREGATES):
+            part.compare("kind", KIND_NAMES[declared], KIND_NAMES[kind])
         elif declared is Kind.INTEGER and kind is not Kind.POINTER:
             # gcc makes an enum of small values unsigned and MSVC signed; either reads them all.
             if not (ctype.kind == "enum" and kind is Kind.ENUM and size == 4):
@@ -152,8 +136,8 @@ class Comparison:
             self._arrays.append(part)
 
     def _compare_signedness(self, part: _Part, signed: bool) -> None:
-        names = ("unsigned", "signed")
-        part.compare("signedness", names[integer_of(part.ctype, self._target)[1]], names[signed])
+        declared = integer_of(part.ctype, self._target)[1]
+        part.compare("signedness", SIGN_NAMES[declared], SIGN_NAMES[signed])
 
     def _compare_elements(self, arrays: list[_Part]) -> None:
         spellings = {array: f"__typeof__((*({array.alias} *)0)[0])" for array in arrays}
@@ -173,15 +157,15 @@ class Comparison:
         for member, bit in fields_of(owner.ctype, self._target):
             path = member.name if owner.path is None else f"{owner.path}.{member.name}"
             part = _Part(owner.findings, path, member.type, owner.declared_offset + bit // 8)
-            hidden = member.c_name if member.c_name in self._prober.compiler.macros else None
+            hidden = member.c_name if member.c_name in self._prober.compiler.text.macros else None
             fields.append(_Field(part, owner, member, 8 * owner.declared_offset + bit, hidden))
         return fields
 
     def _compare_fields(self, fields: list[_Field]) -> None:
         named = [f for f in fields if IDENTIFIER.fullmatch(f.member.c_name)]
         plain, bitfields = self._classify(named)
-        # A macro named like a field may be unrelated to it, or may be the way to reach it, as
-        # st_mtime is. The second reading is tried where the first finds nothing.
+        # A macro with a field's name was switched off for the first try, in case it is unrelated.
+        # But st_mtime is a macro for st_mtim.tv_sec, so try again with the macro switched on.
         again = [f for f in named if f.hidden_macro and f not in plain and f not in bitfields]
         for f in again:
             f.hidden_macro = None
@@ -226,7 +210,7 @@ class Comparison:
             # It has no offset and no bits: a static member, a method or an enumerator.
             part.compare("presence", f.member.c_name, None)
         elif kind not in (Kind.INTEGER, Kind.ENUM):
-            part.compare("kind", _KIND_NAMES[Kind.INTEGER], _KIND_NAMES[kind])
+            part.compare("kind", KIND_NAMES[Kind.INTEGER], KIND_NAMES[kind])
         elif mask is None:
             part.findings.unplaced.append(str(part.path))
         else:
@@ -251,15 +235,3 @@ def _is_raw_storage(ctype: model.CType) -> bool:
         return False
     element = ctype.element
     return isinstance(element, model.Scalar) and element.name in ("char", "unsigned char")
-
-
-def _kind_of(ctype: model.CType) -> Kind:
-    if isinstance(ctype, model.Scalar):
-        return Kind.FLOAT if ctype.rank in model.FLOATING_RANKS else Kind.INTEGER
-    if isinstance(ctype, model.Enum):
-        return Kind.INTEGER
-    if isinstance(ctype, model.Pointer):
-        return Kind.POINTER
-    if isinstance(ctype, model.Array):
-        return Kind.ARRAY
-    return Kind.RECORD if isinstance(ctype, model.Record) else Kind.OTHER

@@ -7,10 +7,10 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from structbind._layout.ctype import CType, Incomplete
+from structbind._tools.verify.header_text import IDENTIFIER
 from structbind._tools.verify.preludes import Kind
 from structbind._tools.verify.probes import Answer, Prober, Question
 
-IDENTIFIER = re.compile(r"(?:[^\W\d]|\$)[\w$]*")
 _SPELLING = re.compile(r"[\w$:<>,*&()\[\] -]{1,1000}")
 _TAG_KEYWORDS = ("struct", "union", "enum")
 _TYPE_KEYWORDS = ("_Bool", "bool", "char", "double", "float", "int", "long", "short", "unsigned")
@@ -38,50 +38,48 @@ def is_type_spelling(text: str) -> bool:
     return not closers
 
 
-def look_up(
+def find_types(
     prober: Prober, spellings: Mapping[str, str], ctypes: Mapping[str, CType]
-) -> tuple[dict[str, Found], set[str]]:
-    """The complete types by registered name, and the names that are declared but incomplete."""
+) -> tuple[dict[str, Found], dict[str, list[str]]]:
+    """By registered name: the complete types, and the possible spellings of incomplete ones."""
     text = prober.compiler.text
-    words = set(IDENTIFIER.findall(text))
-    # Compilers are slow to report unknown names, so those that the headers never mention are
-    # not asked about.
     spellings = {
         name: spelling
         for name, spelling in spellings.items()
-        if spelling in words or spelling in _TYPE_KEYWORDS or not IDENTIFIER.fullmatch(spelling)
+        if spelling in text.words
+        or spelling in _TYPE_KEYWORDS
+        or not IDENTIFIER.fullmatch(spelling)
     }
     sized = [name for name in spellings if not isinstance(ctypes[name], Incomplete)]
     found = _measure(prober, [(name, spellings[name]) for name in sized])
 
-    # `struct stat` is not `stat`, and `typedef struct Node *Node` hides a tag behind a pointer.
-    defined_tags = {
-        (keyword, word)
-        for keyword, head in re.findall(r"\b(struct|union|enum)\b(?=([^;{}]{1,500})\{)", text)
-        for word in IDENTIFIER.findall(head)
-    }
+    # Try the name as a tag where it is no type by itself, as with `struct stat`. Do so too where
+    # a struct was declared but the name is a pointer, as after `typedef struct Node *Node`.
     tags = [
         (name, f"{keyword} {spellings[name]}")
         for name in sized
         if name not in found
         or (ctypes[name].kind in _TAG_KEYWORDS and found[name].answer.kind is Kind.POINTER)
         for keyword in _TAG_KEYWORDS
-        if (keyword, spellings[name]) in defined_tags
+        if (keyword, spellings[name]) in text.defined_tags
     ]
     found |= _measure(prober, tags)
 
-    rest = {name: spelling for name, spelling in spellings.items() if name not in found}
-    mentioned = set(re.findall(r"\b(?:struct|union|enum)\s+(?=([\w$]+))", text))
-    incomplete = set()
+    incomplete = {}
     questions = {}
-    for name, spelling in rest.items():
+    for name, spelling in spellings.items():
+        if name in found:
+            continue
         # `struct Anything *` always compiles, so only the text can tell whether a tag exists.
-        tag = re.fullmatch(r"(struct|union|enum) +([\w$]+)", spelling)
-        if (tag[2] if tag else spelling) in mentioned:
-            incomplete.add(name)
-        elif not tag:
+        stated = re.fullmatch(r"(?:struct|union|enum) +([\w$]+)", spelling)
+        tag = stated[1] if stated else spelling
+        if tag in text.mentioned_tags:
+            incomplete[name] = [f"{text.mentioned_tags[tag]} {tag}"]
+        if not stated:
             questions[name] = Question("TYPE", f"{spelling} *")
-    return found, incomplete | prober.ask(questions).keys()
+    for name in prober.ask(questions):
+        incomplete.setdefault(name, []).append(spellings[name])
+    return found, incomplete
 
 
 def _measure(prober: Prober, candidates: list[tuple[str, str]]) -> dict[str, Found]:

@@ -5,18 +5,10 @@ import shutil
 from typing import Annotated
 
 import pytest
-from layout_oracles import needs_clang
+from verify_cases import LANGUAGES, TARGETS, needs_clang, needs_cxx, statuses, struct
 
 import structbind as sb
 from structbind._tools.verify import Mismatch, check_types
-
-needs_cxx = pytest.mark.skipif(not shutil.which("c++"), reason="no C++ compiler is installed")
-LANGUAGES = ["c", pytest.param("c++", marks=needs_cxx)]
-TARGETS = [None, pytest.param("armv7-linux", marks=needs_clang)]
-
-
-def struct(**fields):
-    return type(sb.Struct)("Declared", (sb.Struct,), {"__annotations__": fields})
 
 
 def bits(scalar, width):
@@ -25,23 +17,6 @@ def bits(scalar, width):
 
 def array(element, length):
     return Annotated[sb.Array[element], sb.Length(length)]
-
-
-@pytest.fixture
-def check(tmp_path):
-    """Check types against a header of this text, and give the checks by name."""
-
-    def run(text, types, target=None, **options):
-        header = tmp_path / "checked.h"
-        header.write_text("#include <stdint.h>\n" + text)
-        checks = check_types(types, sb.Headers(header, **options), target)
-        return {check.name: check for check in checks}
-
-    return run
-
-
-def statuses(checks):
-    return {name: check.status for name, check in checks.items()}
 
 
 class Mode(enum.IntEnum):
@@ -144,6 +119,16 @@ def test_a_struct_that_doubles_at_each_level_is_not_walked_leaf_by_leaf(check):
         declared = struct(a=declared, b=declared)
     found = check(text, {"T16": declared})["T16"].mismatches
     assert [mismatch.field for mismatch in found] == ["a." * 15 + "a", "a." * 15 + "b"]
+
+
+def test_a_registered_chain_that_doubles_at_each_level_is_checked_link_by_link(check):
+    # Leaf by leaf, this would be 2**90 comparisons.
+    text, types = "typedef uint8_t T0;", {"T0": sb.uint8}
+    for level in range(90):
+        text += f"typedef union {{ T{level} a, b; }} T{level + 1};"
+        fields = dict.fromkeys("ab", types[f"T{level}"])
+        types[f"T{level + 1}"] = type(sb.Union)("Link", (sb.Union,), {"__annotations__": fields})
+    assert set(statuses(check(text, types)).values()) == {"passed"}
 
 
 def test_a_mismatch_reads_as_a_sentence():

@@ -79,3 +79,53 @@ def test_a_broken_plugin_fails_the_run_after_the_others_are_checked(site, tmp_pa
     assert done.returncode == 1
     assert "points: 1 passed" in done.stdout
     assert "'broken' of broken-dist 1.0 did not load" in done.stderr
+
+
+UPGRADED = """
+import enum
+from typing import Annotated
+
+class Level(enum.IntEnum):
+    LOW = 1
+
+@sb.Library("unopened").function
+def grow(by: sb.c_int) -> sb.c_int: ...
+
+@sb.hookimpl
+def structbind_headers():
+    values = {"LOW": Level.LOW, "SLOTS": 4, "grow": grow}
+    return sb.Headers(__file__.replace(".py", ".h"), values=values)
+"""
+
+
+def test_an_upgrade_shows_in_enums_constants_and_signatures(tmp_path_factory):
+    site = Site(tmp_path_factory)
+    files = {
+        "lib.py": plugin_source("{'Level': Annotated[Level, sb.CEnum()]}", UPGRADED),
+        "lib.h": "enum Level { LOW = 1 };\n#define SLOTS 4\nint grow(int by);",
+    }
+    site.install("lib", {"lib": "lib"}, files)
+    assert site.cli("verify", "lib", "--strict").stdout == "lib: 3 passed\n"
+
+    newer = "enum Level { LOW = 2 };\n#define SLOTS 8\nint grow(double by);"
+    (site.folder / "newer.h").write_text(newer)
+    done = site.cli("verify", "lib", "--header", "newer.h")
+    assert done.returncode == 1
+    assert done.stderr == "structbind: 1 type, 1 constant and 1 function failed the check\n"
+    assert done.stdout.splitlines() == [
+        "lib: 3 failed",
+        "  failed: Level",
+        "    LOW: value is declared as 1, but the compiler says 2",
+        "  failed: SLOTS",
+        "    value is declared as 4, but the compiler says 8",
+        "  failed: grow",
+        "    by: kind is declared as integer, but the compiler says floating point",
+    ]
+    report = json.loads(site.cli("verify", "lib", "--header", "newer.h", "--json").stdout)
+    assert report[1] == {
+        "name": "SLOTS",
+        "plugin": "lib",
+        "status": "failed",
+        "reason": None,
+        "mismatches": [{"field": None, "property": "value", "declared": 4, "compiler": 8}],
+    }
