@@ -5,7 +5,16 @@ import shutil
 from typing import Annotated
 
 import pytest
-from verify_cases import LANGUAGES, TARGETS, needs_clang, needs_cxx, statuses, struct
+from verify_cases import (
+    ALL_TARGETS,
+    LANGUAGES,
+    TARGETS,
+    faults,
+    needs_clang,
+    needs_cxx,
+    statuses,
+    struct,
+)
 
 import structbind as sb
 from structbind._tools.verify import Mismatch, check_types
@@ -100,7 +109,7 @@ def test_each_fault_is_named_with_both_values(check, language, target):
     assert checks.pop("Pair").status == "passed"
     assert set(statuses(checks).values()) == {"failed"}
     assert {name: list(check.mismatches) for name, check in checks.items()} == {
-        f"{name}_": [Mismatch(*fault) for fault in faults] for name, (*_, faults) in FAULTS.items()
+        f"{name}_": [Mismatch(*fault) for fault in found] for name, (*_, found) in FAULTS.items()
     }
 
 
@@ -129,6 +138,35 @@ def test_a_registered_chain_that_doubles_at_each_level_is_checked_link_by_link(c
         fields = dict.fromkeys("ab", types[f"T{level}"])
         types[f"T{level + 1}"] = type(sb.Union)("Link", (sb.Union,), {"__annotations__": fields})
     assert set(statuses(check(text, types)).values()) == {"passed"}
+
+
+@pytest.mark.parametrize("target", [None, *ALL_TARGETS])
+def test_complex_numbers_are_told_from_other_types_of_their_size(check, target):
+    text = """
+        typedef struct { char tag; float _Complex a; double _Complex b[2]; } Right;
+        typedef struct { double _Complex a; } Wider;
+        typedef struct { float a[2]; struct { int32_t x, y; } b; float _Complex c; } Mixed;
+        typedef double _Complex (*Turn)(float _Complex);
+    """
+    types = {
+        "Right": struct(tag=sb.c_char, a=sb.complex64, b=array(sb.complex128, 2)),
+        "Wider": struct(a=sb.complex64),
+        "Mixed": struct(a=sb.complex64, b=sb.complex64, c=array(sb.float32, 2)),
+        "Turn": sb.Function[[sb.float64], sb.float64],
+    }
+    found = faults(check(text, types, target))
+    assert ("a", "size", 8, 16) in found.pop("Wider")
+    assert [fault[1:] for fault in found.pop("Turn")] == [("kind", "floating point", "complex")] * 2
+    assert found == {
+        "Mixed": [("a", "kind", "complex", "array"), ("b", "kind", "complex", "struct or union")]
+    }
+
+
+@needs_cxx
+def test_a_complex_number_may_stand_for_the_class_of_cxx(check):
+    text = "#include <complex>\nstruct S { std::complex<double> a; _Complex float b; };"
+    declared = struct(a=sb.complex128, b=sb.complex64)
+    assert faults(check(text, {"S": declared}, language="c++")) == {}
 
 
 def test_a_mismatch_reads_as_a_sentence():

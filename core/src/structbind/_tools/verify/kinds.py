@@ -19,7 +19,7 @@ SIGN_NAMES = {False: "unsigned", True: "signed"}
 
 def kind_of(ctype: model.CType) -> Kind:
     """An enum counts as an integer, and an opaque type as a struct."""
-    if isinstance(ctype, model.Scalar) and ctype.rank.startswith("complex"):
+    if isinstance(ctype, model.Scalar) and ctype.rank in model.COMPLEX_RANKS:
         return Kind.COMPLEX
     if isinstance(ctype, model.Scalar):
         return Kind.FLOAT if ctype.rank in model.FLOATING_RANKS else Kind.INTEGER
