@@ -1,4 +1,4 @@
-"""Import time, the first query, large plugins, and how cost grows with size.
+"""Import time, the first query, large and numerous plugins, and how cost grows with size.
 
 Each figure is the best of several fresh interpreters, timed from inside, with bytecode compiled.
 """
@@ -6,6 +6,7 @@ Each figure is the best of several fresh interpreters, timed from inside, with b
 from __future__ import annotations
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -14,6 +15,7 @@ from typing import NamedTuple
 
 ROUNDS = 25
 STRUCTS = 1500
+PLUGINS = 25
 FIELDS = [
     ("sType", "int32_t", "sb.int32"),
     ("pNext", "void *", "sb.VoidPtr"),
@@ -78,41 +80,67 @@ def write_cdef(folder: Path, count: int) -> tuple[str, str]:
     return "", code
 
 
-def report(title: str, ours: float, peer: float, unit: str, goal: str) -> None:
-    print(f"{title:<40}{ours:>8.1f}{peer:>8.1f} {unit:<4}{ours / peer:>6.2f}  {goal}", flush=True)
+def install_vulkan_plugins(folder: Path, count: int) -> Path:
+    """A folder for `sys.path` with `count` copies of the plugin generated from Vulkan's header."""
+    generate = ["generate", "vulkan/vulkan_core.h", "--library", "vulkan", "--name", "original"]
+    command = [sys.executable, "-m", "structbind", *generate, "--out", "project"]
+    subprocess.run(command, cwd=folder, check=True, capture_output=True)
+    site = folder / "site"
+    for name in (f"copy{index}" for index in range(count)):
+        package = site / f"structbind_{name}"
+        shutil.copytree(folder / "project" / "src" / "structbind_original", package)
+        for module in package.glob("*.py"):
+            module.write_text(module.read_text().replace("structbind_original", package.name))
+        metadata = site / f"{package.name}-1.dist-info"
+        metadata.mkdir()
+        (metadata / "METADATA").write_text(f"Name: {package.name}\nVersion: 1\n")
+        (metadata / "entry_points.txt").write_text(f"[structbind]\n{name} = {package.name}.plugin")
+    return site
+
+
+def report(title: str, ours: float, peer: float, unit: str) -> None:
+    print(f"{title:<44}{ours:>8.1f}{peer:>8.1f} {unit:<4}{ours / peer:>6.2f}", flush=True)
 
 
 def main() -> None:
-    print(f"{'start-up and scale':<40}{'ours':>8}{'against':>8}{'ratio':>11}  goal")
+    print(f"{'start-up and scale':<44}{'ours':>8}{'against':>8}{'ratio':>11}")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         one_cdef = "import cffi; cffi.FFI().cdef('typedef struct { int x; } S;')"
         ours, peer = costs(folder, ("", "import structbind"), ("", one_cdef))
-        report("import, against cffi and one cdef", ours[0], peer[0], "ms", "<= 1")
+        report("import, against cffi and one cdef", ours[0], peer[0], "ms")
 
         query = "import structbind; structbind.Sizeof.cl_float4"
         bare = "import pluggy; pluggy.PluginManager('none').load_setuptools_entrypoints('none')"
         ours, peer = costs(folder, ("", query), ("", bare))
-        report("import and first query, against pluggy", ours[0], peer[0], "ms", "<= 1.5")
+        report("import and first query, against pluggy", ours[0], peer[0], "ms")
+
+        site = install_vulkan_plugins(folder, PLUGINS)
+        crowded = f"import sys; sys.path.append({str(site)!r})"
+        # The copies must really be found, and be sound.
+        check = f"{query}; assert len(structbind.registry().types(pattern='VkImageCreateInfo'))"
+        costs(folder, (crowded, f"{check} == {PLUGINS}"), rounds=1)
+        ours, peer = costs(folder, (crowded, query), ("", query))
+        report(f"  with {PLUGINS} Vulkan plugins, against without", ours[0], peer[0], "ms")
 
         programs = write_plugin(folder, STRUCTS), write_cdef(folder, STRUCTS)
         ours, peer = costs(folder, *programs, rounds=5)
-        report("1,500 structs, against cffi's cdef", ours[0], peer[0], "ms", "<= 0.25")
-        report("  memory", ours[1], peer[1], "MiB", "< 1")
+        report("1,500 structs, against cffi's cdef", ours[0], peer[0], "ms")
+        report("  memory", ours[1], peer[1], "MiB")
 
         loaded = "import structbind as sb"
         plugins = [(loaded, write_plugin(folder, count)[1]) for count in (10 * STRUCTS, STRUCTS)]
         large, small = costs(folder, *plugins, rounds=5)
-        report("a type among 15,000, against 1,500", large[0] / 15, small[0] / 1.5, "us", "about 1")
-        report("  memory", large[1] * 1024 / 15_000, small[1] * 1024 / 1500, "KiB", "about 1")
+        report("a type among 15,000, against 1,500", large[0] / 15, small[0] / 1.5, "us")
+        report("  memory", large[1] * 1024 / 15_000, small[1] * 1024 / 1500, "KiB")
 
         clocks = (
             f"{loaded}; Clocks = sb.StructBuffer[sb.registry()['VkGpaDeviceGetClockInfoAMD'].type]"
         )
         fill = "b = Clocks({})\nfor s in b: s.engineClockFrequency = 1500"
         large, small = costs(folder, *((clocks, fill.format(n)) for n in (10**7, 10**6)), rounds=5)
-        report("an element among 10 million, against 1", large[0] / 10, small[0], "ns", "about 1")
-        report("  memory", large[1] * 2**20 / 10**7, small[1] * 2**20 / 10**6, "B", "about 1")
+        report("an element among 10 million, against 1", large[0] / 10, small[0], "ns")
+        report("  memory", large[1] * 2**20 / 10**7, small[1] * 2**20 / 10**6, "B")
 
 
 if __name__ == "__main__":

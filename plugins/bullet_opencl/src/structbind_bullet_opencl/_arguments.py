@@ -7,13 +7,21 @@ import structbind as sb
 from structbind_bullet_opencl._declarations import DeviceType
 
 
-def check_handle(handle: object, handle_type: type[sb.Pointer[Any]]) -> None:
-    """Refuse NULL above all: the loader reads it as "the default", and Bullet may crash on it."""
-    if not isinstance(handle, handle_type):
-        raise TypeError(f"expected a {handle_type.__name__}; got {type(handle).__name__}")
-    # Unlike is_null, this tells a closed handle apart: it raises ClosedError.
-    if not handle.address:
-        raise sb.NullPointerError(f"the {handle_type.__name__} is NULL")
+def check_handle(handle: object, kind: type[sb.Pointer[Any]]) -> None:
+    """Refuse all but a handle of this C type, from any plugin.
+
+    NULL is refused too: the loader reads it as "the default", and Bullet may crash on it.
+    """
+    wrong = TypeError(f"expected a {kind.__name__}; got {type(handle).__name__}")
+    if not isinstance(handle, sb.Pointer) or isinstance(handle, sb.VoidPtr):
+        raise wrong
+    try:
+        # Storing a pointer applies C's rule of identity, and raises ClosedError for a closed one.
+        stored = sb.Pointer[kind]([handle])  # type: ignore[valid-type]
+    except TypeError:
+        raise wrong from None
+    if not stored[0].address:
+        raise sb.NullPointerError(f"the {kind.__name__} is NULL")
 
 
 def checked_index(index: int, count: int, noun: str) -> int:

@@ -1,6 +1,7 @@
 """Which OpenCL query answers each field of the two structs, and how the answer is stored."""
 
 import sys
+from collections.abc import Callable
 
 import structbind as sb
 from structbind_bullet_opencl._arguments import check_handle
@@ -99,14 +100,11 @@ def work_item_sizes(device: cl_device_id) -> list[int]:
 
 
 def _ask(handle: cl_platform_id | cl_device_id, query: int, field: str) -> bytes:
+    command: Callable[..., int] = clGetPlatformInfo if field in PLATFORM_TEXTS else clGetDeviceInfo
     size = sb.Pointer[sb.size_t]()
 
     def get_info(answer: sb.Pointer[sb.uint8] | None) -> None:
-        if isinstance(handle, cl_device_id):
-            status = clGetDeviceInfo(handle, query, size[0], answer, size)
-        else:
-            status = clGetPlatformInfo(handle, query, size[0], answer, size)
-        check(status, f"the OpenCL query for {field}")
+        check(command(handle, query, size[0], answer, size), f"the OpenCL query for {field}")
 
     get_info(None)
     if size[0] == 0:

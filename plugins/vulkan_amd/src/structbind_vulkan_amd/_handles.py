@@ -13,7 +13,7 @@ def borrow(handle: Handle, kind: type[Handle], name: str) -> Handle:
 
     The loader follows a handle without checking it, so a wrong one must stop here.
     """
-    if not isinstance(handle, kind):
+    if not _is_handle(handle, kind):
         raise TypeError(
             f"expected a {name}; got {type(handle).__name__}. "
             f"For another library's handle, pass {name}.from_address(address)"
@@ -22,6 +22,18 @@ def borrow(handle: Handle, kind: type[Handle], name: str) -> Handle:
     if view.is_null:
         raise sb.NullPointerError(f"expected a {name}; got VK_NULL_HANDLE")
     return view
+
+
+def _is_handle(value: object, kind: type[sb.Pointer[Any]]) -> bool:
+    """Whether it is a handle of this C type, from any plugin."""
+    if not isinstance(value, sb.Pointer) or isinstance(value, sb.VoidPtr):
+        return False
+    try:
+        # Storing a pointer applies C's rule of identity.
+        sb.Pointer[kind]([value])  # type: ignore[valid-type]
+    except TypeError:
+        return False
+    return True
 
 
 def own(handle: Handle, destroy: Callable[[Handle, None], None], parent: object = None) -> Handle:
