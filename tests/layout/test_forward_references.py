@@ -164,6 +164,39 @@ def test_two_modules_that_import_each_other_name_each_others_structs(run, monkey
     assert module.links(module.A, "b", B)
 
 
+def test_a_pointer_may_go_by_another_name(run):
+    cell = """
+        from structbind import Pointer as P
+        class A(sb.Struct):
+            b: P[<B>]
+            c: P[<Space.C>] | None
+        class B(sb.Struct):
+            a: P[A]
+        class Space:
+            class C(sb.Struct):
+                x: sb.int8
+        assert links(A, "b", B) and links(B, "a", A)
+    """
+    run(cell, 'assert links(A, "c", Space.C)', cell)
+
+
+def test_a_bound_may_be_any_expression(run):
+    run("""
+        WIDTHS = [1j, 2j]
+        class A(sb.Struct):
+            row: Annotated[sb.Array[sb.int8], sb.Length(int(sum(w.imag for w in WIDTHS)).real)]
+        assert sb.sizeof(A) == 3
+    """)
+
+
+@pytest.mark.parametrize(
+    "annotation", ["sb.int23", "Annotated[sb.int8, sb.Bitz(3)]", "Annotated[sb.int8, sb.Packd]"]
+)
+def test_a_misspelt_dotted_name_is_refused(run, annotation):
+    with pytest.raises(sb.LayoutError, match=r"A\.field: .*sb\.(int23|Bitz|Packd)"):
+        run(f"class A(sb.Struct): field: {annotation!r}")
+
+
 def test_a_quoted_name_may_also_be_a_builtins_or_the_fields_own(run):
     run("""
         class node(sb.Struct):
@@ -259,3 +292,9 @@ def test_declaring_keeps_none_of_the_callers_locals_alive_and_changes_none(run):
     module.check(*classes)
     run(inside("def keep():\n    x = 1\n    names = locals()", MUTUAL, "return names['x']"))
     assert module.keep() == 1
+
+
+def test_a_local_that_is_deleted_after_a_declaration_goes_at_once(run):
+    start = "    freed = []\n    held = sb.VoidPtr.from_address(8, deallocator=freed.append)"
+    module = run(inside(f"def make():\n{start}", MUTUAL, "del held\nreturn list(freed)"))
+    assert module.make() == [8]

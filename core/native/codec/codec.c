@@ -1,4 +1,5 @@
 /* Codecs and fields: the tables that Python fills in and every access reads. */
+#include "base/frames.h"
 #include "codec/numbers.h"
 
 enum { IS_NUMBER = 1, IS_INTEGER = 2, IS_SIGNED = 4, IS_FLOATING = 8 };
@@ -272,5 +273,5 @@ int codec_setup(PyObject *module) {
         return -1;
     }
     return module_add(module, (PyTypeObject *[]){&CodecType, NULL},
-                      (PyMethodDef *[]){codec_functions, NULL});
+                      (PyMethodDef *[]){codec_functions, frame_functions, NULL});
 }

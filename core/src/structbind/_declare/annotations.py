@@ -34,7 +34,7 @@ from structbind._declare.markers import (
     Written,
     refuse,
 )
-from structbind._declare.scope import Scope
+from structbind._declare.scope import NotYet, Scope
 from structbind._errors import LayoutError
 from structbind._layout import ctype as c
 from structbind._layout.placement import MAX_DEPTH
@@ -231,6 +231,8 @@ def _collect(metadata: tuple[object, ...], markers: Markers) -> Codec | None:
         if isinstance(item, Marker):
             if markers.setdefault(type(item), item._arguments) != item._arguments:
                 raise LayoutError(f"sb.{type(item).__name__} is given twice")
+        elif isinstance(item, NotYet) and "." in item:
+            raise LayoutError(f"{item} is not defined")
         elif isinstance(item, Codec):
             stated = item
         elif isinstance(item, type) and issubclass(item, Marker):

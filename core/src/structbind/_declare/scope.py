@@ -1,4 +1,9 @@
-"""Names in annotations: looking them up where they were written, now or once they exist."""
+"""The names in an annotation that is text, or that Python evaluates late.
+
+A name means what Python would find where it was written: in the class body, in the functions
+around it, in the module or among the built-ins. A name that is not there yet, dotted or not,
+counts as quoted. Only a pointer can wait for a quoted name; forward.py does that.
+"""
 
 from __future__ import annotations
 
@@ -6,23 +11,26 @@ import builtins
 import sys
 from contextlib import suppress
 from functools import lru_cache
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
-from weakref import WeakSet, finalize
 
+from structbind import _native
 from structbind._errors import LayoutError
 
 if TYPE_CHECKING:
     from collections.abc import Iterator, Mapping
     from types import CodeType, FrameType
 
-    from structbind._codecs.codec import ClassCodec
+MISSING: Any = object()
 
-_MISSING: Any = object()
-_FUNCTION_FLAG = 1  # CO_OPTIMIZED
-_MACHINERY = ("structbind._", "typing", "types", "annotationlib")
+_IS_FUNCTION = 1  # The flag CO_OPTIMIZED.
+_FILE_OF_TEXT = "<annotation>"
 
-# A class's name -> the references to it that are not bound yet.
-_waiting: dict[str, WeakSet[Forward]] = {}
+
+class NotYet(str):
+    """A name that was not there when its annotation was evaluated, and so counts as quoted."""
+
+    __slots__ = ()
 
 
 class Scope:
@@ -31,26 +39,25 @@ class Scope:
     `owner` is the class being declared, and `members` are the names in its body that are no fields.
     """
 
-    __slots__ = ("_frames", "_missing", "_stale", "_start", "members", "module_name", "owner")
+    __slots__ = ("_frames", "_not_yet", "caller", "members", "module_name", "owner")
 
     def __init__(self, owner: str = "") -> None:
         self.owner = owner
         self.module_name: str | None = None
         self.members: Mapping[str, object] = {}
         # Our own frames hold this scope, so holding one would be a cycle through the whole stack.
-        self._start = sys._getframe(1)
-        while self._start.f_back and _is_machinery(self._start):
-            self._start = self._start.f_back
+        self.caller = sys._getframe(1)
+        while self.caller.f_back and _is_machinery(self.caller):
+            self.caller = self.caller.f_back
         self._frames: list[FrameType] = []
-        self._missing: list[str] = []
-        self._stale = False
+        self._not_yet: list[str] = []
 
     @staticmethod
     def of_subscript() -> Scope:
         """The scope of a subscript, which may be part of an annotation that is being evaluated."""
         scope = Scope()
-        frame = scope._start
-        if frame.f_code.co_filename == "<annotation>" and isinstance(frame.f_locals, Scope):
+        frame = scope.caller
+        if frame.f_code.co_filename == _FILE_OF_TEXT and isinstance(frame.f_locals, Scope):
             return frame.f_locals
         if frame.f_back and frame.f_back.f_code is annotations_from.__code__:
             return frame.f_back.f_locals["scope"] or scope
@@ -62,171 +69,147 @@ class Scope:
     def frames(self) -> list[FrameType]:
         """The calling frame and the running frames that enclose it in the source."""
         if not self._frames:
-            self._frames = list(_enclosing(self._start))
+            self._frames = list(_enclosing(self.caller))
         return self._frames
 
     @property
     def globals(self) -> dict[str, Any]:
         """The caller's globals, unless it declares on behalf of the module `module_name`."""
-        own = self._start.f_globals
+        own = self.caller.f_globals
         if self.module_name in sys.modules and self.module_name != own.get("__name__", "builtins"):
             return vars(sys.modules[self.module_name])
         return own
 
     def find(self, name: str) -> Any:
+        """What a name without dots stands for now, or MISSING."""
         if name in self.members:
             return self.members[name]
         for frame in self.frames:
             code = frame.f_code
-            if code.co_flags & _FUNCTION_FLAG:
+            if code.co_flags & _IS_FUNCTION:
                 # As in Python, a local hides outer names even before it has a value.
                 if name in code.co_varnames + code.co_cellvars + code.co_freevars:
-                    return _local(frame, name)
-            elif (value := _named(frame, name)) is not _MISSING:
+                    return _native.frame_variable(frame, name, MISSING)
+            elif (value := _in_body(frame, name)) is not MISSING:
                 return value
-        return self.globals.get(name, vars(builtins).get(name, _MISSING))
+        return self.globals.get(name, vars(builtins).get(name, MISSING))
+
+    def _follow(self, dotted: str) -> Any:
+        """What a name with any dots stands for now. The class being declared is not there yet."""
+        first, *attributes = dotted.split(".")
+        found = MISSING if first == self.owner else self.find(first)
+        for attribute in attributes:
+            if found is not MISSING:
+                found = getattr(found, attribute, MISSING)
+        return found
 
     def awaits(self, name: str) -> bool:
         """Whether a quoted name may stand for a class that is still to be declared."""
-        found = _MISSING if name == self.owner else self.find(name)
-        if found is _MISSING or self._is_stale(found):
+        found = self._follow(name)
+        if found is MISSING or self.is_from_earlier_run(found):
             return True
         # A notebook's cell may have been edited since it declared the class.
         return bool(self.owner) and found is self.globals.get(name) and hasattr(found, "__codec__")
 
-    def _is_stale(self, found: object) -> bool:
-        """Whether this is a class from an earlier run of the declarations, as in a notebook.
+    def is_from_earlier_run(self, found: object) -> bool:
+        """Whether this class is left from an earlier run of the declarations, as in a notebook.
 
-        The owner had to wait for it then, and so waits for its successor now.
+        It is if a class of the owner's name had to wait for it. The new owner then waits for the
+        class that is about to replace it.
         """
         return self.owner in getattr(getattr(found, "__codec__", None), "awaited_by", ())
 
-    def __getitem__(self, name: str) -> Any:
-        # A name that does not exist yet stands for itself, as if it had been quoted.
-        found = _MISSING if name == self.owner else self.find(name)
-        if found is _MISSING:
-            self._missing.append(name)
-            return name
-        self._stale = self._stale or self._is_stale(found)
-        return found
+    def __getitem__(self, dotted: str) -> Any:
+        """`eval` asks for each name in an annotation here."""
+        found = self._follow(dotted)
+        if found is MISSING:
+            self._not_yet.append(dotted)
+        return NotYet(dotted) if found is MISSING or self.is_from_earlier_run(found) else found
 
     def evaluate(self, text: str) -> Any:
         """The value of an annotation that was written, or stored, as text."""
-        # A subscript in the text may evaluate more text.
-        enclosing = self._missing, self._stale
-        self._missing, self._stale = [], False
+        if _is_dotted_name(text):
+            found = self._follow(text)
+            if found is MISSING:
+                raise self.undefined(text)
+            return found
+        # A subscript in this text may evaluate other text, which adds to the same list.
+        earlier = len(self._not_yet)
         try:
-            return self._evaluate(text)
-        finally:
-            self._missing, self._stale = enclosing
-
-    def _evaluate(self, text: str) -> Any:
-        try:
-            value = eval(_compiled(text), self.globals, self)  # type: ignore[arg-type]
+            return eval(compiled(text), self.globals, self)  # type: ignore[arg-type]
         except LayoutError:
             raise
         except Exception as error:
-            if (quoted := _quote_targets(text)) != text:
-                return self.evaluate(quoted)
-            if not self._missing:
-                raise LayoutError(f"cannot evaluate {text!r}: {error}") from error
-            value = self._missing[0]
-        if isinstance(value, str) and value in self._missing:
-            if value == self.owner:
-                raise LayoutError(f"{value} cannot contain itself; use sb.Pointer[{value!r}]")
-            raise LayoutError(
-                f"{value!r} is not defined yet; only a pointer's target may come later"
-            )
-        if self._stale and (quoted := _quote_targets(text)) != text:
-            return self.evaluate(quoted)
-        return value
+            if len(self._not_yet) > earlier:
+                raise self.undefined(self._not_yet[-1]) from error
+            raise LayoutError(f"cannot evaluate {text!r}: {error}") from error
 
-
-class Forward:
-    """A pointer's target that is named before it exists."""
-
-    __slots__ = ("__weakref__", "_globals", "_namespaces", "_owner", "_value", "text")
-
-    def __init__(self, text: str, scope: Scope) -> None:
-        self.text = text
-        self._globals = scope.globals
-        self._namespaces = {id(self._globals), *map(_namespace, scope.frames)}
-        self._owner = scope.owner
-        self._value = scope.find(text)
-        if text not in _waiting:
-            _waiting[text] = WeakSet()
-        _waiting[text].add(self)
-        finalize(self, _forget, text).atexit = False
-
-    def resolve(self) -> Any:
-        """The target, or LayoutError if there is still none."""
-        if self.text in _waiting:
-            _waiting[self.text].discard(self)
-        if self._value is not _MISSING:
-            return self._value
-        try:
-            return eval(_compiled(self.text), self._globals)
-        except Exception as error:
-            if self.text in _waiting:
-                _waiting[self.text].add(self)
-            raise LayoutError(f"cannot find the pointer's target {self.text!r}: {error}") from None
-
-
-def _forget(name: str) -> None:
-    if name in _waiting and not list(_waiting[name]):
-        del _waiting[name]
-
-
-def announce(name: str, codec: ClassCodec, scope: Scope) -> None:
-    """Bind the references that were waiting for a class of this name, and can see this one."""
-    for forward in list(_waiting.get(name, ())):
-        # Frames' ids are reused, so a reference that has a target only follows its replacement.
-        unbound = forward._value is _MISSING or forward._value is scope.find(name)
-        if unbound and _namespace(scope._start) in forward._namespaces:
-            _waiting[name].discard(forward)
-            forward._value = codec.type
-            codec.awaited_by |= {forward._owner}
+    def undefined(self, name: str) -> LayoutError:
+        if name == self.owner:
+            return LayoutError(f"{name} cannot contain itself; use sb.Pointer[{name!r}]")
+        holder, _, attribute = name.rpartition(".")
+        if holder and self._follow(holder) is not MISSING:
+            return LayoutError(f"cannot evaluate {name!r}: {holder} has no attribute {attribute!r}")
+        return LayoutError(f"{name!r} is not defined yet; only a pointer's target may come later")
 
 
 def annotations_from(annotate: Any, scope: Scope | None = None) -> dict[str, Any]:
-    """Evaluate the lazy annotations of Python 3.14, as text if one names what comes later."""
+    """The annotations that Python 3.14 evaluates late: as text, if one names what comes later."""
     code = getattr(annotate, "__code__", None)
     names = code.co_names + code.co_freevars if code else ()
-    if not (scope and any(n == scope.owner or scope._is_stale(scope.find(n)) for n in names)):
+    # Python would find last run's class under such a name, where the new one is meant.
+    replaced = scope and any(
+        name == scope.owner or scope.is_from_earlier_run(scope.find(name)) for name in names
+    )
+    if not replaced:
         with suppress(NameError, AttributeError):
-            return dict(annotate(1))
-    library = __import__("annotationlib")
-    return dict(library.call_annotate_function(annotate, library.Format.STRING))
+            return dict(annotate(1))  # 1 is Format.VALUE.
+    # This module takes half as long to import as all of structbind, so only those who need it do.
+    from typing_extensions import Format, get_annotations
+
+    return get_annotations(SimpleNamespace(__annotate__=annotate), format=Format.STRING)
 
 
 def is_type(value: object) -> bool:
     return isinstance(value, type) or hasattr(value, "__origin__")
 
 
-def _quote_targets(text: str) -> str:
-    """`Pointer[a.B]` as `Pointer['a.B']`, which leaves it to the pointer to find its target."""
-    import re
-
-    return re.sub(r"(Pointer|Ref|Buffer)\[([\w.]+)\]", r"\1['\2']", text)
-
-
 @lru_cache(maxsize=1024)
-def _compiled(text: str) -> CodeType:
-    return compile(text.strip(), "<annotation>", "eval")
+def compiled(text: str) -> CodeType:
+    """An annotation's code, which looks up each dotted name, such as `a.B`, as a single name."""
+    import ast
+
+    class JoinDottedNames(ast.NodeTransformer):
+        def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
+            inner = self.visit(node.value)
+            if isinstance(inner, ast.Name):
+                return ast.copy_location(ast.Name(f"{inner.id}.{node.attr}", ast.Load()), node)
+            node.value = inner
+            return node
+
+        def visit_Lambda(self, node: ast.AST) -> ast.AST:
+            """These have names of their own, which Python looks up itself."""
+            return node
+
+        visit_DictComp = visit_GeneratorExp = visit_ListComp = visit_SetComp = visit_Lambda
+
+    tree = JoinDottedNames().visit(ast.parse(text.strip(), _FILE_OF_TEXT, "eval"))
+    code: CodeType = compile(tree, _FILE_OF_TEXT, "eval")
+    return code
 
 
-def _namespace(frame: FrameType) -> object:
-    """Tells this module, or this run of a function or a class body, from any other."""
-    return id(frame.f_globals) if frame.f_code.co_name == "<module>" else (id(frame), frame.f_code)
+def _is_dotted_name(text: str) -> bool:
+    return text != "None" and text.isascii() and all(map(str.isidentifier, text.split(".")))
 
 
 def _is_class_body(frame: FrameType) -> bool:
-    return not frame.f_code.co_flags & _FUNCTION_FLAG and frame.f_code.co_name != "<module>"
+    return not frame.f_code.co_flags & _IS_FUNCTION and frame.f_code.co_name != "<module>"
 
 
 def _is_machinery(frame: FrameType) -> bool:
+    """Whether this frame only passes the user's declaration on."""
     module = str(frame.f_globals.get("__name__"))
-    return module.startswith(_MACHINERY[0]) or module in _MACHINERY
+    return module.startswith("structbind._") or module in ("typing", "types", "annotationlib")
 
 
 def _enclosing(frame: FrameType) -> Iterator[FrameType]:
@@ -248,19 +231,9 @@ def _encloses(outer: FrameType, inner: FrameType) -> bool:
     return inner.f_code.co_qualname.startswith(name + ".")
 
 
-def _named(frame: FrameType, name: str) -> Any:
+def _in_body(frame: FrameType, name: str) -> Any:
     """What a name stands for at the top level of a module or of a class body."""
     names = frame.f_locals
-    value = names.get(name, _MISSING) if isinstance(names, dict) else _MISSING
+    value = names.get(name, MISSING) if isinstance(names, dict) else MISSING
     # A class body also holds its fields' defaults, and `struct node *node` is common.
-    return value if frame.f_code.co_name == "<module>" or is_type(value) else _MISSING
-
-
-def _local(frame: FrameType, name: str) -> Any:
-    names = frame.f_locals
-    value = names.get(name, _MISSING)
-    # Before Python 3.13 the frame holds on to this snapshot, and so to every local. A fourth
-    # reference is that of somebody who called locals().
-    if isinstance(names, dict) and sys.getrefcount(names) <= 3 and sys.gettrace() is None:
-        names.clear()
-    return value
+    return value if frame.f_code.co_name == "<module>" or is_type(value) else MISSING

@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import Any, ClassVar, Self
 
 from structbind._codecs.codec import ClassCodec
+from structbind._declare.forward import announce
 from structbind._declare.records import check_c_name
-from structbind._declare.scope import Scope, announce
+from structbind._declare.scope import Scope
 from structbind._layout.ctype import Incomplete
 
 

@@ -24,8 +24,9 @@ from structbind._codecs.codec import BYTES, FLOATS, INTEGERS, UNKNOWN, VOID, Cod
 from structbind._codecs.pointer import PointerCodec
 from structbind._codecs.scalars import SCALARS
 from structbind._declare.annotations import codec_of, read
+from structbind._declare.forward import Forward
 from structbind._declare.markers import Owned, OwnedTarget, Written, refuse
-from structbind._declare.scope import Forward, Scope
+from structbind._declare.scope import Scope
 from structbind._errors import LayoutError
 from structbind._interop import foreign
 from structbind._types import pickling
@@ -78,7 +79,7 @@ class Pointer(_native.Pointer[T], Shared):
         if isinstance(item, ForwardRef):
             item = item.__forward_arg__
         scope = Scope.of_subscript()
-        text = item if isinstance(item, str) else None
+        text = str(item) if isinstance(item, str) else None
         try:
             if text is not None:
                 if text.isidentifier() and scope.awaits(text):

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, SupportsIndex, d
 from structbind import _native
 from structbind._codecs.codec import ClassCodec
 from structbind._codecs.scalars import BY_ALIAS_ID
+from structbind._declare.forward import announce
 from structbind._declare.markers import ZERO
 from structbind._declare.records import OPTIONS, apply_defaults, declare, is_class_variable
-from structbind._declare.scope import Scope, annotations_from, announce, is_type
+from structbind._declare.scope import Scope, annotations_from, is_type
 from structbind._errors import LayoutError
 from structbind._types import contents, pickling
 from structbind._types.views import Shared
