@@ -91,9 +91,9 @@ def _entries(distribution: Distribution) -> Iterator[Installed]:
 
 
 def _choose(entries: list[Installed]) -> Installed:
-    """Settle the claims to one name in a way that the order of `sys.path` cannot change."""
+    """Choose among entry points of one name, with the same result for any order of `sys.path`."""
     if all(entry.target == entries[0].target for entry in entries):
-        # An editable install is often seen twice, and that is no reason to read its metadata.
+        # An editable install is often found twice. All name one module, so there is no conflict.
         entries[0]._distributions = [entry._distributions[0] for entry in entries]
         return entries[0]
     # Of two copies of one distribution the first is the one that Python imports.

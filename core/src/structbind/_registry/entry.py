@@ -77,8 +77,8 @@ def summary(info: TypeInfo, target: Target) -> str:
 def layouts_agree(infos: list[TypeInfo], target: Target) -> bool:
     """Whether all have one size and alignment, and those with fields have them in one place.
 
-    A type without fields can so agree with one that has some: one binding's vector is another's
-    union. Field types are left out because `uint32_t` and `unsigned int` are spelt apart.
+    A type without fields may agree with one that has some, because one plugin declares a vector
+    where another declares a union. The fields' types are not compared.
     """
     opaque = [info.kind == "opaque" for info in infos]
     if any(opaque):

@@ -23,8 +23,8 @@ class Sizes(AttributeCache):
     `in`, iteration and `dir` see the names that have a size. It holds no memory.
     """
 
-    # Every name that is not a dunder belongs to a C type. The instance dictionary holds the
-    # sizes already asked for, and the catalog empties it whenever its types change.
+    # Any other attribute name could be a C type's, so ours are dunders. The instance dictionary
+    # holds the sizes already asked for, and the catalog empties it when its types change.
     __slots__ = ("__catalog__",)
     __catalog__: Catalog
 
@@ -65,5 +65,5 @@ class Sizes(AttributeCache):
 
 
 def _is_dunder(name: object) -> bool:
-    """Tools ask any object for such names, and that must not load the plugins."""
+    """Debuggers and `inspect` ask every object for such names, which must not load the plugins."""
     return isinstance(name, str) and name.startswith("__") and name.endswith("__")

@@ -6,6 +6,7 @@ import textwrap
 from collections.abc import Iterator, Mapping
 
 from structbind._layout.ctype import (
+    COMPLEX_RANKS,
     FLOATING_RANKS,
     CType,
     Enum,
@@ -55,7 +56,7 @@ def _describe(name: str, ctype: CType, target: Target) -> str:
     if isinstance(ctype, Vector):
         return f"vector of {ctype.length} {ctype.element.name}"
     if isinstance(ctype, Scalar) and ctype.rank in FLOATING_RANKS:
-        sort = "floating point"
+        sort = "complex" if ctype.rank in COMPLEX_RANKS else "floating point"
     elif isinstance(ctype, Scalar | Enum):
         sort = "signed" if integer_of(ctype, target)[1] else "unsigned"
         sort += " enum" if ctype.kind == "enum" else " integer"
@@ -118,7 +119,7 @@ def _attribute_words(packed: bool, align: int | None) -> list[str]:
 
 def _amount(bits: int) -> str:
     counts = zip(divmod(bits, 8), ("byte", "bit"), strict=True)
-    return " ".join(f"{n} {unit}{'s' * (n > 1)}" for n, unit in counts if n)
+    return " ".join(f"{n} {unit}" if n == 1 else f"{n} {unit}s" for n, unit in counts if n)
 
 
 def _row(text: str, offset: int | str, size: int | str, bits: str) -> list[str]:

@@ -7,9 +7,13 @@ import os
 import sys
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
+from structbind._calls.function import Function
+from structbind._calls.library import Library
 from structbind._plugins.info import printable
+from structbind._types.pointer import VoidPtr
+from structbind._types.scalars import c_int
 
 WIDTH = 80
 
@@ -53,7 +57,7 @@ def table(titles: Sequence[str], rows: Sequence[Sequence[str | int | None]]) -> 
     ]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     room = WIDTH - sum(width + 2 for width in widths[1:])
-    widths[0] = max(len(titles[0]), *(len(row[0]) * (len(row[0]) <= room) for row in cells))
+    widths[0] = max([len(titles[0]), *(len(row[0]) for row in cells if len(row[0]) <= room)])
     numeric = [any(isinstance(row[i], int) for row in rows) for i in range(len(titles))]
     lines = []
     for row in cells:
@@ -118,8 +122,6 @@ def plugins_print_to_stderr() -> Iterator[None]:
 
 
 def _flush_c_streams() -> None:
-    import ctypes
-
-    # Windows has no handle for the whole process.
-    with suppress(OSError, TypeError):
-        ctypes.CDLL(None).fflush(None)
+    """C buffers what it prints, and would otherwise write it after the streams are put back."""
+    fflush = Function[[VoidPtr], c_int].from_address(Library("c").address("fflush"))
+    fflush(VoidPtr.from_address(0))
