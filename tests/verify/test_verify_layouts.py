@@ -343,6 +343,17 @@ def test_a_bitfield_in_a_huge_struct_is_checked(check):
     assert mismatches == (Mismatch("a", "bit_offset", start, start + 1),)
 
 
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_a_header_large_enough_to_be_precompiled_is_checked_alike(check, language, target):
+    text = f'#define FILLER "{"x" * 10**6}"\n#define SLOTS 8\ntypedef struct {{ int32_t b, a; }} P;'
+    checks = check(text, {"P": Pair}, target, language=language, values={"SLOTS": 4})
+    assert faults(checks) == {
+        "P": [("a", "offset", 0, 4), ("b", "offset", 4, 0)],
+        "SLOTS": [(None, "value", 4, 8)],
+    }
+
+
 def test_flags_reach_the_compiler(check):
     text = "typedef WIDTH word; static int unused;"
     flags = ["-DWIDTH=unsigned short", "-Wall", "-Werror", "-Wfatal-errors", "-O2", "-flto"]

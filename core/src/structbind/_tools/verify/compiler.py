@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from structbind._plugins.headers import Headers
 
 _TIMEOUT_SECONDS = 300
+# Characters of preprocessed text. A check compiles the headers some thirty times.
+_WORTH_PRECOMPILING = 1_000_000
 # clang searches none of the host's folders for another system, yet portable headers live there.
 _HOST_INCLUDE_FOLDERS = ("/usr/local/include", "/usr/include")
 # Every error must be reported, on the line that caused it, without costly suggestions.
@@ -64,6 +66,8 @@ class Compiler:
             raise
         preprocessed = self._run("", "-E", "-P", "-dD")
         self.text = HeaderText(_ESCAPED_LETTER.sub(_unescaped, preprocessed))
+        if len(preprocessed) > _WORTH_PRECOMPILING:
+            self._precompile()
 
     def compile(self, source: str) -> bytes:
         """The object file for the headers followed by `source`."""
@@ -127,6 +131,15 @@ class Compiler:
         link.symlink_to(path)
         self._command += ["-iquote", str(path.parent)]
         return f'"{link.name}"'
+
+    def _precompile(self) -> None:
+        """gcc and clang read `NAME.gch` in place of a header that is given with `-include`."""
+        header = self._folder / "structbind-headers.h"
+        header.write_bytes(os.fsencode(self._includes))
+        language = "c++-header" if self.is_cxx else "c-header"
+        _output_of([*self._command, "-x", language, str(header), "-o", f"{header}.gch"])
+        self._command += ["-include", str(header)]
+        self._includes = ""
 
     def _excuse(self, error: CompileError) -> None:
         """Raise Unavailable if the headers fail only for want of something else."""
