@@ -21,7 +21,8 @@ C_SOURCES := $(wildcard core/native/*.[ch] core/native/*/*.[ch] plugins/*/native
 INPUTS := pyproject.toml $(wildcard core/pyproject.toml core/setup.py plugins/*/pyproject.toml) $(C_SOURCES)
 SANITIZED := build/sanitized$(VENV)
 
-DEBIAN_PACKAGES := clang clinfo g++ libbullet-dev libvulkan-dev mesa-vulkan-drivers \
+DEBIAN_PACKAGES := clang clinfo g++ libbullet-dev liblua5.4-dev libpng-dev libsqlite3-dev \
+    libvulkan-dev libzstd-dev mesa-vulkan-drivers pkg-config \
     ocl-icd-opencl-dev pocl-opencl-icd vulkan-tools vulkan-validationlayers zlib1g-dev
 # Debian splits venv and the C headers off from its own Python.
 DEBIAN_PYTHON := $(foreach python,$(filter /usr/bin/% /bin/%,$(shell command -v $(INTERPRETER))),\
