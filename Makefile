@@ -24,13 +24,15 @@ SANITIZED := build/sanitized$(VENV)
 DEBIAN_PACKAGES := clang clinfo g++ libbullet-dev liblua5.4-dev libpng-dev libsqlite3-dev \
     libvulkan-dev libzstd-dev mesa-vulkan-drivers pkg-config \
     ocl-icd-opencl-dev pocl-opencl-icd vulkan-tools vulkan-validationlayers zlib1g-dev
+RECIPE_PACKAGES := libarchive-dev libavformat-dev libcairo2-dev libchipmunk-dev libfftw3-dev \
+    libgit2-dev libgsl-dev liblmdb-dev libsdl2-dev libsodium-dev liburing-dev libuv1-dev
 # Debian splits venv and the C headers off from its own Python.
 DEBIAN_PYTHON := $(foreach python,$(filter /usr/bin/% /bin/%,$(shell command -v $(INTERPRETER))),\
     $(notdir $(python))-dev $(notdir $(python))-venv)
 
 export ORT_DISABLE_TELEMETRY := 1
 
-.PHONY: run test test-aarch64 test-windows check-macos bench lint pytest sanitize system
+.PHONY: run test test-aarch64 test-windows check-macos test-libraries bench lint pytest sanitize system
 
 run: system $(VENV)/.run
 	@$(BIN)/structbind plugins
@@ -47,6 +49,11 @@ test-aarch64 test-windows: test-%: system $(VENV)/.dev
 
 check-macos: system $(VENV)/.dev
 	BIN=$(BIN) .ci/platforms/macos
+
+# All the recipes of examples/libraries; `make test` runs a handful.
+test-libraries: system $(VENV)/.dev
+	sh .ci/system-packages $(RECIPE_PACKAGES)
+	STRUCTBIND_TEST_LIBRARIES=all $(BIN)/pytest -q -n auto --maxprocesses 4 tests/libraries
 
 bench: system $(VENV)/.bench
 	$(BIN)/python benchmarks/run.py
