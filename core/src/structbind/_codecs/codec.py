@@ -1,7 +1,7 @@
 """Codecs: how each C type is read and written on this machine.
 
-C holds the part that every access needs. These subclasses add the type's declaration and the
-slow paths, which C calls by name. A codec that is made from another is cached in that one's
+The base class, in C, holds what every access needs. These subclasses add the type's declaration
+and the slow paths that python_calls.h lists. A codec that is made from another is cached in that one's
 `derived`, so both are collected together. Arrays and vectors are cached weakly, because a program
 can ask for any number of lengths.
 """
@@ -38,9 +38,12 @@ class Codec(_native.Codec):
     __slots__ = ("__weakref__", "_export", "ctype", "holds_strings", "name")
 
     def __init__(self, kind: str, ctype: c.CType, name: str) -> None:
-        size, alignment = (
-            (int(kind == "void"), 1) if ctype.kind == "opaque" else measure(ctype, HOST)
-        )
+        if kind == "void":
+            size, alignment = 1, 1  # A `void *` counts its length in bytes.
+        elif kind == "opaque":
+            size, alignment = 0, 1
+        else:
+            size, alignment = measure(ctype, HOST)
         super().__init__(kind, size, alignment)
         self.ctype = ctype
         self.name = name
@@ -211,7 +214,8 @@ class ClassCodec(Codec):
         self.options: dict[str, Any] = {}
 
     def __set_name__(self, owner: type, name: str) -> None:
-        # This runs before any __init_subclass__ can make an instance.
+        # A user's __init_subclass__ may make an instance, so the class must be known by then.
+        # Python calls this method first.
         if self.type is None:
             self.type = owner
 
@@ -224,7 +228,10 @@ class ClassCodec(Codec):
 
 
 class FullText(str):
-    """Text that filled its array and had no NUL. Only such text may fill an array again."""
+    """Text that was read from an array with no NUL in it.
+
+    Other text must leave room for a NUL. This may be assigned back, so that copying a field works.
+    """
 
     __slots__ = ()
 

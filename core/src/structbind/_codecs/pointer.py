@@ -12,9 +12,11 @@ from structbind._layout import ctype as c
 
 
 class PointerCodec(Codec):
-    """`target` is the element's codec, or gives the pointer codec that this one stands for.
+    """`target` is the element's codec. Where that is not known yet, it is a function, which is
+    called on first use and gives the codec of the pointer that was meant.
 
-    `spelling` names a target that is not known yet, and `impossible` says that it never will be.
+    `spelling` is the name of such a target. `impossible` says that it is no C type at all, as in
+    the type hint `Pointer[int]`.
     """
 
     __slots__ = ("_resolve", "impossible", "spelling")

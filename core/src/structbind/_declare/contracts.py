@@ -63,7 +63,7 @@ def read_parameter(annotation: object, scope: Scope | None) -> tuple[Codec, Cont
     contracts.written = markers.pop(Written, None) is not None
     contracts.length = _take_length(markers)
     if OwnedTarget in markers:
-        contracts.owned_target = _deallocator(*markers.pop(OwnedTarget), codec.element)
+        contracts.owned_target = _deallocator(markers.pop(OwnedTarget)[0], codec.element)
     if Kept in markers:
         (by,) = markers.pop(Kept)
         if by is not None and not isinstance(by, str):
@@ -87,7 +87,7 @@ def read_result(annotation: object, scope: Scope | None) -> tuple[Codec | None, 
     contracts = Contracts()
     contracts.length = _take_length(markers)
     if Owned in markers:
-        contracts.owned = _deallocator(*markers.pop(Owned), codec)
+        contracts.owned = _deallocator(markers.pop(Owned)[0], codec)
     refuse(markers)
     return codec, contracts
 

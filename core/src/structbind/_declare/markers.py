@@ -20,7 +20,7 @@ class Marker:
     def __init__(self) -> None:
         self._arguments = ()
 
-    # Equal markers let `typing` reuse an Annotated alias, which costs more to make than a field.
+    # Making an Annotated alias is slow. `typing` reuses an earlier one if its markers are equal.
     def __eq__(self, other: object) -> bool:
         return (
             type(other) is type(self)

@@ -211,7 +211,7 @@ def _fill_in(codec: ClassCodec, record: Record, parts: list[_Part]) -> None:
 
 
 def apply_defaults(codec: ClassCodec) -> None:
-    """Write the memory that every new struct starts as a copy of, unless it is all zeros."""
+    """Fill in the template that every new struct is copied from. A struct of zeros needs none."""
     nested = [
         field
         for field in codec.fields

@@ -57,11 +57,9 @@ def plain_buffer(obj: Any, label: object) -> object:
                 f"{label} takes a buffer, a struct or a pointer; got {given}{remedy}"
             ) from None
         with memory:
-            # Every second part of a format is a field's name.
-            contiguous, holds_objects = (
-                memory.c_contiguous,
-                "O" in "".join(memory.format.split(":")[::2]),
-            )
+            # A format writes a field as `code:name:`, and the code of a Python object is "O".
+            codes = "".join(memory.format.split(":")[::2])
+            contiguous, holds_objects = memory.c_contiguous, "O" in codes
     if holds_objects:
         raise TypeError(f"{label} takes plain data; got a buffer of Python objects")
     if not contiguous:

@@ -1,7 +1,7 @@
 """A type as the buffer protocol and numpy describe it.
 
-Neither has bitfields, and a buffer format cannot overlap, so there a union shows the members that
-fit side by side, first come first served. Pointers are unsigned integers.
+Neither has bitfields, so those are left out. The fields of a buffer format cannot overlap, so there
+a member of a union is left out if an earlier one covers its start. Pointers are unsigned integers.
 """
 
 from __future__ import annotations
@@ -33,7 +33,7 @@ _CODES = {
     "bool": "?",
     "void": "B",
 }
-# numpy's int64 is a long where it can be.
+# Where a long has 64 bits, numpy's int64 has the code of a long.
 _NATIVE_CODES = _CODES | ({"int64": "l", "uint64": "L"} if HOST.ranks["long"][0] == 8 else {})
 
 
