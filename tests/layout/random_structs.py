@@ -85,6 +85,8 @@ FLOATS = [
     ("float", "float32"),
     ("double", "float64"),
     ("long double", "c_longdouble"),
+    ("float _Complex", "complex64"),
+    ("double _Complex", "complex128"),
 ]
 LANES = [("int8_t", "int8", 1), ("uint16_t", "uint16", 2), ("float", "float32", 4)]
 LANES += [("double", "float64", 8)]

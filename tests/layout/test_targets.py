@@ -33,6 +33,8 @@ OTHERS = {
     "__fp16": sb.float16,
     "float": sb.float32,
     "double": sb.float64,
+    "float _Complex": sb.complex64,
+    "double _Complex": sb.complex128,
     "long double": sb.c_longdouble,
     "void *": sb.VoidPtr,
 }

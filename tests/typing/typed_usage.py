@@ -126,6 +126,24 @@ def contracts(sample: Sample, compare: Compare, words: list[str]) -> None:
     sb.Owned("free")  # error
 
 
+class Filter(sb.Struct):
+    gain: sb.complex64 = 0
+    poles: Annotated[sb.Pointer[sb.complex128], sb.Length("count")] = sb.ZERO
+    count: sb.size_t = 0
+    title: sb.WString = None
+    half: Annotated[sb.float16, sb.uint16] = 0
+
+
+def complex_and_wide() -> None:
+    made = Filter(gain=1.5, poles=[1j, 2], title="wide")
+    assert_type(made.poles[0], complex)
+    assert_type(made.title, str | None)
+    assert_type(made.half, float)
+    Filter(gain="1j")  # error
+    Filter(poles=["1j"])  # error
+    Filter(title=1)  # error
+
+
 def references(numbers: sb.Pointer[int], reals: sb.Pointer[float], sample: Sample) -> None:
     pipe(numbers)
     pipe(bytearray(8))
@@ -216,6 +234,7 @@ def calls(sample: Sample, device: sb.Pointer[Device], compare: Compare) -> None:
     strlen()  # error
     sort(numbers, "3", 4, compare)  # error
     inspect(Value(), device)  # error
+    inspect("text", device)  # error
     inspect(sample, numbers)  # error
     compare(numbers)  # error
 

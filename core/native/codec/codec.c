@@ -40,7 +40,7 @@ static const struct {
 static uint64_t last_serial;
 static Field *no_fields[1];
 static PyObject *codec_attribute;
-static PyObject *scalar_codecs; /* id of a scalar alias -> its codec; the aliases never die. */
+static PyObject *scalar_codecs; /* The codecs of sb.int32 and the like, by the alias's address. */
 
 static Codec *lookup_codec(PyTypeObject *type) {
     PyObject *codec = _PyType_Lookup(type, codec_attribute);
@@ -94,11 +94,18 @@ PyObject *codec_class_getitem(PyObject *generic, PyObject *item) {
 }
 
 static PyObject *register_scalar(PyObject *Py_UNUSED(module), PyObject *args) {
-    PyObject *identity, *codec;
-    if (!PyArg_ParseTuple(args, "O!O!", &PyLong_Type, &identity, &CodecType, &codec) ||
-        PyDict_SetItem(scalar_codecs, identity, codec) < 0) {
+    PyObject *alias, *codec;
+    if (!PyArg_ParseTuple(args, "OO!", &alias, &CodecType, &codec)) {
         return NULL;
     }
+    PyObject *key = PyLong_FromVoidPtr(alias);
+    int status = key ? PyDict_SetItem(scalar_codecs, key, codec) : -1;
+    Py_XDECREF(key);
+    if (status < 0) {
+        return NULL;
+    }
+    /* The alias is kept for good, so that no other object ever has its address. */
+    Py_INCREF(alias);
     Py_RETURN_NONE;
 }
 

@@ -1,9 +1,9 @@
 """Codecs: how each C type is read and written on this machine.
 
 The base class, in C, holds what every access needs. These subclasses add the type's declaration
-and the slow paths that python_calls.h lists. A codec that is made from another is cached in that one's
-`derived`, so both are collected together. Arrays and vectors are cached weakly, because a program
-can ask for any number of lengths.
+and the slow paths that python_calls.h lists. A codec that is made from another is cached in that
+one's `derived`, so both are collected together. Arrays and vectors are cached weakly, because a
+program can ask for any number of lengths.
 """
 
 from __future__ import annotations

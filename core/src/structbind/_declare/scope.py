@@ -136,7 +136,10 @@ class Scope:
         # A subscript in this text may evaluate other text, which adds to the same list.
         earlier = len(self._not_yet)
         try:
-            return eval(compiled(text), self.globals, self)  # type: ignore[arg-type]
+            # Python's own lookup of dotted names is quicker, and the same if they are all there.
+            with suppress(AttributeError):
+                return eval(_compiled(text), self.globals, self)  # type: ignore[arg-type]
+            return eval(_with_whole_names(text), self.globals, self)  # type: ignore[arg-type]
         except LayoutError:
             raise
         except Exception as error:
@@ -175,7 +178,11 @@ def is_type(value: object) -> bool:
 
 
 @lru_cache(maxsize=1024)
-def compiled(text: str) -> CodeType:
+def _compiled(text: str) -> CodeType:
+    return compile(text.strip(), _FILE_OF_TEXT, "eval")
+
+
+def _with_whole_names(text: str) -> CodeType:
     """An annotation's code, which looks up each dotted name, such as `a.B`, as a single name."""
     import ast
 

@@ -2,6 +2,8 @@
 
 from typing import Any, Protocol, TypeVar
 
+from typing_extensions import Buffer
+
 from structbind._native import Struct
 
 T_co = TypeVar("T_co", covariant=True)
@@ -14,10 +16,9 @@ class OneStruct(Protocol[T_co]):
     def __deepcopy__(self, memo: object) -> Struct: ...
 
 
-class Elements(Protocol[T_co]):
+class Elements(Buffer, Protocol[T_co]):
     """A pointer, an array, or a buffer such as bytes or a bytearray."""
 
-    def __buffer__(self, flags: int, /) -> memoryview: ...
     def __getitem__(self, index: int, /) -> T_co: ...
 
 
@@ -32,3 +33,10 @@ class AnyAddress(Protocol[T_co]):
 
     @property
     def _as_parameter_(self) -> T_co: ...
+
+
+class Text(Protocol[T_co]):
+    """A `str`. Its length is an `int`, so only a pointer to integers or to void accepts it."""
+
+    def __len__(self) -> T_co: ...
+    def casefold(self) -> str: ...

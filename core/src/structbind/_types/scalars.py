@@ -41,4 +41,4 @@ complex128 = Annotated[complex, SCALARS["complex128"]]
 
 for _name in SCALARS.keys() & globals().keys():
     BY_ALIAS_ID[id(globals()[_name])] = SCALARS[_name]
-    _native.register_scalar(id(globals()[_name]), SCALARS[_name])
+    _native.register_scalar(globals()[_name], SCALARS[_name])
