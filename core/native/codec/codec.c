@@ -202,6 +202,7 @@ static int codec_traverse(Codec *self, visitproc visit, void *arg) {
     Py_VISIT(self->defaults);
     Py_VISIT(self->members);
     Py_VISIT(self->derived);
+    Py_VISIT(self->export);
     Py_VISIT(self->signature);
     return 0;
 }
@@ -215,6 +216,7 @@ static int codec_clear(Codec *self) {
     Py_CLEAR(self->defaults);
     Py_CLEAR(self->members);
     Py_CLEAR(self->derived);
+    Py_CLEAR(self->export);
     Py_CLEAR(self->signature);
     return 0;
 }
@@ -235,6 +237,7 @@ static PyMemberDef codec_members[] = {
     {"members", T_OBJECT, offsetof(Codec, members), 0, NULL},
     {"derived", T_OBJECT, offsetof(Codec, derived), 0, NULL},
     {"signature", T_OBJECT, offsetof(Codec, signature), 0, NULL},
+    {"_export", T_OBJECT, offsetof(Codec, export), 0, NULL},
     {"bit_width", T_INT, offsetof(Codec, bit_width), 0, NULL},
     {"shift", T_INT, offsetof(Codec, shift), 0, NULL},
     {"big_endian", T_BOOL, offsetof(Codec, big_endian), 0, NULL},

@@ -71,6 +71,7 @@ struct Codec {
     PyObject *members;   /* An enum's members by value. */
     PyObject *derived;   /* Generic class -> that class over this type. */
     PyObject *signature; /* A function's parameters and result, which only the calls room reads. */
+    PyObject *export;    /* What Codec.export() gave, or NULL before it is first called. */
     uint64_t serial;     /* No other codec has this number, even after this one is collected. */
     int bit_width;
     int shift;       /* A bitfield's first bit in its first byte. */

@@ -26,6 +26,7 @@ class Codec:
     members: dict[int, Any]
     derived: dict[object, Any]
     signature: Any
+    _export: tuple[bytes, int, tuple[int, ...]] | None
     bit_width: int
     shift: int
     big_endian: bool

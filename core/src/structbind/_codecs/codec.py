@@ -35,7 +35,7 @@ UNKNOWN = -1
 class Codec(_native.Codec):
     """`name` is the Python spelling. `holds_strings` says that reading it follows pointers."""
 
-    __slots__ = ("__weakref__", "_export", "ctype", "holds_strings", "name")
+    __slots__ = ("__weakref__", "ctype", "holds_strings", "name")
 
     def __init__(self, kind: str, ctype: c.CType, name: str) -> None:
         if kind == "void":
@@ -50,7 +50,6 @@ class Codec(_native.Codec):
         self.derived = {}
         self.holds_pointers = kind in ADDRESSES
         self.holds_strings = kind == "string"
-        self._export: tuple[bytes, int, tuple[int, ...]] | None = None
 
     def __repr__(self) -> str:
         return self.name
