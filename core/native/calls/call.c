@@ -137,7 +137,7 @@ static int invoke(Function *self, char *frame) {
 
 static PyObject *call_with_frame(Function *self, PyObject *const *args, char *frame, Loan *held) {
     Codec *signature = self->pointer.codec;
-    Loans loans = {held, 0, NULL};
+    Loans loans = {held, 0};
     int status = 0;
     for (Py_ssize_t i = 0; status >= 0 && i < PyTuple_GET_SIZE(signature->fields); i++) {
         Field *parameter = (Field *)PyTuple_GET_ITEM(signature->fields, i);

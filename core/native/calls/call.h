@@ -7,13 +7,6 @@
 /* words.c */
 vectorcallfunc choose_caller(const Codec *signature);
 
-/* The opposite of `block->calls++`, for a block that is still pinned. */
-static inline void block_end_call(Block *block) {
-    if (--block->calls == 0 && block->parked) {
-        Py_CLEAR(block->parked);
-    }
-}
-
 static inline void call_begin(Thread *thread, Call *call) {
     *call = (Call){NULL, NULL, thread->call};
     thread->call = call;

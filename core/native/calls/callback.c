@@ -6,7 +6,7 @@
 /* What a returned pointer aims at must outlive the callback: until its next result on this thread.
  */
 static int keep_result(Function *self, Hold *target) {
-    PyObject *keep = keep_new(target);
+    PyObject *keep = pin_new(target);
     if (keep && self->results == NULL) {
         self->results = PyDict_New();
     }

@@ -52,9 +52,12 @@ static ALWAYS_INLINE PyObject *call_with_words(PyObject *callable, PyObject *con
         }
         words[i] = number.word;
     }
+    Loan items[WORDS];
+    Loans loans = {items, 0};
     for (Py_ssize_t i = 0; i < count; i++) {
         if (blocks[i]) {
-            block_pin(blocks[i])->calls++;
+            *loans_next(&loans) = (Hold){(char *)words[i], UNKNOWN, block_pin(blocks[i]), NULL};
+            loans_add(&loans, true);
         }
     }
 
@@ -67,12 +70,8 @@ static ALWAYS_INLINE PyObject *call_with_words(PyObject *callable, PyObject *con
     return_to_python(thread, state);
     int status = call_end(thread, &call);
 
-    for (Py_ssize_t i = 0; i < count; i++) {
-        if (blocks[i]) {
-            block_end_call(blocks[i]);
-            block_unpin(blocks[i]);
-        }
-    }
+    loans_settle(&loans);
+    loans_end(&loans);
     Codec *result = self->pointer.codec->element;
     return status < 0 ? NULL
            : result   ? read_value(result, NULL, (char *)&word)

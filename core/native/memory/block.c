@@ -1,11 +1,12 @@
 /* Blocks: allocation, accounting, and a release that happens exactly once. */
 #include "base/spares.h"
 #include "base/system.h"
-#include "memory/memory.h"
+#include "memory/index.h"
 
 #define TRACEMALLOC_DOMAIN 0x5342
 
 Block *closed_block, *null_block;
+void (*block_leave_keeps)(Block *block);
 
 static Spares spares;
 static Py_ssize_t total_bytes, total_count;
@@ -16,15 +17,21 @@ static Block *block_new(Storage storage, char *data, Py_ssize_t size) {
     if (block == NULL) {
         return NULL;
     }
-    block->closed = block->readonly = block->traced = block->finalized = false;
+    /* Two calls, since the compiler turns a longer one into a slow string instruction. */
+    memset(&block->storage, 0, offsetof(Block, keeps) - offsetof(Block, storage));
+    memset(&block->keeps, 0, offsetof(Block, buffer) - offsetof(Block, keeps));
     block->storage = storage;
     block->data = data;
-    block->size = size;
-    block->counted = -1;
-    block->slack = block->pins = block->calls = block->references = 0;
-    block->keeps = block->parked = block->owner = block->deallocator = NULL;
-    PyObject_GC_Track(block);
+    block->size = block->known = size;
     return block;
+}
+
+static void free_data(char *data, bool over_aligned) {
+    if (over_aligned) {
+        system_free_aligned(data);
+    } else {
+        free(data);
+    }
 }
 
 static Block *block_zeroed(Py_ssize_t size, Py_ssize_t room, Py_ssize_t alignment) {
@@ -32,11 +39,34 @@ static Block *block_zeroed(Py_ssize_t size, Py_ssize_t room, Py_ssize_t alignmen
     if (data == NULL) {
         return (Block *)PyErr_Format(PyExc_MemoryError, "cannot allocate %zd bytes", size);
     }
+    bool over_aligned = (size_t)alignment > SYSTEM_FREE_ALIGNMENT;
     Block *block = block_new(ALLOCATED, data, size);
     if (block == NULL) {
-        free(data);
+        free_data(data, over_aligned);
+        return NULL;
     }
+    block->over_aligned = over_aligned;
+    block->owns_end = true;
     return block;
+}
+
+static void count(Block *block, Py_ssize_t bytes) {
+    block->counted = true;
+    block->counted_bytes = bytes;
+    total_bytes += bytes;
+    total_count++;
+}
+
+static void uncount(Block *block) {
+    if (block->counted) {
+        total_bytes -= block->counted_bytes;
+        total_count--;
+        block->counted = false;
+    }
+    if (block->traced) {
+        PyTraceMalloc_Untrack(TRACEMALLOC_DOMAIN, (uintptr_t)block->data);
+        block->traced = false;
+    }
 }
 
 /* Zeroed memory that the user owns. `room`, at least `size`, is how much is really there. */
@@ -52,7 +82,7 @@ Block *block_allocate(Py_ssize_t size, Py_ssize_t room, Py_ssize_t alignment) {
     }
     Block *block = block_zeroed(size, room, alignment);
     if (block) {
-        block_count(block, size);
+        count(block, size);
         block->traced =
             PyTraceMalloc_Track(TRACEMALLOC_DOMAIN, (uintptr_t)block->data, (size_t)size) == 0;
     }
@@ -75,31 +105,150 @@ Block *block_wrap(PyObject *exporter) {
     }
     block->storage = WRAPPED;
     block->data = block->buffer.buf;
-    block->size = block->buffer.len;
+    block->size = block->known = block->buffer.len;
     block->readonly = block->buffer.readonly;
+    /* These two end in a NUL of their own, and refer to no other object. */
+    if (PyBytes_CheckExact(exporter) || PyByteArray_CheckExact(exporter)) {
+        block->owns_end = true;
+    } else {
+        block_track(block);
+    }
     return block;
 }
 
 Block *block_foreign(char *data) {
-    return block_new(FOREIGN, data, UNKNOWN);
+    Block *block = block_new(FOREIGN, data, UNKNOWN);
+    if (block) {
+        block->known = 0;
+        block->owns_end = true;
+        block->origin = NULL;
+        block->watch = NULL;
+    }
+    return block;
 }
 
-void block_count(Block *block, Py_ssize_t bytes) {
-    block->counted = bytes;
-    total_bytes += bytes;
-    total_count++;
+/* A read-only block that keeps `object` alive: over all the text of a str or bytes, or else over
+ * `address` alone. It runs no Python code, so it may be called in the middle of a scan. */
+Block *block_over_object(PyObject *object, char *address) {
+    Py_ssize_t length = UNKNOWN;
+    if (PyBytes_Check(object)) {
+        address = PyBytes_AS_STRING(object);
+        length = PyBytes_GET_SIZE(object);
+    } else if (PyUnicode_Check(object) &&
+               (address = (char *)PyUnicode_AsUTF8AndSize(object, &length)) == NULL) {
+        return NULL;
+    }
+    Py_ssize_t known = Py_MAX(length, 0);
+    Block *block = index_find_object(object, address, known);
+    if (block) {
+        return (Block *)Py_NewRef(block);
+    }
+    bool resume_collector = spares.count == 0 && PyGC_Disable();
+    block = block_new(OBJECT, address, length == UNKNOWN ? UNKNOWN : length + 1);
+    if (resume_collector) {
+        PyGC_Enable();
+    }
+    if (block) {
+        block->known = known;
+        block->owns_end = block->readonly = true;
+        block->owner = Py_NewRef(object);
+        if (PyType_IS_GC(Py_TYPE(object))) {
+            block_track(block);
+        }
+    }
+    return block;
 }
 
-void block_uncount(Block *block) {
-    if (block->counted >= 0) {
-        total_bytes -= block->counted;
-        total_count--;
-        block->counted = -1;
+/* With `pin`, closing the parent does not release it before this block. */
+void block_set_parent(Block *block, Block *parent, bool pin) {
+    block->parent = pin ? block_pin(parent) : (Block *)Py_NewRef(parent);
+    block->pins_parent = pin;
+    block_track(block);
+}
+
+static void drop_parent(Block *block) {
+    Block *parent = block->parent;
+    block->parent = NULL;
+    if (parent && block->pins_parent) {
+        block_unpin(parent);
+    } else {
+        Py_XDECREF(parent);
     }
-    if (block->traced) {
-        PyTraceMalloc_Untrack(TRACEMALLOC_DOMAIN, (uintptr_t)block->data);
-        block->traced = false;
+}
+
+/* Remembers the slot that a foreign block's address was read from, for as long as both blocks last.
+ * A NULL `origin` forgets it. */
+void block_set_origin(Block *block, Block *origin, char *slot) {
+    if (block->origin) {
+        link_remove(&block->in_readers);
     }
+    block->origin = origin;
+    block->slot = slot;
+    if (origin) {
+        link_insert(&origin->readers, &block->in_readers);
+    }
+}
+
+/* Foreign memory has turned out to hold at least this many bytes. */
+void block_learn_size(Block *block, Py_ssize_t bytes) {
+    if (block->storage != FOREIGN || bytes <= block->known) {
+        return;
+    }
+    bool listed = index_lists(block);
+    if (listed) {
+        index_remove(block);
+    }
+    block->known = bytes;
+    block->owns_end = false;
+    if (listed) {
+        index_add(block);
+    }
+}
+
+/* Makes a pinned foreign block the owner of `bytes` bytes, or changes its deallocator. */
+void block_set_deallocator(Block *block, PyObject *deallocator, Py_ssize_t bytes) {
+    PyObject *replaced = block->deallocator;
+    block->deallocator = Py_NewRef(deallocator);
+    block_track(block);
+    if (!block->counted) {
+        count(block, bytes);
+    }
+    if (!index_lists(block)) {
+        index_add(block);
+    }
+    /* What has a deallocator is an allocation of its own, and lies in no other. */
+    if (block->parent_is_guess) {
+        drop_parent(block);
+    }
+    Py_XDECREF(replaced);
+}
+
+void block_drop_watch(Block *block) {
+    if (block->watch) {
+        block->watch->block = NULL;
+        Py_CLEAR(block->watch);
+    }
+}
+
+/* Leaves the memory of a pinned block to someone else to free. */
+void block_disown(Block *block) {
+    uncount(block);
+    if (block->storage == ALLOCATED) {
+        block->storage = FOREIGN;
+        block->origin = NULL;
+        block->watch = NULL;
+    }
+    if (index_lists(block)) {
+        index_remove(block);
+    }
+    block->unsized = block->open_ended = false;
+    Py_CLEAR(block->deallocator);
+    block_drop_watch(block);
+}
+
+void block_surrender(Block *block) {
+    block->closed = block->freed = true;
+    block_disown(block);
 }
 
 PyObject *call_with_address(PyObject *deallocator, char *data) {
@@ -122,45 +271,59 @@ static void run_deallocator(PyObject *deallocator, char *data) {
     PyErr_Restore(type, error, traceback);
 }
 
+/* After this, nothing can find the block from an address or from another block. */
+static void withdraw(Block *block) {
+    if (index_lists(block)) {
+        index_remove(block);
+    }
+    while (block->readers) {
+        block_set_origin(LINKED(block->readers, Block, in_readers), NULL, NULL);
+    }
+    if (block->storage == FOREIGN && block->origin) {
+        block_set_origin(block, NULL, NULL);
+    }
+    block->closed = block->freed = true;
+}
+
 /* Never fails, and does nothing the second time. */
 void block_release(Block *block) {
     Storage storage = block->storage;
     if (storage == RELEASED) {
         return;
     }
+    withdraw(block);
     block->storage = RELEASED;
-    block->closed = true;
-    block_uncount(block);
+    uncount(block);
     if (storage == ALLOCATED) {
-        free(block->data);
+        free_data(block->data, block->over_aligned);
     } else if (storage == WRAPPED) {
         PyBuffer_Release(&block->buffer);
-    } else if (block->deallocator) {
-        run_deallocator(block->deallocator, block->data);
+    } else if (storage == FOREIGN) {
+        if (block->deallocator) {
+            run_deallocator(block->deallocator, block->data);
+        }
+        Py_CLEAR(block->deallocator);
+        block_drop_watch(block);
     }
-    Py_CLEAR(block->deallocator);
     Py_CLEAR(block->owner);
-    Py_CLEAR(block->keeps);
-}
-
-/* The memory now outlives the block, so what it points to must too. */
-int block_detach(Block *block) {
-    if (block->keeps && PyDict_Update(foreign_keeps, block->keeps) < 0) {
-        return -1;
+    /* The targets go last, since the deallocator may follow the pointers to them. */
+    if (block->keeps) {
+        block_leave_keeps(block);
     }
-    block_uncount(block);
-    block->storage = FOREIGN;
-    Py_CLEAR(block->deallocator);
-    Py_CLEAR(block->keeps);
-    return 0;
+    drop_parent(block);
 }
 
-/* There is no tp_clear: every cycle through a block also passes through a dict or an instance. */
+/* There is no tp_clear: every cycle through a block also passes through its keeps or an instance.
+ */
 static int block_traverse(Block *self, visitproc visit, void *arg) {
     Py_VISIT(self->keeps);
+    Py_VISIT(self->parent);
     Py_VISIT(self->owner);
-    /* A deallocator that has yet to run is hidden, so that the collector leaves it whole. */
-    if (!self->finalized) {
+    Watch *watch = self->storage == FOREIGN ? self->watch : NULL;
+    Py_VISIT(watch);
+    /* If no watch protects a deallocator that has yet to run, hide it: better a leak than to run it
+     * after the collector has cleared it. */
+    if (!self->finalized || watch) {
         Py_VISIT(self->deallocator);
     }
     /* The collector crashes if it clears a memoryview that still has an export. */
@@ -168,14 +331,6 @@ static int block_traverse(Block *self, visitproc visit, void *arg) {
         Py_VISIT(self->buffer.obj);
     }
     return 0;
-}
-
-/* Runs a deallocator while the rest of its garbage cycle is still intact. */
-static void block_finalize(Block *self) {
-    self->finalized = true;
-    if (self->deallocator && self->pins == 0) {
-        block_release(self);
-    }
 }
 
 static void block_free(Block *self) {
@@ -188,12 +343,18 @@ static void block_free(Block *self) {
 }
 
 static void block_dealloc(Block *self) {
-    PyObject_GC_UnTrack(self);
-    /* Only a block that holds another exporter can start a chain; a dict guards its own depth. */
-    if (self->storage != WRAPPED || PyByteArray_CheckExact(self->buffer.obj)) {
+    /* A chain of blocks is freed without deep recursion. An untracked block can start none, and
+     * keeps guard their own depth. */
+    if (!self->tracked) {
         block_free(self);
         return;
     }
+    PyObject_GC_UnTrack(self);
+    if (self->storage != WRAPPED && self->owner == NULL && self->parent == NULL) {
+        block_free(self);
+        return;
+    }
+    withdraw(self);
     /* clang-format off */
     Py_TRASHCAN_BEGIN(self, block_dealloc)
     block_free(self);
@@ -207,15 +368,13 @@ PyTypeObject BlockType = {
     .tp_basicsize = sizeof(Block),
     .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC,
     .tp_traverse = (traverseproc)block_traverse,
-    .tp_finalize = (destructor)block_finalize,
     .tp_dealloc = (destructor)block_dealloc,
 };
 
 int block_setup(void) {
     closed_block = block_new(RELEASED, NULL, 0);
     null_block = block_foreign(NULL);
-    foreign_keeps = PyDict_New();
-    if (!closed_block || !null_block || !foreign_keeps) {
+    if (!closed_block || !null_block) {
         return -1;
     }
     closed_block->closed = true;

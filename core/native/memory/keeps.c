@@ -1,408 +1,233 @@
-/* What the pointers stored in a block keep alive: a dict from each slot's address to a Keep.
- *
- * C can change a slot behind our back, so a keep counts only while the slot still points into its
- * target. Dropping a keep can run Python code, so that is always the last step of an operation.
- * Finding a wrapped block's keeps can too, so that is the first; between them the collector is off.
+/* The keeps of one run of memory: its table, its strays, and their references. */
+#include "memory/keeps.h"
+
+Link *all_keeps;
+SlotTable foreign_table;
+
+Keeps *keeps_new(void) {
+    Keeps *keeps = PyObject_GC_New(Keeps, &KeepsType);
+    if (keeps == NULL) {
+        return NULL;
+    }
+    keeps->home = NULL;
+    keeps->root = keeps->attached = NULL;
+    keeps->start = NULL;
+    keeps->size = keeps->debt = 0;
+    keeps->table = &keeps->own_table;
+    keeps->own_table.places = NULL;
+    keeps->own_table.capacity = keeps->own_table.used = 0;
+    keeps->own_table.unaligned = keeps->due = keeps->packed = false;
+    keeps->has_owners = keeps->has_windows = false;
+    keeps->strays = keeps->few_strays;
+    keeps->stray_count = 0;
+    keeps->stray_capacity = Py_ARRAY_LENGTH(keeps->few_strays);
+    keeps->windows = NULL;
+    keeps->in_unscanned.previous = NULL;
+    link_insert(&all_keeps, &keeps->in_all);
+    PyObject_GC_Track(keeps);
+    return keeps;
+}
+
+int hold_as_block(Hold *hold) {
+    if (hold->block == NULL && hold->object) {
+        if ((hold->block = block_over_object(hold->object, hold->start)) == NULL) {
+            return -1;
+        }
+        hold->block->pins++;
+        hold->size = UNKNOWN;
+    }
+    /* The block holds the object now, so this frees nothing. */
+    Py_CLEAR(hold->object);
+    return 0;
+}
+
+static bool is_whole(const Block *block, const char *start) {
+    return block && block->kept_whole && start == block->data;
+}
+
+static bool has_window(const Keep *keep) {
+    return keep->size >= 0 && !is_whole(keep->block, keep->start);
+}
+
+static void forget_windows(Keeps *keeps) {
+    if (keeps->windows) {
+        table_free(keeps->windows);
+        PyMem_Free(keeps->windows);
+        keeps->windows = NULL;
+    }
+}
+
+/* Without memory the window is left out, and a moved pointer to it has no known length. */
+static void remember_window(SlotTable *windows, const Keep *keep) {
+    if (has_window(keep) && table_reserve(windows, 1)) {
+        Keep *place = table_claim(windows, keep->start);
+        place->start = keep->start;
+        place->size = Py_MAX(place->size, keep->size);
+    }
+}
+
+/* The size of the longest window that has been stored with this address, or UNKNOWN. `keeps` may be
+ * NULL. */
+Py_ssize_t keeps_window_at(Keeps *keeps, const Block *block, char *address) {
+    if (is_whole(block, address)) {
+        return block->size;
+    }
+    if (keeps == NULL || !keeps->has_windows || keeps->table == &foreign_table) {
+        return UNKNOWN;
+    }
+    if (keeps->windows == NULL && (keeps->windows = PyMem_Calloc(1, sizeof(SlotTable)))) {
+        size_t cursor = 0;
+        for (Keep *keep; (keep = table_next(keeps->table, &cursor));) {
+            remember_window(keeps->windows, keep);
+        }
+        for (size_t i = 0; i < keeps->stray_count; i++) {
+            remember_window(keeps->windows, &keeps->strays[i]);
+        }
+    }
+    Keep *window = table_find(keeps->windows, address);
+    bool fits = window && (block->size == UNKNOWN || window->size <= block_rest(block, address));
+    return fits ? window->size : UNKNOWN;
+}
+
+bool keeps_grow_strays(Keeps *keeps, size_t more) {
+    size_t capacity = 2 * keeps->stray_count + more;
+    Keep *strays = PyMem_New(Keep, capacity);
+    if (strays == NULL) {
+        return false;
+    }
+    memcpy(strays, keeps->strays, keeps->stray_count * sizeof(Keep));
+    if (keeps->strays != keeps->few_strays) {
+        PyMem_Free(keeps->strays);
+    }
+    keeps->strays = strays;
+    keeps->stray_capacity = capacity;
+    return true;
+}
+
+/* The bytes that releasing a block may free. They count once in its life, so a large target that
+ * is stored again and again does not cause a scan each time. */
+static Py_ssize_t bytes_to_gain(Block *block) {
+    if (block == NULL || block->charged) {
+        return 0;
+    }
+    block->charged = true;
+    PyObject *wrapped = block->storage == WRAPPED ? block->buffer.obj : NULL;
+    return wrapped && Py_REFCNT(wrapped) > 1 ? 0 : block->known;
+}
+
+/* Makes a keep a stray, and leaves its place vacant. */
+void keeps_displace(Keeps *keeps, Keep *keep) {
+    keeps->strays[keeps->stray_count++] = *keep;
+    Py_ssize_t worth = STRAY_WORTH + Py_MIN(bytes_to_gain(keep->block), PY_SSIZE_T_MAX / 4);
+    keeps->debt = Py_MIN(keeps->debt + worth, PY_SSIZE_T_MAX / 2);
+    keep->start = NULL;
+}
+
+/* Enters a keep and takes over its pin. With a NULL `start` it only empties the slot. */
+void keeps_put(Keeps *keeps, Keep keep) {
+    Keep *place = table_claim(keeps->table, keep.slot);
+    if (place->start) {
+        keeps_displace(keeps, place);
+    }
+    *place = keep;
+    Block *block = keep.block;
+    if (block && keep.size != OWNED) {
+        if (keep.size >= 0 && block->size == UNKNOWN) {
+            block_learn_size(block, keep.start - block->data + keep.size);
+        } else if (keep.size >= 0 && keep.size == block->size) {
+            block->kept_whole = true;
+        }
+        index_note_kept(block);
+    }
+    if (keep.start && has_window(&keep)) {
+        keeps->has_windows = true;
+        if (keeps->windows) {
+            remember_window(keeps->windows, &keep);
+        }
+    }
+}
+
+static void release(Keep keep) {
+    if (keep.size == OWNED) {
+        Py_DECREF(keep.block);
+    } else if (keep.block) {
+        keep.block->awaited -= keep.size == AWAITED;
+        block_unpin(keep.block);
+    }
+}
+
+/* A deallocator may store more pointers here, so the strays are taken out before any is released.
  */
-#include "memory/memory.h"
-
-/* For memory whose end of life is unknown. These keeps last until their slot is overwritten. */
-PyObject *foreign_keeps;
-
-/* Gives the keeps of a wrapped object, which all blocks over that object share. */
-static PyObject *find_wrapped_keeps;
-
-/* Takes over the target's references, also when it fails. */
-PyObject *keep_new(Hold *target) {
-    Keep *keep = PyObject_GC_New(Keep, &KeepType);
-    if (keep == NULL) {
-        hold_release(target);
-        return NULL;
+void keeps_release_strays(Keeps *keeps) {
+    Keep few[Py_ARRAY_LENGTH(keeps->few_strays)];
+    Keep *strays = keeps->strays;
+    size_t count = keeps->stray_count;
+    if (strays == keeps->few_strays) {
+        strays = memcpy(few, strays, sizeof(few));
     }
-    keep->target = *target;
-    keep->strayed = target->start;
-    PyObject_GC_Track(keep);
-    return (PyObject *)keep;
+    keeps->strays = keeps->few_strays;
+    keeps->stray_capacity = Py_ARRAY_LENGTH(few);
+    keeps->stray_count = 0;
+    keeps->debt = 0;
+    forget_windows(keeps);
+    for (size_t i = 0; i < count; i++) {
+        release(strays[i]);
+    }
+    if (strays != few) {
+        PyMem_Free(strays);
+    }
 }
 
-static int keep_traverse(Keep *self, visitproc visit, void *arg) {
-    Py_VISIT(self->target.block);
-    Py_VISIT(self->target.object);
+static int keeps_traverse(Keeps *self, visitproc visit, void *arg) {
+    size_t cursor = 0;
+    for (Keep *keep; (keep = table_next(&self->own_table, &cursor));) {
+        Py_VISIT(keep->block);
+    }
+    for (size_t i = 0; i < self->stray_count; i++) {
+        Py_VISIT(self->strays[i].block);
+    }
+    Py_VISIT(self->root);
+    Py_VISIT(self->attached);
     return 0;
 }
 
-static void keep_dealloc(Keep *self) {
+static void withdraw(Keeps *self) {
+    link_remove(&self->in_all);
+    link_remove(&self->in_unscanned);
+}
+
+static int keeps_clear(Keeps *self) {
+    withdraw(self);
+    size_t cursor = 0;
+    for (Keep *place; (place = table_next(&self->own_table, &cursor));) {
+        Keep keep = *place;
+        place->start = NULL;
+        release(keep);
+    }
+    keeps_release_strays(self);
+    Py_CLEAR(self->attached);
+    return 0;
+}
+
+static void keeps_dealloc(Keeps *self) {
     PyObject_GC_UnTrack(self);
-    hold_release(&self->target);
+    withdraw(self);
+    /* clang-format off */
+    Py_TRASHCAN_BEGIN(self, keeps_dealloc)
+    keeps_clear(self);
+    table_free(&self->own_table);
+    Py_CLEAR(self->root);
     PyObject_GC_Del(self);
+    Py_TRASHCAN_END
+    /* clang-format on */
 }
 
-PyTypeObject KeepType = {
+PyTypeObject KeepsType = {
     .ob_base = {PyObject_HEAD_INIT(NULL) 0},
-    .tp_name = "structbind._native.Keep",
-    .tp_basicsize = sizeof(Keep),
+    .tp_name = "structbind._native.Keeps",
+    .tp_basicsize = sizeof(Keeps),
     .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC,
-    .tp_traverse = (traverseproc)keep_traverse,
-    .tp_dealloc = (destructor)keep_dealloc,
-};
-
-static PyObject *known_keeps(const Block *block) {
-    bool endless = block->storage == FOREIGN && block->deallocator == NULL;
-    return block->keeps || !endless ? block->keeps : foreign_keeps;
-}
-
-static bool has_keeps(const Block *block) {
-    return known_keeps(block) && PyDict_GET_SIZE(known_keeps(block)) > 0;
-}
-
-/* Borrowed from the pinned block. NULL with no exception means that there are none. */
-PyObject *keeps_of(Block *block, bool create) {
-    PyObject *keeps = known_keeps(block);
-    if (keeps) {
-        return keeps;
-    }
-    if (block->storage == WRAPPED) {
-        keeps = PyObject_CallFunction(find_wrapped_keeps, "Oi", block->buffer.obj, (int)create);
-    } else {
-        keeps = create ? PyDict_New() : NULL;
-    }
-    if (keeps == Py_None || block->keeps) {
-        Py_XDECREF(keeps);
-    } else {
-        block->keeps = keeps;
-    }
-    return block->keeps;
-}
-
-/* A new hold on what the keep holds, for a keep that was found in `holder`. */
-static Hold held_target(const Keep *keep, Block *holder) {
-    Hold target = keep->target;
-    if (target.block == NULL && target.object == NULL) {
-        target.block = holder;
-    }
-    if (target.block) {
-        block_pin(target.block);
-    }
-    Py_XINCREF(target.object);
-    return target;
-}
-
-/* Memory must not pin itself: closing would wait for the collector, which cannot see into the
- * keeps of a wrapped object at all. */
-static PyObject *keep_for(Block *holder, Hold *target) {
-    Block *block = target->block;
-    bool inside = block && block_contains(holder, target->start);
-    bool wrapped_again = inside && block->storage == WRAPPED && target->size > 0 &&
-                         target->size <= block_rest(holder, target->start);
-    if (wrapped_again || (inside && block == holder)) {
-        target->block = NULL;
-        target->object = NULL;
-        block_unpin(block);
-    }
-    return keep_new(target);
-}
-
-static bool keep_covers(const Keep *keep, const Block *holder, const char *address) {
-    const Hold *target = &keep->target;
-    if (target->block == NULL && target->object == NULL) {
-        return block_contains(holder, address);
-    }
-    uintptr_t reach = target->size == UNKNOWN ? 0 : (uintptr_t)target->size;
-    return (uintptr_t)address - (uintptr_t)target->start <= reach ||
-           (target->block && block_contains(target->block, address));
-}
-
-static Keep *dict_get(PyObject *dict, void *address) {
-    PyObject *key = PyLong_FromVoidPtr(address);
-    PyObject *keep = key ? PyDict_GetItemWithError(dict, key) : NULL;
-    Py_XDECREF(key);
-    return (Keep *)keep;
-}
-
-static int dict_set(PyObject *dict, void *address, Keep *keep) {
-    PyObject *key = PyLong_FromVoidPtr(address);
-    int status = key ? PyDict_SetItem(dict, key, (PyObject *)keep) : -1;
-    Py_XDECREF(key);
-    return status;
-}
-
-static void resume_collector(bool was_on) {
-    if (was_on) {
-        PyGC_Enable();
-    }
-}
-
-/* Follows pointers that C or numpy moved to other slots of the block, as sorting does. A target
- * that is in no slot stays held, since C may have moved its pointer to another block. */
-static int follow_moved_pointers(Block *block) {
-    bool collecting = PyGC_Disable();
-    PyObject *by_target = PyDict_New();
-    PyObject *before = by_target ? PyDict_Copy(block->keeps) : NULL;
-    int status = before ? 0 : -1;
-    Py_ssize_t step = sizeof(void *);
-    Py_ssize_t cursor = 0;
-    PyObject *key, *value;
-    while (status == 0 && PyDict_Next(before, &cursor, &key, &value)) {
-        Keep *keep = (Keep *)value;
-        char *slot = PyLong_AsVoidPtr(key);
-        if ((size_t)(slot - block->data) % sizeof(void *) != 0) {
-            step = 1;
-        }
-        if (!keep_covers(keep, block, READ(char *, slot))) {
-            keep->strayed = READ(char *, slot);
-        }
-        status = dict_set(by_target, keep->target.start, keep);
-    }
-    for (Py_ssize_t i = 0; status == 0 && i <= block->size - (Py_ssize_t)sizeof(void *);
-         i += step) {
-        char *slot = block->data + i;
-        char *address = READ(char *, slot);
-        Keep *moved = address ? dict_get(by_target, address) : NULL;
-        Keep *own = moved ? dict_get(block->keeps, slot) : NULL;
-        if (moved && !(own && keep_covers(own, block, address))) {
-            Hold target = held_target(moved, block);
-            PyObject *copy = keep_for(block, &target);
-            status = copy ? dict_set(block->keeps, slot, (Keep *)copy) : -1;
-            Py_XDECREF(copy);
-        }
-        status = PyErr_Occurred() ? -1 : status;
-    }
-    resume_collector(collecting);
-    Py_XDECREF(by_target);
-    Py_XDECREF(before);
-    return status;
-}
-
-/* During a call, a pointer that is in no slot may only be on its way to another. */
-static bool was_moved(const Keep *keep, const Block *block, const char *slot) {
-    return block->storage == ALLOCATED && block->calls == 0 &&
-           !keep_covers(keep, block, READ(char *, slot)) && READ(char *, slot) != keep->strayed;
-}
-
-/* A new dict of the keeps whose slots start in a range. */
-static PyObject *select_range(PyObject *keeps, char *start, Py_ssize_t size) {
-    PyObject *found = PyDict_New();
-    int status = found ? 0 : -1;
-    if (size < PyDict_GET_SIZE(keeps)) {
-        for (Py_ssize_t i = 0; status == 0 && i < size; i++) {
-            Keep *keep = dict_get(keeps, start + i);
-            status = keep ? dict_set(found, start + i, keep) : -(PyErr_Occurred() != NULL);
-        }
-    } else {
-        Py_ssize_t cursor = 0;
-        PyObject *key, *keep;
-        while (status == 0 && PyDict_Next(keeps, &cursor, &key, &keep)) {
-            if ((uintptr_t)PyLong_AsVoidPtr(key) - (uintptr_t)start < (uintptr_t)size) {
-                status = PyDict_SetItem(found, key, keep);
-            }
-        }
-    }
-    if (status < 0) {
-        Py_CLEAR(found);
-    }
-    return found;
-}
-
-/* The part of a block's keeps that is in a range, brought up to date. NULL with no exception means
- * that there are none. */
-static PyObject *keeps_in(Block *block, PyObject *keeps, char *start, Py_ssize_t size) {
-    if (keeps == NULL || PyDict_GET_SIZE(keeps) == 0 || size <= 0) {
-        return NULL;
-    }
-    PyObject *found = select_range(keeps, start, size);
-    Py_ssize_t cursor = 0;
-    PyObject *key, *keep;
-    while (found && PyDict_Next(found, &cursor, &key, &keep)) {
-        if (keeps == block->keeps && was_moved((Keep *)keep, block, PyLong_AsVoidPtr(key))) {
-            Py_DECREF(found);
-            return follow_moved_pointers(block) < 0 ? NULL : select_range(keeps, start, size);
-        }
-    }
-    return found;
-}
-
-static void remove_all(PyObject *keeps, PyObject *unwanted) {
-    Py_ssize_t cursor = 0;
-    PyObject *key, *keep;
-    while (unwanted && PyDict_Next(unwanted, &cursor, &key, &keep)) {
-        if (PyDict_GetItem(keeps, key) == keep) {
-            PyDict_DelItem(keeps, key);
-        }
-    }
-}
-
-/* A change to a pinned block, during which no Python code runs to see bytes and keeps disagree. */
-typedef struct {
-    Block *block;
-    PyObject *keeps; /* These three are owned, or NULL. */
-    PyObject *added;
-    PyObject *dropped;
-    bool collecting;
-} Edit;
-
-static int edit_begin(Edit *edit, Block *block, bool adds) {
-    PyObject *keeps = Py_XNewRef(keeps_of(block, adds));
-    *edit = (Edit){block, keeps, NULL, NULL, keeps && PyGC_Disable()};
-    return PyErr_Occurred() || (adds && (edit->added = PyDict_New()) == NULL) ? -1 : 0;
-}
-
-/* Takes over the target's references. */
-static int edit_add(Edit *edit, char *slot, Hold *target) {
-    PyObject *keep = keep_for(edit->block, target);
-    int status = keep ? dict_set(edit->added, slot, (Keep *)keep) : -1;
-    Py_XDECREF(keep);
-    return status;
-}
-
-/* A running call may already have read the old pointers, so their targets wait for it. */
-static int park(Block *block, PyObject *dropped) {
-    if (block->calls == 0 || dropped == NULL || PyDict_GET_SIZE(dropped) == 0) {
-        return 0;
-    }
-    if (block->parked == NULL && (block->parked = PyList_New(0)) == NULL) {
-        return -1;
-    }
-    return PyList_Append(block->parked, dropped);
-}
-
-/* Swaps the keeps of a range, which the caller then writes, for those that were added. */
-static int edit_commit(Edit *edit, char *start, Py_ssize_t size) {
-    edit->dropped = keeps_in(edit->block, edit->keeps, start, size);
-    if (PyErr_Occurred()) {
-        return -1;
-    }
-    if (edit->block->closed) {
-        PyErr_SetString(ClosedError, "the memory was closed while it was being written");
-        return -1;
-    }
-    if (park(edit->block, edit->dropped) < 0) {
-        return -1;
-    }
-    if (edit->added && PyDict_Update(edit->keeps, edit->added) < 0) {
-        return -1;
-    }
-    remove_all(edit->keeps, edit->dropped);
-    return 0;
-}
-
-static int edit_end(Edit *edit, int status) {
-    resume_collector(edit->collecting);
-    Py_XDECREF(edit->keeps);
-    Py_XDECREF(edit->added);
-    Py_XDECREF(edit->dropped);
-    return status;
-}
-
-/* Points a slot of a pinned block at a target, whose references it takes over. */
-int keeps_store(Block *block, char *slot, Hold *target) {
-    char *address = target->start;
-    Edit edit;
-    int status = edit_begin(&edit, block, address != NULL);
-    bool handed_over = status == 0 && address;
-    if (handed_over) {
-        status = edit_add(&edit, slot, target);
-    }
-    if (status == 0 && (status = edit_commit(&edit, slot, sizeof(address))) == 0) {
-        memcpy(slot, &address, sizeof(address));
-    }
-    edit_end(&edit, status);
-    if (!handed_over) {
-        hold_release(target);
-    }
-    return status;
-}
-
-/* Reads a slot of a pinned block as a target, which the caller releases. */
-int keeps_load(Block *block, char *slot, Hold *target) {
-    PyObject *keeps = READ(char *, slot) ? Py_XNewRef(keeps_of(block, false)) : NULL;
-    Keep *keep = keeps ? dict_get(keeps, slot) : NULL;
-    if (keep && keeps == block->keeps && was_moved(keep, block, slot)) {
-        keep = follow_moved_pointers(block) < 0 ? NULL : dict_get(keeps, slot);
-    }
-    char *address = READ(char *, slot);
-    *target = (Hold){address, UNKNOWN, NULL, NULL};
-    if (keep && keep_covers(keep, block, address)) {
-        *target = held_target(keep, block);
-        if (target->start != address) {
-            target->start = address;
-            target->size = UNKNOWN;
-        }
-    } else if (address && block_contains(block, address)) {
-        /* A wrapped buffer may be a part of something larger, which goes on where it ends. */
-        bool at_seam = block->storage == WRAPPED && block_rest(block, address) == 0;
-        target->block = at_seam ? NULL : block_pin(block);
-    }
-    Py_XDECREF(keeps);
-    if (PyErr_Occurred()) {
-        hold_release(target);
-        return -1;
-    }
-    return 0;
-}
-
-/* memmove between pinned blocks, after which the copied pointers keep their targets too. */
-int keeps_copy(Block *to, char *destination, Block *from, char *source, Py_ssize_t size) {
-    if (size == 0) {
-        return 0;
-    }
-    if (keeps_of(from, false) == NULL && PyErr_Occurred()) {
-        return -1;
-    }
-    bool adds = has_keeps(from);
-    Edit edit;
-    int status = edit_begin(&edit, to, adds);
-    if (status == 0 && !adds && has_keeps(from)) {
-        /* Another thread stored the source's first pointer meanwhile. */
-        edit_end(&edit, status);
-        return keeps_copy(to, destination, from, source, size);
-    }
-    Py_ssize_t reach = size - (Py_ssize_t)sizeof(void *) + 1;
-    PyObject *found = status == 0 ? keeps_in(from, known_keeps(from), source, reach) : NULL;
-    Py_ssize_t cursor = 0;
-    PyObject *key, *keep;
-    while (status == 0 && found && PyDict_Next(found, &cursor, &key, &keep)) {
-        char *slot = PyLong_AsVoidPtr(key);
-        Hold target = held_target((Keep *)keep, from);
-        status = edit_add(&edit, destination + (slot - source), &target);
-    }
-    Py_XDECREF(found);
-    if (status == 0 && (status = edit_commit(&edit, destination, size)) == 0) {
-        memmove(destination, source, (size_t)size);
-    }
-    return edit_end(&edit, status);
-}
-
-/* memset in a pinned block, which lets go of what the overwritten pointers kept. */
-int keeps_fill(Block *block, char *destination, int byte, Py_ssize_t size) {
-    if (size == 0) {
-        return 0;
-    }
-    Edit edit;
-    int status = edit_begin(&edit, block, false);
-    if (status == 0 && (status = edit_commit(&edit, destination, size)) == 0) {
-        memset(destination, byte, (size_t)size);
-    }
-    return edit_end(&edit, status);
-}
-
-/* Foreign memory gets an owner, so the keeps in its first `size` bytes can end with it. */
-int keeps_reclaim(Block *block, Py_ssize_t size) {
-    if (block->keeps || PyDict_GET_SIZE(foreign_keeps) == 0) {
-        return 0;
-    }
-    bool collecting = PyGC_Disable();
-    block->keeps = select_range(foreign_keeps, block->data, Py_MAX(size, block->size));
-    remove_all(foreign_keeps, block->keeps);
-    resume_collector(collecting);
-    return block->keeps ? 0 : -1;
-}
-
-static PyObject *set_wrapped_keeps_finder(PyObject *Py_UNUSED(module), PyObject *finder) {
-    Py_XSETREF(find_wrapped_keeps, Py_NewRef(finder));
-    Py_RETURN_NONE;
-}
-
-PyMethodDef keeps_functions[] = {
-    {"set_wrapped_keeps_finder", set_wrapped_keeps_finder, METH_O, NULL},
-    {0},
+    .tp_traverse = (traverseproc)keeps_traverse,
+    .tp_clear = (inquiry)keeps_clear,
+    .tp_dealloc = (destructor)keeps_dealloc,
 };

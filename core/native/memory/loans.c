@@ -1,28 +1,178 @@
-/* Finds the lent memory that a pointer from C aims at. */
-#include "memory/loans.h"
+/* After a call: keeps alive what C made the arguments, or a struct that it gave, point to. */
+#include "memory/keeps.h"
 
-/* Whether we keep the memory at an address alive through this argument. With `past`, the address
- * may be just past its end. */
-static bool points_into(const Hold *argument, const char *address, bool past) {
-    Block *block = argument->block;
-    if (block && block->size != UNKNOWN) {
-        return block_contains(block, address) && (past || block_rest(block, address) > 0);
+/* An argument up to this size is scanned after every call. */
+#define SMALL_ARGUMENT 1024
+
+/* A slot that C overwrote is given this long to get its pointer back, as in a swap through a
+ * temporary that takes two calls. */
+#define PATIENCE (8 * STRAY_WORTH)
+
+/* For when there is no memory to record a pointer. Leaking its target is the only safe course. */
+static void leak_targets(const Loans *loans, Block *block, char *start, Py_ssize_t size) {
+    for (Py_ssize_t i = 0; i <= size - POINTER_SIZE; i++) {
+        char *address = READ(char *, start + i);
+        if (may_be_address(address) && !block_covers(block, address)) {
+            (void)loans_find(loans, address);
+        }
     }
-    bool ours = argument->object || (block && block->deallocator);
-    uintptr_t offset = (uintptr_t)address - (uintptr_t)argument->start;
-    return ours && offset < (uintptr_t)Py_MAX(argument->size, 0) + past;
 }
 
-Hold loans_find(const Loans *loans, char *address) {
-    /* One argument's end can be another's start, and then the address is in the second. */
-    for (int past = 0; loans && address && past <= 1; past++) {
-        for (Py_ssize_t i = 0; i < loans->count; i++) {
-            const Hold *lent = &loans->items[i].hold;
-            if (points_into(lent, address, past)) {
-                Block *block = lent->block ? block_pin(lent->block) : NULL;
-                return (Hold){address, UNKNOWN, block, Py_XNewRef(lent->object)};
+/* Whether a block that has no keeps yet will need them. */
+static bool points_to_ours(const Loans *loans, Block *block, char *start, Py_ssize_t size) {
+    Py_ssize_t step = block->packed ? 1 : POINTER_SIZE;
+    Py_ssize_t first = (Py_ssize_t)(-(uintptr_t)start & (uintptr_t)(step - 1));
+    for (Py_ssize_t i = first; i <= size - POINTER_SIZE; i += step) {
+        char *address = READ(char *, start + i);
+        if (may_be_address(address) && !block_covers(block, address)) {
+            Hold found = loans_find(loans, address);
+            hold_release(&found);
+            if (found.block || found.object) {
+                return true;
             }
         }
     }
-    return (Hold){address, UNKNOWN, NULL, NULL};
+    return false;
+}
+
+/* The home of a block, with keeps. A failure, which gives NULL, leaves alone any exception that the
+ * call is about to raise. */
+static Block *home_quietly(Block *block) {
+    if (block->keeps) {
+        return block;
+    }
+    PyObject *type, *error, *traceback;
+    PyErr_Fetch(&type, &error, &traceback);
+    Block *home = home_of(block, true);
+    PyErr_Restore(type, error, traceback);
+    return home;
+}
+
+static void note_debt(Keeps *keeps) {
+    keeps->due |= keeps->debt >= Py_MAX(keeps->size, PATIENCE);
+}
+
+static void adopt_now(const Loans *loans, Block *block, char *start, Py_ssize_t size) {
+    if (block->keeps == NULL && !points_to_ours(loans, block, start, size)) {
+        return;
+    }
+    Block *home = home_quietly(block);
+    if (home && keeps_adopt(block, home, start, size, loans)) {
+        note_debt(home->keeps);
+    } else {
+        leak_targets(loans, block, start, size);
+    }
+}
+
+/* Whether another argument's memory is of ours, and is not the block's own. */
+static bool is_other(const Hold *hold, const Block *block) {
+    if (hold->block == NULL) {
+        return hold->object != NULL;
+    }
+    return block_is_ours(hold->block) && !hold->block->freed && !block_covers(block, hold->start);
+}
+
+/* A bytearray cannot be resized while it is held, so it must not be held for want of a scan. */
+static bool is_locked_by_holding(const Block *block) {
+    if (block == NULL || block->storage != WRAPPED || block->buffer.obj == NULL) {
+        return false;
+    }
+    return Py_TYPE(block->buffer.obj)->tp_as_buffer->bf_releasebuffer != NULL;
+}
+
+static bool is_awaited_lately(const Keeps *keeps, const Block *block) {
+    for (size_t i = keeps->stray_count; i > 0 && keeps->stray_count - i < 8; i--) {
+        if (keeps->strays[i - 1].block == block && keeps->strays[i - 1].size == AWAITED) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool await(Keeps *keeps, const Hold *other) {
+    Block *block = other->block ? (Block *)Py_NewRef(other->block)
+                                : block_over_object(other->object, other->start);
+    if (block == NULL) {
+        PyErr_Clear();
+        return false;
+    }
+    bool done = is_awaited_lately(keeps, block);
+    if (!done && (done = keeps_reserve(keeps, 0, 1))) {
+        if (other->size > 0) {
+            block_learn_size(block, other->start - block->data + other->size);
+        }
+        index_note_kept(block);
+        block->awaited++;
+        keeps_scan_later(keeps);
+        keeps_displace(keeps, &(Keep){NULL, block->data, AWAITED, block_pin(block)});
+    }
+    Py_DECREF(block);
+    return done;
+}
+
+/* Makes a large argument hold all the others until it is next swept, or gives false. */
+static bool adopt_later(const Loans *loans, Block *block) {
+    bool has_others = false;
+    for (Py_ssize_t i = 0; i < loans->count; i++) {
+        const Hold *hold = &loans->items[i].hold;
+        if (is_other(hold, block)) {
+            has_others = true;
+            if (is_locked_by_holding(hold->block)) {
+                return false;
+            }
+        }
+    }
+    if (!has_others && block->keeps == NULL) {
+        return true;
+    }
+    Block *home = home_quietly(block);
+    if (home == NULL || home->storage == FOREIGN) {
+        return false;
+    }
+    keeps_scan_later(home->keeps);
+    for (Py_ssize_t i = 0; i < loans->count; i++) {
+        const Hold *hold = &loans->items[i].hold;
+        if (is_other(hold, home) && !await(home->keeps, hold)) {
+            return false;
+        }
+    }
+    note_debt(home->keeps);
+    return true;
+}
+
+void loans_settle_one(const Loans *loans, const Loan *loan) {
+    Block *block = loan->hold.block;
+    /* The call may have freed foreign memory, so that is never read here. */
+    bool is_writable =
+        (block->storage == ALLOCATED || block->storage == WRAPPED) && !block->readonly;
+    if (!is_writable || block->size == UNKNOWN) {
+        return;
+    }
+    /* C may go past the window that it was given, as when a struct stands for its whole array. */
+    if (block->size <= SMALL_ARGUMENT / 4) {
+        adopt_now(loans, block, block->data, block->size);
+        return;
+    }
+    char *start = loan->hold.start;
+    Py_ssize_t size = loan->hold.size == UNKNOWN ? block_rest(block, start) : loan->hold.size;
+    if (size <= SMALL_ARGUMENT || !adopt_later(loans, block)) {
+        adopt_now(loans, block, start, size);
+    }
+}
+
+int loans_adopt(const Loans *loans, Block *copy) {
+    adopt_now(loans, copy, copy->data, copy->size);
+    return 0;
+}
+
+/* A call that was given the block has ended. */
+void loans_return(Block *block) {
+    Block *home = block;
+    while (home->keeps == NULL && home->storage == WRAPPED && home->parent) {
+        home = home->parent;
+    }
+    /* Foreign memory is swept only if that reads none of it, since the call may have freed it. */
+    if (home->keeps && home->keeps->due) {
+        keeps_sweep(home->keeps, home->storage == FOREIGN ? NULL : home, false);
+    }
 }

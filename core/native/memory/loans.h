@@ -10,13 +10,43 @@
 typedef struct {
     Hold hold;
     bool holds_pointers; /* By its own type or the parameter's, C may store pointers in it. */
+    bool listed;         /* It is in `lent`. */
 } Loan;
 
-typedef struct Loans {
+typedef struct {
     Loan *items; /* The caller provides room for one loan for each argument. */
     Py_ssize_t count;
-    struct Loans *outer; /* The call, on this thread, whose callback made this one; or NULL. */
 } Loans;
+
+/* lent.c: borrowed copies of the holds of all running calls, on every thread. Copies, because the
+ * stack that a loan lies on can go away: in a fork, in a greenlet, or when Python ends a thread. */
+
+typedef struct {
+    Hold *holds;
+    size_t count, capacity;
+    size_t unlisted; /* The loans that there was no memory to list. */
+} Lent;
+
+extern Lent lent;
+
+bool lent_grow(void);
+void lent_remove(const Hold *hold);
+
+/* A new hold on an address that C handed back, as a result or as a callback's argument. It has
+ * neither block nor object if the memory is C's. `loans` are those of the call that the address
+ * came from, or NULL. */
+Hold loans_find(const Loans *loans, char *address);
+
+/* loans.c */
+
+void loans_settle_one(const Loans *loans, const Loan *loan);
+void loans_return(Block *block);
+
+/* Makes a new struct that C passed by value keep alive the lent memory that it points to. */
+int loans_adopt(const Loans *loans, Block *copy);
+
+/* A block is being closed. If a large argument holds it only for want of a scan, do that scan. */
+void loans_stop_awaiting(Block *block);
 
 /* The place where the next argument's hold is made. */
 static inline Hold *loans_next(Loans *loans) {
@@ -27,38 +57,54 @@ static inline Hold *loans_next(Loans *loans) {
 static inline void loans_add(Loans *loans, bool holds_pointers) {
     Loan *loan = &loans->items[loans->count++];
     loan->holds_pointers = holds_pointers;
-    if (loan->hold.block) {
-        loan->hold.block->calls++;
+    loan->listed = lent.count < lent.capacity || lent_grow();
+    if (loan->listed) {
+        /* One by one: the fields were just written so, and a wider read would wait for them. */
+        Hold *copy = &lent.holds[lent.count++];
+        copy->start = loan->hold.start;
+        copy->block = loan->hold.block;
+        copy->size = loan->hold.size;
+        copy->object = loan->hold.object;
+    } else {
+        lent.unlisted++;
     }
 }
 
-/* After C has returned: the arguments keep alive the lent memory that C made them point to. */
-static inline int loans_settle(Loans *Py_UNUSED(loans)) {
+/* After C has returned: the arguments keep alive the lent memory that C made them point to. It
+ * always gives 0. */
+static inline int loans_settle(Loans *loans) {
+    for (Py_ssize_t i = 0; i < loans->count; i++) {
+        const Loan *loan = &loans->items[i];
+        const Block *block = loan->hold.block;
+        /* An argument that is alone, and keeps nothing, has nothing but itself to point to. */
+        if (block && (block->keeps || (loan->holds_pointers && loans->count > 1))) {
+            loans_settle_one(loans, loan);
+        }
+    }
     return 0;
+}
+
+static inline bool is_same_hold(const Hold *left, const Hold *right) {
+    return left->start == right->start && left->block == right->block &&
+           left->object == right->object;
 }
 
 static inline void loans_end(Loans *loans) {
     while (loans->count > 0) {
-        Hold *hold = &loans->items[--loans->count].hold;
-        if (hold->block && --hold->block->calls == 0) {
-            Py_CLEAR(hold->block->parked);
+        Loan *loan = &loans->items[--loans->count];
+        Hold *hold = &loan->hold;
+        if (!loan->listed) {
+            lent.unlisted--;
+        } else if (is_same_hold(&lent.holds[lent.count - 1], hold)) {
+            lent.count--;
+        } else {
+            lent_remove(hold);
+        }
+        if (hold->block && (hold->block->keeps || hold->block->parent)) {
+            loans_return(hold->block);
         }
         hold_release(hold);
     }
 }
-
-/* A new hold on an address that C handed back, as a result or as a callback's argument. It has
- * neither block nor object if the memory is C's. `loans` is NULL on a thread with no call. */
-Hold loans_find(const Loans *loans, char *address);
-
-/* Makes a new struct that C passed by value keep alive the lent memory that it points to. */
-int loans_adopt(const Loans *loans, Block *copy);
-
-/* Keeps what `target` holds alive until `holder` is released; for good if `holder` is NULL or its
- * memory is not ours. The caller still releases its own hold. */
-int keeps_attach(const Hold *holder, const Hold *target);
-
-/* The block's deallocator is being called by hand with its address, so it must not run again. */
-void block_surrender(Block *block);
 
 #endif

@@ -1,8 +1,11 @@
 /* Adds this room to the module. */
-#include "memory/memory.h"
+#include "memory/keeps.h"
 
 int memory_setup(PyObject *module) {
-    PyTypeObject *types[] = {&BlockType, &KeepType, NULL};
-    PyMethodDef *functions[] = {block_functions, keeps_functions, NULL};
-    return module_add(module, types, functions) < 0 ? -1 : block_setup();
+    PyTypeObject *types[] = {&BlockType, &PinType, &KeepsType, &WatchType, NULL};
+    PyMethodDef *functions[] = {block_functions, wrapped_functions, NULL};
+    if (module_add(module, types, functions) < 0 || block_setup() < 0 || wrapped_setup() < 0) {
+        return -1;
+    }
+    return collector_setup();
 }

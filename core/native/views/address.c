@@ -1,5 +1,5 @@
 /* Turning a Python value into an address of the right type, for a field or an argument. */
-#include "views/views.h"
+#include "views/counted.h"
 
 static int raise_mismatch(Codec *codec, PyObject *value, PyObject *label, const char *remedy) {
     PyErr_Format(PyExc_TypeError, "%S takes %S; got %s%s", label, codec,
@@ -23,6 +23,9 @@ int hold_struct(Codec *codec, PyObject *value, PyObject *label, Hold *target) {
     if (given && given->kind == KIND_STRUCT && given->size == codec->size) {
         accepted = codec_accepts(codec, given);
     }
+    if (accepted == 0 && given && given->kind == KIND_STRUCT) {
+        return raise_type_mismatch(label, codec, given);
+    }
     if (accepted <= 0) {
         return accepted < 0 ? -1 : raise_mismatch(codec, value, label, "");
     }
@@ -42,7 +45,7 @@ static int hold_pointee(Codec *codec, View *view, PyObject *label, Hold *target)
             accepted = codec_accepts(wanted, given->element);
         }
         if (accepted <= 0) {
-            return accepted < 0 ? -1 : raise_mismatch(codec, (PyObject *)view, label, "");
+            return accepted < 0 ? -1 : raise_type_mismatch(label, codec, view->codec);
         }
     }
     if (hold_view(view, target) < 0) {
@@ -69,7 +72,7 @@ static int hold_function(Codec *codec, PyObject *value, PyObject *label, Hold *t
     FunctionPointer *function = (FunctionPointer *)value;
     int accepted = codec->kind == KIND_FUNCTION ? codec_accepts(codec, function->codec) : 1;
     if (accepted == 0) {
-        PyErr_Format(PyExc_TypeError, "%S takes %S; got %S", label, codec, function->codec);
+        return raise_type_mismatch(label, codec, function->codec);
     }
     if (accepted <= 0 || function_resolve(function) < 0) {
         return -1;
@@ -142,6 +145,9 @@ int hold_address(Codec *codec, PyObject *value, PyObject *label, Hold *target) {
     }
     if (codec->kind == KIND_FUNCTION) {
         return hold_function(codec, value, label, target);
+    }
+    if (codec_is_wide(codec)) {
+        return hold_wide_string(codec, value, label, target);
     }
     if (PyUnicode_Check(value) || PyBytes_Check(value)) {
         return hold_text(value, label, target);

@@ -147,16 +147,16 @@ static void export_release(PyObject *Py_UNUSED(view), Py_buffer *Py_UNUSED(buffe
 
 PyBufferProcs export_procs = {(getbufferproc)export_get, export_release};
 
-/* The keeps of the block behind an export, or behind a view that numpy holds in place of one. */
-static PyObject *exported_keeps(PyObject *Py_UNUSED(module), PyObject *exporter) {
-    Block *block = is_view(exporter) ? ((View *)exporter)->lent : ((Export *)exporter)->block;
-    block = block_pin(block ? block : ((View *)exporter)->block);
-    PyObject *keeps = block->storage == RELEASED ? PyDict_New() : Py_XNewRef(keeps_of(block, true));
-    block_unpin(block);
-    return keeps;
+/* The block behind an export, or behind a view that numpy holds in place of one. */
+static PyObject *exported_block(PyObject *Py_UNUSED(module), PyObject *exporter) {
+    if (!is_view(exporter)) {
+        return Py_NewRef(((Export *)exporter)->block);
+    }
+    View *view = (View *)exporter;
+    return Py_NewRef(view->lent ? view->lent : view->block);
 }
 
 PyMethodDef export_functions[] = {
-    {"exported_keeps", exported_keeps, METH_O, NULL},
+    {"exported_block", exported_block, METH_O, NULL},
     {0},
 };

@@ -1,4 +1,5 @@
 /* The methods of Pointer that change who frees its memory, and when. */
+#include "base/system.h"
 #include "views/views.h"
 
 PyObject *pointer_close(Span *self, PyObject *Py_UNUSED(ignored)) {
@@ -32,16 +33,36 @@ static int check_owner(Span *self, const char *action) {
     return 0;
 }
 
-static Py_ssize_t known_bytes(const Span *self) {
-    return (self->capacity == UNKNOWN ? 1 : self->capacity) * self->element->size;
+static Py_ssize_t stated_bytes(const Span *self) {
+    return Py_MAX(self->capacity, 0) * self->element->size;
+}
+
+/* Tells the block of foreign memory how long its owning pointer is. */
+void pointer_note_length(Span *self) {
+    Block *block = self->view.block;
+    block->unsized = self->capacity == UNKNOWN;
+    block->open_ended = block->unsized && is_plain_data(self->element);
+    block_learn_size(block, block->unsized ? self->element->size : stated_bytes(self));
 }
 
 PyObject *pointer_detach(Span *self, PyObject *Py_UNUSED(ignored)) {
     if (check_owner(self, "detach") < 0) {
         return NULL;
     }
+    if (self->view.block->over_aligned) {
+        return PyErr_Format(PyExc_ValueError,
+                            "cannot detach %S: on Windows, free() does not take memory aligned to "
+                            "more than 16 bytes. Keep the pointer alive instead",
+                            self->view.codec);
+    }
     Block *block = block_pin(self->view.block);
-    PyObject *address = block_detach(block) < 0 ? NULL : PyLong_FromVoidPtr(block->data);
+    PyObject *address = PyLong_FromVoidPtr(block->data);
+    if (address && keeps_abandon(block) < 0) {
+        Py_CLEAR(address);
+    }
+    if (address) {
+        block_disown(block);
+    }
     block_unpin(block);
     return address;
 }
@@ -51,24 +72,54 @@ PyObject *pointer_free(Span *self, PyObject *Py_UNUSED(ignored)) {
     if (check_owner(self, "free") < 0) {
         return NULL;
     }
-    Block *block = self->view.block;
-    if (block->owner && block->owner != Py_None && block->deallocator == NULL) {
+    if (self->view.block->owner && self->view.block->deallocator == NULL) {
         return PyErr_Format(PyExc_ValueError, "cannot free %S, whose memory belongs to its owner",
                             self->view.codec);
     }
+    Block *block = block_pin(self->view.block);
+    int status = 0;
     if (block->storage == FOREIGN && block->deallocator == NULL) {
-        if (keeps_reclaim(block, known_bytes(self)) < 0) {
-            return NULL;
+        pointer_note_length(self);
+        if ((status = keeps_reclaim(block, 0)) == 0 && block->storage == FOREIGN) {
+            block_set_origin(block, NULL, NULL);
+            block->storage = ALLOCATED;
         }
-        block->storage = ALLOCATED;
     }
-    view_close(&self->view);
-    Py_RETURN_NONE;
+    if (status == 0) {
+        view_close(&self->view);
+    }
+    block_unpin(block);
+    return status < 0 ? NULL : Py_NewRef(Py_None);
 }
 
 PyObject *pointer_get_deallocator(Span *self, void *Py_UNUSED(closure)) {
     PyObject *deallocator = self->view.owns ? self->view.block->deallocator : NULL;
     return Py_NewRef(deallocator ? deallocator : Py_None);
+}
+
+/* C's own allocator can say how long the memory is, and so which addresses lie in it. */
+static bool is_c_free(PyObject *deallocator) {
+    return is_function(deallocator) && ((FunctionPointer *)deallocator)->address == (void *)free;
+}
+
+/* Makes an open pointer the owner of its foreign memory, which is not NULL. */
+int pointer_own(Span *self, PyObject *deallocator) {
+    Block *block = block_pin(self->view.block);
+    Py_ssize_t bytes = stated_bytes(self);
+    pointer_note_length(self);
+    size_t allocated =
+        block->unsized && is_c_free(deallocator) ? system_allocated_size(block->data) : 0;
+    if (allocated > 0) {
+        block_learn_size(block, (Py_ssize_t)allocated);
+        block->unsized = block->open_ended = false;
+    }
+    int status = keeps_reclaim(block, bytes);
+    if (status == 0) {
+        block_set_deallocator(block, deallocator, bytes);
+        status = block->origin ? keeps_give_to_origin(block) : 0;
+    }
+    block_unpin(block);
+    return status;
 }
 
 int pointer_set_deallocator(Span *self, PyObject *deallocator, void *Py_UNUSED(closure)) {
@@ -77,25 +128,16 @@ int pointer_set_deallocator(Span *self, PyObject *deallocator, void *Py_UNUSED(c
         return -1;
     }
     /* By the time it runs, a missing symbol could only be logged, and at exit not looked up. */
-    bool bound = is_function(deallocator);
-    if ((bound && function_resolve((FunctionPointer *)deallocator) < 0) ||
+    if ((is_function(deallocator) && function_resolve((FunctionPointer *)deallocator) < 0) ||
         check_owner(self, "set the deallocator of") < 0) {
         return -1;
     }
-    Block *block = self->view.block;
-    if (block->storage == ALLOCATED) {
+    if (self->view.block->storage == ALLOCATED) {
         PyErr_Format(PyExc_ValueError, "structbind frees this %S itself; detach() it first",
                      self->view.codec);
         return -1;
     }
-    if (keeps_reclaim(block, known_bytes(self)) < 0) {
-        return -1;
-    }
-    if (block->counted < 0) {
-        block_count(block, Py_MAX(self->capacity, 0) * self->element->size);
-    }
-    Py_XSETREF(block->deallocator, Py_NewRef(deallocator));
-    return 0;
+    return pointer_own(self, deallocator);
 }
 
 PyObject *pointer_reference_count(Span *self, void *Py_UNUSED(closure)) {

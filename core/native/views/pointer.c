@@ -11,7 +11,11 @@ static Codec *pointer_codec(PyTypeObject *type) {
 
 static Py_ssize_t elements_in(Codec *codec, Py_ssize_t bytes) {
     Py_ssize_t size = codec->element->size;
-    return bytes == UNKNOWN || size == 0 ? UNKNOWN : bytes / size;
+    if (bytes == UNKNOWN || size == 0) {
+        return UNKNOWN;
+    }
+    /* A division takes as long as the rest of reading a pointer field. */
+    return bytes == size ? 1 : bytes / size;
 }
 
 /* A view of a block. `bytes` may be UNKNOWN. */
@@ -38,6 +42,19 @@ PyObject *pointer_from_c(Codec *codec, char *address) {
                                 : NULL;
 }
 
+/* `source` is a count or values, or NULL for one element. */
+static PyObject *pointer_allocate(PyTypeObject *type, Codec *codec, PyObject *source,
+                                  Py_ssize_t alignment) {
+    if (source && (!PyIndex_Check(source) || PySequence_Check(source))) {
+        return (PyObject *)span_from_values(type, codec, source, alignment);
+    }
+    Py_ssize_t count = source ? PyNumber_AsSsize_t(source, PyExc_OverflowError) : 1;
+    if (count == -1 && PyErr_Occurred()) {
+        return NULL;
+    }
+    return (PyObject *)span_allocate(type, codec, count, alignment);
+}
+
 static PyObject *pointer_new(PyTypeObject *type, PyObject *args, PyObject *keywords) {
     static char *names[] = {"n", "align", NULL};
     PyObject *source = NULL, *align = Py_None;
@@ -54,14 +71,26 @@ static PyObject *pointer_new(PyTypeObject *type, PyObject *args, PyObject *keywo
         return PyErr_Format(PyExc_ValueError, "align takes a power of two up to %zd; got %zd",
                             MAX_ALIGNMENT, alignment);
     }
-    if (source && (!PyIndex_Check(source) || PySequence_Check(source))) {
-        return (PyObject *)span_from_values(type, codec, source, alignment);
+    return pointer_allocate(type, codec, source, alignment);
+}
+
+/* Calling a pointer class, with no tuple or dict in between. */
+PyObject *pointer_construct(PyObject *callable, PyObject *const *args, size_t nargsf,
+                            PyObject *names) {
+    PyTypeObject *type = (PyTypeObject *)callable;
+    Py_ssize_t count = PyVectorcall_NARGS(nargsf);
+    if (type->tp_new != pointer_new || type->tp_init != PyBaseObject_Type.tp_init || names ||
+        count > 1 || Py_TYPE(type)->tp_call != PyType_Type.tp_call) {
+        return construct_as_python_does(callable, args, count, names);
     }
-    Py_ssize_t count = source ? PyNumber_AsSsize_t(source, PyExc_OverflowError) : 1;
-    if (count == -1 && PyErr_Occurred()) {
-        return NULL;
-    }
-    return (PyObject *)span_allocate(type, codec, count, alignment);
+    Codec *codec = pointer_codec(type);
+    return codec ? pointer_allocate(type, codec, count ? args[0] : NULL, 1) : NULL;
+}
+
+/* Memory that is cast to a type must be scanned where that type has its pointers. */
+static void note_cast(Block *block, const Codec *element, const char *start) {
+    bool unaligned = (uintptr_t)start % sizeof(char *) != 0;
+    block->packed |= element->packed_pointers || (element->holds_pointers && unaligned);
 }
 
 /* `owner`, which may be NULL, is what the exporter depends on. */
@@ -71,7 +100,16 @@ static PyObject *pointer_over_buffer(PyTypeObject *type, PyObject *exporter, PyO
     if (block == NULL) {
         return NULL;
     }
-    block->owner = Py_XNewRef(owner);
+    if (owner) {
+        block_track(block);
+        block->owner = Py_NewRef(owner);
+    }
+    /* Only a block that is tracked wraps an object that could lead back to our own memory. */
+    if (block->tracked && block_shorten_chain(block) < 0) {
+        Py_DECREF(block);
+        return NULL;
+    }
+    note_cast(block, codec->element, block->data);
     return pointer_over(type, codec, block, elements_in(codec, block->size));
 }
 
@@ -96,33 +134,52 @@ static PyObject *pointer_wrap(PyTypeObject *type, PyObject *source) {
         return NULL;
     }
     Block *block = ((View *)source)->block;
+    note_cast(block, codec->element, extent.start);
     return (PyObject *)span_new(type, codec, block, extent.start, elements_in(codec, extent.size));
 }
 
-/* The whole of foreign memory, with no length yet. An owner of ours stays pinned, not just alive.
- */
+/* Whether a view is only a link in a chain such as `p = from_address(address, owner=p)`, with no
+ * state of its own that its life could matter for. */
+static bool is_mere_link(const View *view) {
+    const Block *block = view->block;
+    PyTypeObject *type = Py_TYPE(view);
+    bool has_state = type->tp_basicsize != sizeof(Span) || type->tp_dictoffset ||
+                     type->tp_finalize || view->weak_references;
+    return !has_state && block->storage == FOREIGN && block->owner && block->parent &&
+           block->deallocator == NULL;
+}
+
+/* The whole of foreign memory, with no length yet. An owner of ours is pinned, not just kept. */
 static Span *foreign_span(PyTypeObject *type, Codec *codec, char *address, PyObject *owner) {
     if (address == NULL) {
         return span_new(type, codec, null_block, NULL, UNKNOWN);
     }
-    PyObject *kept = Py_NewRef(owner);
+    Block *parent = NULL;
     if (is_view(owner)) {
         View *view = (View *)owner;
-        Py_DECREF(kept);
         if (view_check_open(view) < 0) {
             return NULL;
         }
-        if (block_contains(view->block, address)) {
-            return span_new(type, codec, view->block, address, UNKNOWN);
+        parent = view->block;
+        if (parent->size != UNKNOWN && block_offset(parent, address) <= (size_t)parent->size) {
+            note_cast(parent, codec->element, address);
+            return span_new(type, codec, parent, address, UNKNOWN);
         }
-        kept = Py_BuildValue("NO", keep_new(&(Hold){NULL, 0, block_pin(view->block), NULL}), owner);
+        if (is_mere_link(view)) {
+            owner = parent->owner;
+            parent = parent->parent;
+        }
     }
-    Block *block = kept ? block_foreign(address) : NULL;
-    if (block == NULL) {
-        Py_XDECREF(kept);
-        return NULL;
+    Hold held = {address, UNKNOWN, parent ? block_pin(parent) : NULL, Py_NewRef(owner)};
+    Block *block = block_foreign(address);
+    if (block && owner != Py_None) {
+        block_track(block);
+        block->owner = Py_NewRef(owner);
     }
-    block->owner = kept;
+    if (block && parent) {
+        block_set_parent(block, parent, true);
+    }
+    hold_release(&held);
     return (Span *)pointer_over(type, codec, block, UNKNOWN);
 }
 
@@ -151,6 +208,9 @@ static PyObject *pointer_from_address(PyTypeObject *type, PyObject *args, PyObje
         } else {
             span->limit = span->capacity = length;
         }
+    }
+    if (span && span->view.owns && span->view.block->owner) {
+        pointer_note_length(span);
     }
     if (span && address && deallocator != Py_None &&
         pointer_set_deallocator(span, deallocator, NULL) < 0) {
@@ -296,7 +356,6 @@ PyTypeObject PointerType = {
     .tp_base = &SpanType,
     .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE,
     .tp_new = pointer_new,
-    .tp_setattro = PyObject_GenericSetAttr,
     .tp_richcompare = (richcmpfunc)pointer_compare,
     .tp_hash = (hashfunc)pointer_hash,
     .tp_as_number = &pointer_as_number,

@@ -40,6 +40,7 @@ Span *span_allocate(PyTypeObject *type, Codec *codec, Py_ssize_t count, Py_ssize
     if (block == NULL) {
         return NULL;
     }
+    block->packed = element->packed_pointers;
     int status = value_initialise(element, block, block->data, count);
     Span *span = status < 0 ? NULL : span_new(type, codec, block, block->data, count);
     return (Span *)view_adopt((View *)span, block);

@@ -24,6 +24,18 @@ static PyObject *take_at_most(PyObject *values, Py_ssize_t most, PyObject *label
     return tuple;
 }
 
+/* Known by name, so that numpy need not be imported. */
+static bool is_numpy_array(PyObject *values) {
+    return strcmp(Py_TYPE(values)->tp_name, "numpy.ndarray") == 0;
+}
+
+static bool has_rows(PyObject *array) {
+    PyObject *dimensions = PyObject_GetAttrString(array, "ndim");
+    bool several = dimensions && PyLong_AsLong(dimensions) > 1;
+    Py_XDECREF(dimensions);
+    return several;
+}
+
 /* A private span over values that are already these elements in one piece; or else None. */
 static PyObject *same_elements(Codec *element, PyObject *values) {
     Span *span = is_view(values) && is_span((View *)values) ? (Span *)values : NULL;
@@ -35,8 +47,9 @@ static PyObject *same_elements(Codec *element, PyObject *values) {
                                                 span_start(span), count);
     }
     /* Asking Python costs more than converting a few numbers does. */
-    bool is_numpy = strcmp(Py_TYPE(values)->tp_name, "numpy.ndarray") == 0;
-    if (is_numpy && (element->kind == KIND_STRUCT || PyObject_LengthHint(values, 0) > 64)) {
+    bool is_numpy = is_numpy_array(values);
+    if (is_numpy &&
+        (element->kind == KIND_STRUCT || has_rows(values) || PyObject_LengthHint(values, 0) > 64)) {
         return call_python(PYTHON_ELEMENTS_OF, element, values);
     }
     return PyErr_Occurred() ? NULL : Py_NewRef(Py_None);

@@ -1,5 +1,6 @@
 /* Structs: construction and field access. */
 #include "views/access.h"
+#include "views/counted.h"
 
 static PyObject *struct_getattro(View *self, PyObject *name) {
     Field *field = codec_find_field(self->codec, name);
@@ -10,12 +11,18 @@ static PyObject *struct_getattro(View *self, PyObject *name) {
         raise_closed(field->label);
         return NULL;
     }
+    if (field->count) {
+        return counted_read(self, field);
+    }
     return read_value(field->codec, self->block, self->data + field->offset);
 }
 
 static inline int write_field(View *self, Field *field, PyObject *value) {
     if (self->block->closed) {
         return raise_closed(field->label);
+    }
+    if (field->count) {
+        return counted_write(self, field, value);
     }
     return write_value(field->codec, self->block, self->data + field->offset, value, field->label);
 }
@@ -74,6 +81,7 @@ View *struct_allocate(PyTypeObject *type, Codec *codec, Py_ssize_t count) {
         return NULL;
     }
     block->slack = size - used;
+    block->packed = codec->packed_pointers;
     int status = codec->defaults ? value_initialise(codec, block, block->data, 1) : 0;
     if (status == 0 && flexible) {
         char *tail = block->data + flexible->offset;
@@ -117,8 +125,8 @@ static int struct_init(View *self, PyObject *args, PyObject *keywords) {
     return 0;
 }
 
-static PyObject *construct_as_python_does(PyObject *type, PyObject *const *args, Py_ssize_t count,
-                                          PyObject *names) {
+PyObject *construct_as_python_does(PyObject *type, PyObject *const *args, Py_ssize_t count,
+                                   PyObject *names) {
     PyObject *positional = arguments_as_tuple(args, count);
     PyObject *keywords = positional ? keywords_as_dict(args + count, names) : NULL;
     PyObject *result = keywords ? Py_TYPE(type)->tp_call(type, positional, keywords) : NULL;

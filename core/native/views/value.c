@@ -21,26 +21,24 @@ static Py_ssize_t array_length(Codec *codec, Block *block, char *data) {
 
 /* A pointer into a string that Python owns must neither outlive it nor change it. */
 static PyObject *pointer_into_object(Codec *codec, Hold *target) {
-    PyObject *object = target->object;
-    Py_ssize_t size = UNKNOWN;
-    const char *start = target->start;
-    if (PyBytes_Check(object)) {
-        start = PyBytes_AS_STRING(object);
-        size = PyBytes_GET_SIZE(object) + 1;
-    } else if (PyUnicode_Check(object)) {
-        start = PyUnicode_AsUTF8AndSize(object, &size);
-        size++;
-    }
-    Block *block = start ? block_foreign((char *)start) : NULL;
-    if (block == NULL) {
-        return NULL;
-    }
-    block->size = size;
-    block->owner = Py_NewRef(target->object);
-    block->readonly = true;
-    PyObject *pointer = pointer_into(codec, block, target->start, UNKNOWN);
-    Py_DECREF(block);
+    Block *block = block_over_object(target->object, target->start);
+    PyObject *pointer = block ? pointer_into(codec, block, target->start, UNKNOWN) : NULL;
+    Py_XDECREF(block);
     return pointer;
+}
+
+/* An address after the start of an owner of unknown length may lie in it, or be something else. So
+ * the pointer is one of its own, which can take a deallocator, and until then keeps that owner
+ * alive. Closing a handle must not wait for a pointer that may have nothing to do with it. */
+static PyObject *pointer_perhaps_into(Codec *codec, Block *block, char *address) {
+    View *pointer = (View *)pointer_from_c(codec, address);
+    if (pointer) {
+        Block *parent = block->parent_is_guess && block->parent ? block->parent : block;
+        block_set_parent(pointer->block, parent, parent->open_ended);
+        pointer->block->parent_is_guess = pointer->block->unsized = true;
+        pointer->block->open_ended = parent->open_ended;
+    }
+    return (PyObject *)pointer;
 }
 
 /* The Python value of an address, as a string, a function or a pointer. */
@@ -49,11 +47,15 @@ PyObject *value_of_hold(Codec *codec, Hold *target) {
         if (target->start == NULL) {
             Py_RETURN_NONE;
         }
+        if (target->block && target->block->freed) {
+            raise_closed((PyObject *)codec);
+            return NULL;
+        }
         Py_ssize_t limit = target->block ? block_rest(target->block, target->start) : UNKNOWN;
         bool unseen = limit == UNKNOWN && target->object == NULL;
         return unseen && check_mapped(target->start, (PyObject *)codec) < 0
                    ? NULL
-                   : decode_text(target->start, limit);
+                   : decode_string(codec, target->start, limit);
     }
     if (codec->kind == KIND_FUNCTION) {
         if (target->object && Py_IS_TYPE(target->object, codec->type)) {
@@ -67,6 +69,9 @@ PyObject *value_of_hold(Codec *codec, Hold *target) {
         }
         return (PyObject *)function;
     }
+    if (target->block && target->block->unsized && !block_touches(target->block, target->start)) {
+        return pointer_perhaps_into(codec, target->block, target->start);
+    }
     if (target->block) {
         return pointer_into(codec, target->block, target->start, target->size);
     }
@@ -74,8 +79,25 @@ PyObject *value_of_hold(Codec *codec, Hold *target) {
                           : pointer_from_c(codec, target->start);
 }
 
-static PyObject *load_pinned(Codec *codec, Block *block, char *data) {
+static PyObject *load_address(Codec *codec, Block *block, char *slot) {
     Hold target;
+    int status = keeps_load(block, slot, &target);
+    if (status < 0) {
+        return NULL;
+    }
+    PyObject *value = value_of_hold(codec, &target);
+    if (value && codec->kind == KIND_POINTER) {
+        View *pointer = (View *)value;
+        if (pointer->owns && !block->freed) {
+            block_set_origin(pointer->block, block, slot);
+        }
+        pointer->owns |= status == SLOT_OWNS;
+    }
+    hold_release(&target);
+    return value;
+}
+
+static PyObject *load_pinned(Codec *codec, Block *block, char *data) {
     switch (codec->kind) {
     case KIND_TEXT:
         return load_text(codec, data);
@@ -89,12 +111,7 @@ static PyObject *load_pinned(Codec *codec, Block *block, char *data) {
     case KIND_STRING:
     case KIND_POINTER:
     case KIND_FUNCTION:
-        if (keeps_load(block, data, &target) < 0) {
-            return NULL;
-        }
-        PyObject *value = value_of_hold(codec, &target);
-        hold_release(&target);
-        return value;
+        return load_address(codec, block, data);
     default:
         return PyErr_Format(PyExc_TypeError,
                             "%S has no value to read; cast the pointer with "
@@ -184,7 +201,7 @@ static int store_struct(Codec *codec, Block *block, char *data, PyObject *value,
     if (hold_struct(codec, value, label, &source) < 0) {
         return -1;
     }
-    int status = codec->holds_pointers || source.block->keeps
+    int status = codec->holds_pointers || source.block->keeps || block->keeps
                      ? keeps_copy(block, data, source.block, source.start, codec->size)
                      : store_padded(codec, block, data, source.start, codec->size, label);
     hold_release(&source);

@@ -1,5 +1,6 @@
 /* Views: a typed address in a block. Making, closing and freeing them. */
 #include "base/spares.h"
+#include "memory/loans.h"
 #include "views/views.h"
 
 static Spares spare_structs, spare_spans;
@@ -50,6 +51,9 @@ void view_close(View *view) {
     Block *block = block_pin(view->block);
     block->closed |= view->owns;
     view_replace_block(view, closed_block);
+    if (block->closed && block->awaited) {
+        loans_stop_awaiting(block);
+    }
     block_unpin(block);
 }
 
@@ -164,9 +168,10 @@ static PyObject *accelerate(PyObject *Py_UNUSED(module), PyObject *argument) {
     if (!extra_storage) {
         type->tp_dealloc = (destructor)plain_view_dealloc;
     }
-    if (is_struct && Py_TYPE(type)->tp_call == PyType_Type.tp_call) {
+    bool is_pointer = PyType_IsSubtype(type, &PointerType);
+    if ((is_struct || is_pointer) && Py_TYPE(type)->tp_call == PyType_Type.tp_call) {
         Py_TYPE(type)->tp_flags |= Py_TPFLAGS_HAVE_VECTORCALL;
-        type->tp_vectorcall = struct_construct;
+        type->tp_vectorcall = is_struct ? struct_construct : pointer_construct;
     }
     Py_RETURN_NONE;
 }
@@ -215,7 +220,7 @@ static PyObject *pin(PyObject *Py_UNUSED(module), PyObject *args) {
     if (!PyArg_ParseTuple(args, "O!", &ViewType, &view) || view_extent(view, &extent) < 0) {
         return NULL;
     }
-    return keep_new(&(Hold){extent.start, extent.size, block_pin(view->block), NULL});
+    return pin_new(&(Hold){extent.start, extent.size, block_pin(view->block), NULL});
 }
 
 PyMethodDef view_functions[] = {

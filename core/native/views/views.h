@@ -64,6 +64,8 @@ static inline int view_check_open(const View *view) {
 /* struct.c */
 
 PyObject *struct_construct(PyObject *type, PyObject *const *args, size_t nargsf, PyObject *names);
+PyObject *construct_as_python_does(PyObject *type, PyObject *const *args, Py_ssize_t count,
+                                   PyObject *names);
 View *struct_allocate(PyTypeObject *type, Codec *codec, Py_ssize_t count);
 
 /* span.c, pointer.c and iterator.c */
@@ -76,9 +78,16 @@ int span_check_room(Span *span, Py_ssize_t count, PyObject *error);
 PyObject *span_iterate(PyObject *span);
 PyObject *pointer_into(Codec *codec, Block *block, char *address, Py_ssize_t bytes);
 PyObject *pointer_from_c(Codec *codec, char *address);
+PyObject *pointer_construct(PyObject *type, PyObject *const *args, size_t nargsf, PyObject *names);
 
 static inline char *span_start(const Span *span) {
     return span->position ? span->view.data + span->position * span->stride : span->view.data;
+}
+
+/* Whether memory of these may go on past one of them, as text and numbers do. A handle or a struct
+ * from C is usually alone. */
+static inline bool is_plain_data(const Codec *element) {
+    return element->kind != KIND_OPAQUE && element->kind != KIND_STRUCT;
 }
 
 /* ownership.c */
@@ -92,6 +101,8 @@ PyObject *pointer_release(Span *self, PyObject *ignored);
 PyObject *pointer_reference_count(Span *self, void *closure);
 PyObject *pointer_get_deallocator(Span *self, void *closure);
 int pointer_set_deallocator(Span *self, PyObject *deallocator, void *closure);
+void pointer_note_length(Span *self);
+int pointer_own(Span *self, PyObject *deallocator);
 
 /* export.c */
 

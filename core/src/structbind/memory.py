@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import gc
 import operator
-import os
 from typing import Any, SupportsIndex, TypeVar
 
 from structbind import _native
@@ -54,19 +53,17 @@ def total_count() -> int:
 
 def physical_bytes() -> int:
     """This process's resident memory, less what it shares."""
-    with open("/proc/self/statm") as file:
-        resident, shared = map(int, file.read().split()[1:3])
-    return (resident - shared) * os.sysconf("SC_PAGE_SIZE")
+    return _native.physical_memory()[0]
 
 
 def total_physical_bytes() -> int:
     """The machine's memory."""
-    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    return _native.physical_memory()[1]
 
 
 def available_physical_bytes() -> int:
     """The machine's memory that is free now."""
-    return os.sysconf("SC_AVPHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    return _native.physical_memory()[2]
 
 
 def max_bytes() -> int | None:

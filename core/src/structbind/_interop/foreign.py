@@ -13,7 +13,7 @@ from structbind._interop import formats, wrapped
 if TYPE_CHECKING:
     from structbind._codecs.codec import Codec
 
-_native.set_wrapped_keeps_finder(wrapped.keeps_of)
+_native.set_root_finder(wrapped.root_of)
 
 
 def locate(obj: Any) -> tuple[int, int | None] | None:

@@ -1,0 +1,130 @@
+/* What the pointers in a run of memory keep alive. Only this room includes this header.
+ *
+ * The rule: a target is released only after a scan of the memory finds no pointer to it.
+ *
+ * A table says what each slot was last seen to aim at. C and numpy move pointers without telling
+ * us, so the table is only a cache: a pointer that does not match it is looked up by its address
+ * (index.h). A keep that leaves the table is not released, but becomes a *stray*. A sweep (scan.c)
+ * reads the memory, enters each pointer that it recognises in the table, and only then releases the
+ * strays.
+ *
+ * Releasing a target can run any Python code, so it is always the last step of an operation. So can
+ * finding or making the keeps, so that is the first. Nothing in between runs Python code. */
+#ifndef STRUCTBIND_MEMORY_KEEPS_H
+#define STRUCTBIND_MEMORY_KEEPS_H
+
+#include "memory/index.h"
+#include "memory/loans.h"
+#include "memory/slot_table.h"
+
+/* keeps.c */
+
+struct Keeps {
+    PyObject_HEAD
+    Block *home;     /* Borrowed: the block whose memory this is. */
+    PyObject *root;  /* Or the wrapped object whose memory it is. All its blocks share the keeps. */
+    char *start;     /* That memory as it was last seen. Of foreign memory, the part that may be */
+    Py_ssize_t size; /* scanned: a slot outside it is released as soon as it is overwritten. */
+    SlotTable *table; /* `own_table`, or `foreign_table`. */
+    Keep *strays;
+    size_t stray_count, stray_capacity;
+    Py_ssize_t debt;    /* How many bytes of scanning the strays are worth. */
+    bool due;           /* A sweep is waiting for a call to end. */
+    bool packed;        /* As in a block. */
+    bool has_owners;    /* Some keep has been OWNED. */
+    bool has_windows;   /* Some keep has had a length that its block alone does not tell. */
+    SlotTable *windows; /* Those keeps by `start`, to give moved pointers their length; or NULL. */
+    PyObject *attached; /* A dict of the pins that keeps_attach made, or NULL. */
+    Link in_all;
+    Link in_unscanned;
+    Keep few_strays[2];
+    SlotTable own_table;
+};
+
+extern PyTypeObject KeepsType;
+extern Link *all_keeps;
+
+/* The slots of memory whose end of life we will not see. */
+extern SlotTable foreign_table;
+
+static inline bool is_endless(const Block *block) {
+    return block->storage == FOREIGN && !block->own_keeps;
+}
+
+/* May be NULL. */
+static inline SlotTable *table_of(const Block *block) {
+    return block->keeps ? block->keeps->table : is_endless(block) ? &foreign_table : NULL;
+}
+
+Keeps *keeps_new(void);
+bool keeps_grow_strays(Keeps *keeps, size_t more);
+
+/* Makes room for new slots and new strays. Without memory it gives false, and raises nothing. */
+static inline bool keeps_reserve(Keeps *keeps, size_t slots, size_t strays) {
+    return table_reserve(keeps->table, slots) &&
+           (keeps->stray_count + strays <= keeps->stray_capacity ||
+            keeps_grow_strays(keeps, strays));
+}
+
+/* These need room, and then cannot fail. */
+void keeps_displace(Keeps *keeps, Keep *keep);
+void keeps_put(Keeps *keeps, Keep keep);
+
+void keeps_release_strays(Keeps *keeps);
+Py_ssize_t keeps_window_at(Keeps *keeps, const Block *block, char *address);
+
+/* A hold with a block, which is made if it has only an object. On failure it is unchanged. */
+int hold_as_block(Hold *hold);
+
+/* wrapped.c */
+
+extern PyMethodDef wrapped_functions[];
+
+int wrapped_setup(void);
+Block *find_home(Block *block, bool create);
+Block *keeps_memory(Keeps *keeps, Block *through, bool *whole);
+void wrapped_drop_unused(bool if_cheap);
+
+/* The block whose `keeps` serve a pinned block: itself, or the block of ours that it wraps. With
+ * `create` it has keeps. Borrowed; NULL for an exception. */
+static inline Block *home_of(Block *block, bool create) {
+    bool settled = block->keeps || (!create && block->storage != WRAPPED);
+    return settled ? block : find_home(block, create);
+}
+
+/* lent.c */
+
+bool is_lent(const Block *memory);
+Block *owned_by_slot(const Block *home, const char *address);
+
+/* scan.c */
+
+Hold slot_target(Block *block, Block *home, char *slot, const Loans *loans);
+Py_ssize_t slot_step(const Block *block, const Block *home);
+bool keeps_adopt(Block *block, Block *home, char *start, Py_ssize_t size, const Loans *loans);
+void keeps_scan_later(Keeps *keeps);
+void keeps_sweep(Keeps *keeps, Block *through, bool thoroughly);
+
+/* Memory up to this size is swept whenever it has a stray. Larger memory is swept when its strays
+ * are worth as many bytes as it has, so that scans cost a constant amount for each store. */
+#define SMALL_MEMORY 4096
+#define STRAY_WORTH 256
+
+static inline void keeps_tidy(Keeps *keeps, Block *through) {
+    if (keeps->stray_count > 0 && (keeps->size <= SMALL_MEMORY || keeps->debt >= keeps->size)) {
+        keeps_sweep(keeps, through, false);
+    }
+}
+
+/* Whether a word is worth looking up: most are zero, small numbers or floats. */
+static inline bool may_be_address(const char *word) {
+    return (uintptr_t)word >= 4096 && (uint64_t)(uintptr_t)word >> 57 == 0;
+}
+
+/* collector.c */
+
+extern PyTypeObject WatchType;
+
+int collector_setup(void);
+
+#endif

@@ -1,0 +1,115 @@
+/* What running calls have been given, and which of our memory an address from C lies in. */
+#include "memory/keeps.h"
+
+Lent lent;
+
+bool lent_grow(void) {
+    size_t capacity = 2 * lent.capacity + 32;
+    Hold *holds = PyMem_Realloc(lent.holds, capacity * sizeof(Hold));
+    if (holds) {
+        lent.holds = holds;
+        lent.capacity = capacity;
+    }
+    return holds != NULL;
+}
+
+void lent_remove(const Hold *hold) {
+    size_t i = lent.count - 1;
+    while (!is_same_hold(&lent.holds[i], hold)) {
+        i--;
+    }
+    lent.holds[i] = lent.holds[--lent.count];
+}
+
+/* Whether a running call was given any of this memory, through whichever block. */
+bool is_lent(const Block *memory) {
+    for (size_t i = 0; i < lent.count; i++) {
+        const Hold *hold = &lent.holds[i];
+        const Block *block = hold->block;
+        if (block &&
+            (block == memory || block->parent == memory || block_covers(memory, hold->start))) {
+            return true;
+        }
+    }
+    return lent.unlisted > 0;
+}
+
+/* The owner at `address`, if one of the home's slots may be that owner. Such owners are looked for
+ * nowhere else: a library that counts references gives out one address again and again, and each
+ * time the user may set a deallocator. */
+Block *owned_by_slot(const Block *home, const char *address) {
+    return home && home->keeps && home->keeps->has_owners ? block_owning(address) : NULL;
+}
+
+/* How sure we are that an address lies in an argument's memory. */
+typedef enum {
+    OUTSIDE,
+    PERHAPS, /* After the start of an owner of unknown length. */
+    AT_END,  /* Where something else may begin. */
+    INSIDE,
+} Match;
+
+static Match match(const Hold *hold, const char *address) {
+    const Block *block = hold->block;
+    uintptr_t offset = (uintptr_t)address - (uintptr_t)hold->start;
+    uintptr_t window = (uintptr_t)Py_MAX(hold->size, 0);
+    if (block == NULL) {
+        return hold->object && offset <= window ? INSIDE : OUTSIDE;
+    }
+    if (!block_is_ours(block) || block->freed) {
+        return OUTSIDE;
+    }
+    if (block_covers(block, address) || offset < window) {
+        return INSIDE;
+    }
+    if (block_touches(block, address) || offset == window) {
+        return AT_END;
+    }
+    return block->unsized && block_offset(block, address) < UNKNOWN_REACH ? PERHAPS : OUTSIDE;
+}
+
+static Hold new_hold(Block *block, PyObject *object, char *address) {
+    if (block && block->storage == OBJECT) {
+        object = block->owner;
+    }
+    return (Hold){address, UNKNOWN, block ? block_pin(block) : NULL, Py_XNewRef(object)};
+}
+
+static Hold hold_within(const Hold *hold, char *address) {
+    Block *block = hold->block;
+    if (block && block->size == UNKNOWN && hold->size > 0) {
+        block_learn_size(block, hold->start - block->data + hold->size);
+    }
+    return new_hold(block, hold->object, address);
+}
+
+Hold loans_find(const Loans *loans, char *address) {
+    if (address == NULL) {
+        return new_hold(NULL, NULL, NULL);
+    }
+    const Hold *best = NULL;
+    Match best_match = OUTSIDE;
+    for (Py_ssize_t i = 0; loans && i < loans->count; i++) {
+        const Hold *hold = &loans->items[i].hold;
+        Match found = match(hold, address);
+        if (found == INSIDE) {
+            return hold_within(hold, address);
+        }
+        /* Of two owners that it may lie in, the one that starts later is in the other's way. */
+        if (found > best_match || (found == PERHAPS && best_match == PERHAPS &&
+                                   (uintptr_t)hold->start > (uintptr_t)best->start)) {
+            best = hold;
+            best_match = found;
+        }
+    }
+    for (size_t i = lent.count; i-- > 0;) {
+        if (match(&lent.holds[i], address) == INSIDE) {
+            return hold_within(&lent.holds[i], address);
+        }
+    }
+    Block *kept = index_find(address, false);
+    for (Py_ssize_t i = 0; kept == NULL && loans && i < loans->count; i++) {
+        kept = owned_by_slot(loans->items[i].hold.block, address);
+    }
+    return best && kept == NULL ? hold_within(best, address) : new_hold(kept, NULL, address);
+}

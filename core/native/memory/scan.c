@@ -1,0 +1,321 @@
+/* Reads memory to learn what its pointers aim at, and then releases what none of them does.
+ *
+ * After a call, an argument may point to anything that the call was given. A small argument is
+ * scanned at once. A large one is marked *unscanned*, and holds the other arguments as AWAITED
+ * strays until its next sweep. An awaited block releases none of its own targets, since C may have
+ * copied their pointers too. */
+#include "memory/keeps.h"
+
+#define FEW_STRAYS 4
+
+static Link *unscanned;
+
+/* The distance between the places where the memory's types put pointers. */
+Py_ssize_t slot_step(const Block *block, const Block *home) {
+    const SlotTable *table = table_of(home);
+    bool packed = block->packed || home->packed || (home->keeps && home->keeps->packed) ||
+                  (table && table->unaligned);
+    return packed ? 1 : POINTER_SIZE;
+}
+
+static Hold hold_on(Block *block, char *address, Py_ssize_t size) {
+    PyObject *object = block->storage == OBJECT ? Py_NewRef(block->owner) : NULL;
+    return (Hold){address, size, block_pin(block), object};
+}
+
+/* A block over a wrapped object may be only a part of the memory that a window was stored in. */
+static bool has_room(const Block *block, const char *address, Py_ssize_t window) {
+    return block->size == UNKNOWN ||
+           (block_touches(block, address) && window <= block_rest(block, address));
+}
+
+/* A new hold on what the pointer in a slot aims at. `home` is home_of(block), and `loans` are those
+ * of the call that may have written the pointer, or NULL. It runs no Python code. */
+Hold slot_target(Block *block, Block *home, char *slot, const Loans *loans) {
+    char *address = READ(char *, slot);
+    const Keep *keep = address ? table_find(table_of(home), slot) : NULL;
+    Block *last = keep ? keep->block : NULL;
+    /* Nothing tells us when C rewrites a slot of its own memory, perhaps with the same address. And
+     * a target that was detached from its slot is C's again. */
+    if (last && (last->freed ? is_endless(home) : keep->size == OWNED && !last->deallocator)) {
+        keep = NULL;
+        last = NULL;
+    }
+    Block *self = block_touches(block, address) ? block : home;
+    if (keep && keep->start == address && (last || has_room(self, address, keep->size))) {
+        return hold_on(last ? last : self, address, Py_MAX(keep->size, UNKNOWN));
+    }
+    Hold found;
+    if (last && !last->freed && block_covers(last, address)) {
+        found = hold_on(last, address, UNKNOWN);
+    } else if (address && block_covers(self, address) && block_is_ours(self)) {
+        found = hold_on(self, address, UNKNOWN);
+    } else {
+        found = loans_find(loans, address);
+    }
+    if (address && found.block == NULL && found.object == NULL) {
+        bool in_last =
+            last && !last->freed && block_is_ours(last) && block_may_cover(last, address);
+        Block *holder = owned_by_slot(home, address);
+        if (holder || in_last) {
+            found = hold_on(holder ? holder : last, address, UNKNOWN);
+        }
+    }
+    if (found.block) {
+        found.size = keeps_window_at(home->keeps, found.block, address);
+    }
+    return found;
+}
+
+static bool is_inside(const Keeps *keeps, const char *address) {
+    return (uintptr_t)address - (uintptr_t)keeps->start < (uintptr_t)keeps->size;
+}
+
+/* Makes the table agree with one slot. `memory` is a pinned block that holds the slot, and has the
+ * keeps. Without memory it gives false. */
+static bool adopt(Block *memory, Keeps *keeps, char *slot, const Loans *loans) {
+    char *address = READ(char *, slot);
+    Keep *keep = table_find(keeps->table, slot);
+    if (keep && keep->start == address && !(loans && keep->block && keep->block->freed)) {
+        return true;
+    }
+    if (!keeps_reserve(keeps, 1, 1)) {
+        return false;
+    }
+    keep = table_find(keeps->table, slot);
+    if (keep && keep->start == address) {
+        /* The target was freed, and the call may have put a new one at the same address. */
+        keeps_displace(keeps, keep);
+        keep = NULL;
+    }
+    Hold found = slot_target(memory, memory, slot, loans);
+    if (!found.block && !found.object && loans == NULL) {
+        Block *ending_here = index_find(address, true);
+        found.block = ending_here ? block_pin(ending_here) : NULL;
+    }
+    if (hold_as_block(&found) < 0) {
+        PyErr_Clear();
+        hold_release(&found);
+        return false;
+    }
+    Keep seen = {slot, address, found.size, found.block};
+    bool own = found.block == memory || is_inside(keeps, address);
+    bool aims = found.block && block_may_cover(found.block, address);
+    if (keep && keep->block && keep->block == found.block && aims) {
+        /* C advanced the pointer, or moved in another pointer to the same block. */
+        keep->start = address;
+        keep->size = keep->size == OWNED ? OWNED : found.size;
+    } else if (aims && !own) {
+        keeps_put(keeps, seen);
+        return true;
+    } else if (own && found.size != UNKNOWN) {
+        seen.block = NULL;
+        keeps_put(keeps, seen);
+    } else if (keep) {
+        keeps_displace(keeps, keep);
+    }
+    /* The block was found through another holder, so this releases nothing. */
+    hold_release(&found);
+    return true;
+}
+
+static bool adopt_all(Block *memory, Keeps *keeps, char *start, Py_ssize_t size, Py_ssize_t step,
+                      const Loans *loans) {
+    Py_ssize_t first = (Py_ssize_t)(-(uintptr_t)start & (uintptr_t)(step - 1));
+    for (Py_ssize_t i = first; i <= size - POINTER_SIZE; i += step) {
+        if (may_be_address(READ(char *, start + i)) && !adopt(memory, keeps, start + i, loans)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Enters the pointers in a range of `block` in the table of its home. Without memory it gives
+ * false. It releases nothing. */
+bool keeps_adopt(Block *block, Block *home, char *start, Py_ssize_t size, const Loans *loans) {
+    return adopt_all(home, home->keeps, start, size, slot_step(block, home), loans);
+}
+
+/* Finds the slots that C or numpy has changed. Those outside the `whole` memory are from before a
+ * bytearray moved. */
+static bool recheck_slots(Block *memory, Keeps *keeps, bool whole) {
+    size_t cursor = 0;
+    for (Keep *keep; (keep = table_next(keeps->table, &cursor));) {
+        bool readable =
+            is_inside(keeps, keep->slot) && is_inside(keeps, keep->slot + POINTER_SIZE - 1);
+        if (readable ? READ(char *, keep->slot) == keep->start : !whole) {
+            continue;
+        }
+        const Block *target = keep->block ? keep->block : memory;
+        if (readable && target->open_ended && block_may_cover(target, READ(char *, keep->slot))) {
+            continue;
+        }
+        if (!keeps_reserve(keeps, 0, 1)) {
+            return false;
+        }
+        keeps_displace(keeps, keep);
+    }
+    return true;
+}
+
+/* The first slot, at any alignment, whose pointer is from `first` to `last`; or NULL.
+ *
+ * All those addresses have the same high bytes. The lowest of these is the rarest in other
+ * pointers, and memchr finds it much faster than we could read each word. */
+static char *find_pointer(const Keeps *keeps, uintptr_t first, uintptr_t last) {
+    Py_ssize_t place = 0;
+    while (place < POINTER_SIZE && first >> 8 * place != last >> 8 * place) {
+        place++;
+    }
+    Py_ssize_t slots = keeps->size - POINTER_SIZE + 1;
+    for (Py_ssize_t i = 0; i < slots; i++) {
+        if (place < POINTER_SIZE) {
+            char *bytes = keeps->start + place;
+            char *found = memchr(bytes + i, (int)(first >> 8 * place & 0xFF), (size_t)(slots - i));
+            if (found == NULL) {
+                return NULL;
+            }
+            i = found - bytes;
+        }
+        if (READ(uintptr_t, keeps->start + i) - first <= last - first) {
+            return keeps->start + i;
+        }
+    }
+    return NULL;
+}
+
+/* Whether a pointer that the table does not know may need the stray's block or its window. */
+static bool may_be_needed(const Keeps *keeps, const Keep *stray) {
+    const Block *block = stray->block;
+    uintptr_t first = block ? (uintptr_t)block->data : 0;
+    char *slot = block ? find_pointer(keeps, first, first + (uintptr_t)block->known) : NULL;
+    const Keep *keep = slot ? table_find(keeps->table, slot) : NULL;
+    if (slot && (keep == NULL || keep->block != block || keep->size == OWNED)) {
+        return true;
+    }
+    if (!keeps->has_windows || (block && slot == NULL)) {
+        return false;
+    }
+    slot = find_pointer(keeps, (uintptr_t)stray->start, (uintptr_t)stray->start);
+    keep = slot ? table_find(keeps->table, slot) : NULL;
+    return slot && (keep == NULL || keep->start != stray->start);
+}
+
+static bool needs_scan(const Keeps *keeps) {
+    if (keeps->stray_count > FEW_STRAYS) {
+        return true;
+    }
+    for (size_t i = 0; i < keeps->stray_count; i++) {
+        if (may_be_needed(keeps, &keeps->strays[i])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Reads a pointer at every byte, since C may have moved one by any distance. */
+static bool scan(Block *memory, Keeps *keeps) {
+    /* A temporary block over a wrapped object stands in for the object while it is scanned. */
+    Keeps *own = memory->keeps;
+    memory->keeps = keeps;
+    bool done = adopt_all(memory, keeps, keeps->start, keeps->size, 1, NULL);
+    memory->keeps = own;
+    if (done && keeps->in_unscanned.previous) {
+        link_remove(&keeps->in_unscanned);
+        for (size_t i = 0; i < keeps->stray_count; i++) {
+            Keep *stray = &keeps->strays[i];
+            if (stray->size == AWAITED) {
+                stray->size = UNKNOWN;
+                stray->block->awaited--;
+            }
+        }
+    }
+    return done;
+}
+
+void keeps_scan_later(Keeps *keeps) {
+    if (keeps->in_unscanned.previous == NULL) {
+        link_insert(&unscanned, &keeps->in_unscanned);
+    }
+}
+
+static void sweep_unscanned(void) {
+    static bool running;
+    if (running) {
+        return;
+    }
+    running = true;
+    /* Those that a running call prevents from being scanned go back to the list. */
+    static Link *waiting;
+    while (unscanned) {
+        Link *link = unscanned;
+        link_remove(link);
+        link_insert(&waiting, link);
+    }
+    while (waiting) {
+        Keeps *keeps = (Keeps *)Py_NewRef(LINKED(waiting, Keeps, in_unscanned));
+        link_remove(&keeps->in_unscanned);
+        keeps_scan_later(keeps);
+        keeps_sweep(keeps, NULL, false);
+        Py_DECREF(keeps);
+    }
+    running = false;
+}
+
+void loans_stop_awaiting(Block *block) {
+    PyObject *wrapped = block->storage == WRAPPED ? block->buffer.obj : NULL;
+    if (block->deallocator || wrapped || block->known > SMALL_MEMORY) {
+        sweep_unscanned();
+    }
+}
+
+/* Whether the block's strays can be released, which may first take a scan of large arguments. */
+static bool stop_being_awaited(Keeps *keeps, Block *block, bool at_any_cost) {
+    Py_ssize_t cost = 0;
+    for (Link *link = unscanned; link && cost <= keeps->debt; link = link->next) {
+        cost += LINKED(link, Keeps, in_unscanned)->size;
+    }
+    if (at_any_cost || cost <= keeps->debt) {
+        sweep_unscanned();
+    }
+    return block->awaited == 0;
+}
+
+static void sweep(Keeps *keeps, Block *memory, Block *through, bool thoroughly, bool whole) {
+    bool scanned = false;
+    if (keeps->in_unscanned.previous && !is_lent(memory) && !(scanned = scan(memory, keeps))) {
+        return;
+    }
+    Block *awaited = through && through->awaited ? through : memory;
+    if (awaited->awaited) {
+        if (!stop_being_awaited(keeps, awaited, thoroughly) || memory->freed) {
+            return;
+        }
+        scanned = false;
+    }
+    /* qsort holds an element in a temporary while it swaps, so release nothing while C runs. */
+    keeps->due = (lent.count > 0 || lent.unlisted > 0) && is_lent(memory);
+    if (keeps->due || (thoroughly && !recheck_slots(memory, keeps, whole))) {
+        return;
+    }
+    bool must_scan = thoroughly || keeps->in_unscanned.previous || (!scanned && needs_scan(keeps));
+    if (keeps->stray_count > 0 && (!must_scan || scan(memory, keeps))) {
+        keeps_release_strays(keeps);
+    }
+}
+
+/* Releases the strays that no pointer aims at. With `thoroughly`, targets whose pointers C has
+ * overwritten become strays first. `through` is a pinned block over the memory, or NULL. The caller
+ * holds the keeps. It never raises: without memory, the strays stay. */
+void keeps_sweep(Keeps *keeps, Block *through, bool thoroughly) {
+    bool whole;
+    Block *memory = keeps_memory(keeps, through, &whole);
+    if (memory) {
+        /* C may have freed foreign memory, so it is read only when it has just been written. */
+        bool is_foreign = memory->storage == FOREIGN;
+        if (!is_foreign || through || keeps->size == 0) {
+            sweep(keeps, memory, through, thoroughly && !is_foreign, whole);
+        }
+        block_unpin(memory);
+    }
+}
