@@ -49,10 +49,10 @@ int parse_address(PyObject *value, char **address);
 PyObject *arguments_as_tuple(PyObject *const *args, Py_ssize_t count);
 PyObject *keywords_as_dict(PyObject *const *values, PyObject *names);
 
-/* attribute_cache.c and loader.c */
+/* attribute_cache.c and system.c */
 
 extern PyTypeObject AttributeCacheType;
-extern PyMethodDef loader_functions[];
+extern PyMethodDef system_functions[];
 
 /* For tables that are keyed by the identity of an interned name. */
 static inline size_t name_hash(const PyObject *name) {

@@ -22,14 +22,20 @@
     X(NO_FIELD, "no_field") \
     /* Codec: An enum's value that is no member. */ \
     X(UNLISTED, "unlisted") \
-    /* Codec: Calls a function through libffi. */ \
-    X(INVOKE, "invoke") \
     /* Pointer: Makes the class that a subscript names. */ \
     X(SPECIALISE, "_specialise") \
     /* Pointer: Wraps an object that C does not know. */ \
     X(WRAP_OTHER, "_wrap_other") \
-    /* Function: A call with keywords, defaults or variadic arguments. */ \
-    X(CALL, "_call")
+    /* Signature: The message for arguments that are unknown, repeated, missing or too many. */ \
+    X(MISFIT, "misfit") \
+    /* Signature: The fixed signature of a variadic call with these kinds of extra arguments. */ \
+    X(VARIANT, "variant") \
+    /* Signature: An unusual variadic argument as an int or a float, if it stands for one. */ \
+    X(PROMOTE, "promote") \
+    /* Signature, on a machine with no convention: Calls an address with a frame. */ \
+    X(INVOKE, "invoke") \
+    /* Signature, on such a machine: Gives a callback an address. */ \
+    X(SERVE, "serve")
 /* clang-format on */
 
 typedef enum {

@@ -17,7 +17,7 @@ int module_add(PyObject *module, PyTypeObject *const *types, PyMethodDef *const 
 
 int base_setup(PyObject *module) {
     PyTypeObject *types[] = {&AttributeCacheType, NULL};
-    PyMethodDef *functions[] = {loader_functions, NULL};
+    PyMethodDef *functions[] = {system_functions, NULL};
     if (errors_setup() < 0 || python_calls_setup() < 0) {
         return -1;
     }

@@ -49,7 +49,7 @@ static PyObject *set_last_error(PyObject *Py_UNUSED(module), PyObject *value) {
     Py_RETURN_NONE;
 }
 
-PyMethodDef loader_functions[] = {
+PyMethodDef system_functions[] = {
     {"open_library", open_library, METH_VARARGS, NULL},
     {"find_symbol", find_symbol, METH_VARARGS, NULL},
     {"physical_memory", physical_memory, METH_NOARGS, NULL},

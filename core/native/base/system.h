@@ -11,6 +11,10 @@
 char *system_allocate(size_t size, size_t alignment);
 void system_free_aligned(char *data);
 
+/* New pages that hold the code which `write(code, first)` puts there, or NULL. They are executable
+ * only once they are no longer writable, and are never released. */
+char *system_make_code(size_t size, void (*write)(char *code, uint32_t first), uint32_t first);
+
 /* How many bytes, at least, are at an address that C's `free` takes. */
 size_t system_allocated_size(void *data);
 

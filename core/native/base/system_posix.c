@@ -52,6 +52,20 @@ void system_free_aligned(char *data) {
     free(data);
 }
 
+char *system_make_code(size_t size, void (*write)(char *code, uint32_t first), uint32_t first) {
+    char *code = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (code == MAP_FAILED) {
+        return NULL;
+    }
+    write(code, first);
+    __builtin___clear_cache(code, code + size);
+    if (mprotect(code, size, PROT_READ | PROT_EXEC) < 0) {
+        munmap(code, size);
+        return NULL;
+    }
+    return code;
+}
+
 bool system_is_mapped(const char *address) {
     uintptr_t page_size = (uintptr_t)sysconf(_SC_PAGESIZE);
     uintptr_t page = (uintptr_t)address / page_size * page_size;

@@ -1,234 +1,274 @@
-/* Calling C. Arguments are converted into a frame and stay pinned until the result is read.
+/* The one routine that carries out a call: convert, check the contracts, run C, read the result.
  *
- * A direct signature's frame is the argument registers, then the stack words; one fixed prototype
- * then calls any of them. Every other frame goes to libffi by way of Python. In both, the result
- * comes back at the start of the frame. */
-#include "calls/call.h"
+ * Every step that can refuse the call comes before C runs. Once C has run, every step is taken even
+ * if an earlier one failed, so that what C handed over is still freed. */
+#include "base/system.h"
+#include "calls/quick.h"
 
-#define DIRECT_WORDS (INTEGER_REGISTERS + FLOAT_REGISTERS + STACK_WORDS)
+/* What the function that is called, and a signal handler, may still need. */
+#define STACK_MARGIN (32 * 1024)
 
-_Thread_local Thread this_thread;
+static ALWAYS_INLINE void run_c(Function *self, Signature *signature, char *frame, Thread *thread,
+                                Call *call) {
+    Call *outer = thread->call;
+    thread->call = call;
+#ifdef CONVENTION_LIBFFI
+    if (libffi_call(self, signature, frame) < 0) {
+        call_fail(call);
+    }
+#else
+    PyThreadState *state = self->pointer.release_gil ? PyEval_SaveThread() : NULL;
+    errors_give_to_c(&thread->errors);
+    convention_call(frame, self->pointer.address, signature->stack_size, signature->detail,
+                    signature->stack_alignment);
+    errors_take_from_c(&thread->errors);
+    if (state) {
+        PyEval_RestoreThread(state);
+    }
+#endif
+    thread->call = outer;
+}
 
-/* C will use a declared number of elements, and at least one struct: a buffer at its limit would
- * have it overrun the block. An empty allocation has room for one, and serves a count of 0. */
-static int check_length(Codec *codec, Hold *target, PyObject *label) {
-    Py_ssize_t least = Py_MAX(codec->length, codec->element->kind == KIND_STRUCT);
-    if (least == 0 || target->block == NULL || target->start == NULL) {
+/* If this call is what would release an owner's memory, the owner is closed and does not free. */
+static __attribute__((noinline)) void close_freed_owner(Function *self, Parameter *first,
+                                                        char *frame, Call *call) {
+    Codec *codec = first->codec;
+    if (!is_address(codec) && !(codec->is_integer && codec->size == sizeof(void *))) {
+        return;
+    }
+    char *address = READ(char *, place_of(first, frame));
+    Block *block = first->loan == NO_INDEX ? NULL : call->loans.items[0].hold.block;
+    bool by_free = block && block->storage == ALLOCATED && !block->over_aligned &&
+                   self->pointer.address == (void *)free;
+    if (!by_free) {
+        block = block_owning(address);
+    }
+    if (block && block->data == address &&
+        (by_free || code_of(block->deallocator) == self->pointer.address)) {
+        block_surrender(block_pin(block));
+        call->freed = block;
+    }
+}
+
+static ALWAYS_INLINE PyObject *take_result(Parameter *result, char *frame, Py_ssize_t length,
+                                           Call *call) {
+    if (result == NULL) {
+        Py_RETURN_NONE;
+    }
+    if (result->quick == QUICK_INTEGER || result->quick == QUICK_DOUBLE) {
+        return read_value(result->codec, NULL, place_of(result, frame));
+    }
+    if (is_address(result->codec)) {
+        char *address = READ(char *, place_of(result, frame));
+        return take_address(result->codec, address, length, result->deallocator, &call->loans);
+    }
+    return take_value(result, frame, length, &call->loans);
+}
+
+/* C writes a large result where a hidden argument points. A struct is written in its own memory. */
+static int prepare_result(Parameter *result, char *frame, View **written) {
+    char *place = frame + result->copy_place;
+    if (result->codec->kind == KIND_STRUCT) {
+        if ((*written = struct_allocate(result->codec->type, result->codec, 0)) == NULL) {
+            return -1;
+        }
+        place = (*written)->data;
+    }
+    scatter(result, &place, frame);
+    return 0;
+}
+
+/* `plain` is a constant. It says that the signature has no contract and no hidden argument, and
+ * lets the compiler leave those steps out. */
+static ALWAYS_INLINE PyObject *carry_out(Function *self, Signature *signature,
+                                         PyObject *const *args, char *frame, Loan *room,
+                                         bool plain) {
+    Call call = {.loans = {.items = room}};
+    Parameter *returned = signature->result;
+    PyObject *result = NULL;
+    View *written = NULL;
+    uint64_t length_argument = 0;
+
+    Parameter **parameters = signature->parameters;
+    for (Py_ssize_t i = 0, count = signature->count; i < count; i++) {
+        Parameter *parameter = parameters[i];
+        if (!put_quickly(parameter, args[i], frame, &call.loans) &&
+            put_value(parameter, args[i], frame, frame + parameter->copy_place, &call) < 0) {
+            goto refused;
+        }
+    }
+    if (!plain) {
+        if (returned && returned->by_address && prepare_result(returned, frame, &written) < 0) {
+            goto refused;
+        }
+        if (signature->has_contracts && contracts_before(signature, frame, &call) < 0) {
+            goto refused;
+        }
+        if (returned && returned->length_from != NO_INDEX) {
+            /* The result registers will overwrite it. */
+            memcpy(&length_argument, length_slot(signature, returned, frame), 8);
+        }
+    }
+    if (*deallocator_mark(self->pointer.address) && signature->count > 0) {
+        close_freed_owner(self, parameters[0], frame, &call);
+    }
+
+    run_c(self, signature, frame, current_thread(), &call);
+
+    if (call.failure) {
+        failure_end(&call);
+    }
+    if (call.guards) {
+        guards_end(&call, true);
+    }
+    loans_settle(&call.loans);
+    if (plain || returned == NULL) {
+        result = take_result(returned, frame, UNKNOWN, &call);
+    } else if (written == NULL) {
+        Py_ssize_t length = declared_length(signature, returned, (char *)&length_argument);
+        if (returned->by_address) {
+            scatter(returned, &(char *){frame + returned->copy_place}, frame);
+        }
+        result = take_result(returned, frame, length, &call);
+    } else if (!returned->codec->holds_pointers || loans_adopt(&call.loans, written->block) == 0) {
+        result = Py_NewRef(written);
+    }
+    if (call.error) {
+        PyErr_Clear();
+        Py_CLEAR(result);
+    }
+    loans_end(&call.loans);
+    Py_XDECREF(written);
+    if (call.freed) {
+        block_unpin(call.freed);
+    }
+    if (call.error) {
+        return raise_exception(call.error);
+    }
+    if (!plain && result && signature->check && run_check(signature, result, frame, args) < 0) {
+        Py_CLEAR(result);
+    }
+    return result;
+
+refused:
+    guards_end(&call, false);
+    loans_end(&call.loans);
+    Py_XDECREF(written);
+    return NULL;
+}
+
+static int check_stack(Signature *signature) {
+    size_t needed = signature->stack_size + signature->stack_alignment;
+    size_t left = needed > STACK_FRAME_BYTES ? system_stack_left() : SIZE_MAX;
+    if (needed + STACK_MARGIN <= left) {
         return 0;
     }
-    Py_ssize_t size =
-        target->size == UNKNOWN ? block_rest(target->block, target->start) : target->size;
-    bool allocated_empty = target->block->storage == ALLOCATED && target->block->size == 0;
-    if (size == UNKNOWN || size / least >= codec->element->size ||
-        (allocated_empty && codec->length == 0)) {
-        return 0;
-    }
-    hold_release(target);
-    PyErr_Format(PyExc_ValueError, "%S takes at least %zd of %S; got a window of %zd bytes%s",
-                 label, least, codec->element, size,
-                 size ? "" : ". Rewind the buffer, or pass None");
+    PyErr_Format(LayoutError,
+                 "%S passes %zu bytes on the stack, and this thread has %zu left; pass pointers, "
+                 "or call it from a thread with a larger stack",
+                 signature, signature->stack_size, left);
     return -1;
 }
 
-/* Converts a value into a slot of at least 8 bytes. Gives 1 if it filled in `target`, which the
- * caller then releases, 0 if not, and -1 for an exception. */
-int frame_put(Codec *codec, PyObject *value, PyObject *label, char *slot, Hold *target) {
-    if (codec->is_number) {
-        Number number;
-        if (number_encode(codec, value, label, &number) < 0) {
-            return -1;
+static __attribute__((noinline)) PyObject *call_fully(Function *self, Signature *signature,
+                                                      PyObject *const *args) {
+    _Alignas(16) char small_frame[STACK_FRAME_BYTES];
+    Loan few_loans[STACK_LOANS];
+    char *frame = small_frame;
+    Loan *room = few_loans;
+    if (!signature->fits_stack) {
+        if (check_stack(signature) < 0) {
+            return NULL;
         }
-        memcpy(slot, &number, (size_t)Py_MAX(codec->size, 8));
-        return 0;
-    }
-    if (codec->kind == KIND_STRUCT) {
-        if (hold_struct(codec, value, label, target) < 0) {
-            return -1;
+        size_t loan_bytes = (size_t)signature->loan_count * sizeof(Loan);
+        size_t alignment = signature->frame_alignment;
+        if ((room = PyMem_Malloc(loan_bytes + alignment + signature->frame_size)) == NULL) {
+            return PyErr_NoMemory();
         }
-        memcpy(slot, target->start, (size_t)codec->size);
-        return 1;
+        frame = (char *)room + loan_bytes;
+        frame += alignment - (uintptr_t)frame % alignment;
     }
-    if (hold_address(codec, value, label, target) < 0 ||
-        (codec->kind == KIND_POINTER && check_length(codec, target, label) < 0)) {
+    PyObject *result = carry_out(self, signature, args, frame, room, false);
+    if (room != few_loans) {
+        PyMem_Free(room);
+    }
+    return result;
+}
+
+static ALWAYS_INLINE PyObject *call_either_way(Function *self, Signature *signature,
+                                               PyObject *const *args) {
+    if (!signature->is_plain) {
+        return call_fully(self, signature, args);
+    }
+    _Alignas(16) char frame[STACK_FRAME_BYTES];
+    Loan room[STACK_LOANS];
+    return carry_out(self, signature, args, frame, room, true);
+}
+
+static int find_code(Function *self) {
+    if (function_resolve(&self->pointer) < 0) {
         return -1;
     }
-    memcpy(slot, &target->start, sizeof(char *));
-    return 1;
-}
-
-/* Reads a value that C gave. A pointer into one of the `held` arguments keeps that one alive. */
-PyObject *frame_take(Codec *codec, char *slot, const Loans *loans) {
-    if (codec->is_number) {
-        return number_decode(codec, slot);
+    if (self->pointer.address == NULL) {
+        PyErr_Format(NullPointerError, "cannot call %S, which is NULL", self->pointer.codec);
+        return -1;
     }
-    if (codec->kind == KIND_STRUCT) {
-        View *copy = struct_allocate(codec->type, codec, 0);
-        if (copy) {
-            memcpy(copy->data, slot, (size_t)codec->size);
-        }
-        return (PyObject *)copy;
-    }
-    Hold result = loans_find(loans, READ(char *, slot));
-    PyObject *value = value_of_hold(codec, &result);
-    hold_release(&result);
-    return value;
-}
-
-#if INTEGER_REGISTERS
-#define FOUR(array, i) array[i], array[i + 1], array[i + 2], array[i + 3]
-#if INTEGER_REGISTERS == 6
-#define REGISTERS FOUR(words, 0), words[4], words[5], FOUR(reals, 0), FOUR(reals, 4)
-#else
-#define REGISTERS FOUR(words, 0), FOUR(words, 4), FOUR(reals, 0), FOUR(reals, 4)
-#endif
-#define STACK FOUR(stack, 0), FOUR(stack, 4), FOUR(stack, 8), FOUR(stack, 12)
-
-typedef struct {
-    uint64_t words[INTEGER_REGISTERS];
-    double reals[FLOAT_REGISTERS];
-    uint64_t stack[STACK_WORDS];
-} DirectFrame;
-
-/* The prototypes are variadic so that the call is right for variadic functions too. A callee
- * ignores the registers and stack words that it has no parameter for. */
-static void jump(Codec *signature, void *address, DirectFrame *frame) {
-    uint64_t *words = frame->words, *stack = frame->stack;
-    double *reals = frame->reals;
-    bool deep = signature->length > REGISTER_BYTES;
-    Codec *result = signature->element;
-    if (result && (result->kind == KIND_FLOAT32 || result->kind == KIND_FLOAT64)) {
-        double (*function)(uint64_t, ...) = address;
-        double real = deep ? function(REGISTERS, STACK) : function(REGISTERS);
-        memcpy(frame, &real, sizeof(real));
-    } else {
-        uint64_t (*function)(uint64_t, ...) = address;
-        words[0] = deep ? function(REGISTERS, STACK) : function(REGISTERS);
-    }
-}
-
-static int invoke_directly(Function *self, Thread *thread, char *frame) {
-    PyThreadState *state = leave_python(self, thread);
-    jump(self->pointer.codec, self->pointer.address, (DirectFrame *)frame);
-    return_to_python(thread, state);
     return 0;
 }
-#endif
 
-static int invoke_through_libffi(Function *self, char *frame) {
-    PyObject *done = PyObject_CallMethod((PyObject *)self->pointer.codec, "invoke", "NNi",
-                                         PyLong_FromVoidPtr(self->pointer.address),
-                                         PyLong_FromVoidPtr(frame), (int)self->pointer.release_gil);
-    Py_XDECREF(done);
-    return done ? 0 : -1;
-}
-
-static int invoke(Function *self, char *frame) {
-    Thread *thread = current_thread();
-    Call call;
-    call_begin(thread, &call);
-#if INTEGER_REGISTERS
-    int status = self->pointer.codec->direct ? invoke_directly(self, thread, frame)
-                                             : invoke_through_libffi(self, frame);
-#else
-    int status = invoke_through_libffi(self, frame);
-#endif
-    return call_end(thread, &call) < 0 ? -1 : status;
-}
-
-static PyObject *call_with_frame(Function *self, PyObject *const *args, char *frame, Loan *held) {
-    Codec *signature = self->pointer.codec;
-    Loans loans = {held, 0};
-    int status = 0;
-    for (Py_ssize_t i = 0; status >= 0 && i < PyTuple_GET_SIZE(signature->fields); i++) {
-        Field *parameter = (Field *)PyTuple_GET_ITEM(signature->fields, i);
-        char *slot = frame + parameter->offset;
-        Number number;
-        if (number_encode_quickly(parameter->codec, args[i], &number)) {
-            memcpy(slot, &number, 8);
-            continue;
-        }
-        status = frame_put(parameter->codec, args[i], parameter->label, slot, loans_next(&loans));
-        if (status > 0) {
-            loans_add(&loans, false);
-        }
+PyObject *call_in_order(Function *self, Signature *signature, PyObject *const *args) {
+    if (self->pointer.address == NULL && find_code(self) < 0) {
+        return NULL;
     }
-    PyObject *result = NULL;
-    if (status >= 0 && invoke(self, frame) == 0) {
-        Codec *codec = signature->element;
-        result = codec == NULL                          ? Py_NewRef(Py_None)
-                 : codec->is_integer || codec->is_float ? read_value(codec, NULL, frame)
-                                                        : frame_take(codec, frame, &loans);
-    }
-    loans_end(&loans);
-    return result;
-}
-
-static PyObject *call_with_heap_frame(Function *self, PyObject *const *args, Py_ssize_t count) {
-    char *frame = PyMem_Calloc(1, (size_t)self->pointer.codec->length);
-    Loan *held = PyMem_Malloc((size_t)count * sizeof(Loan));
-    PyObject *result = frame && held ? call_with_frame(self, args, frame, held) : PyErr_NoMemory();
-    PyMem_Free(frame);
-    PyMem_Free(held);
-    return result;
-}
-
-/* Python deals with keywords, defaults, variadics and a wrong count, and then calls again. */
-static PyObject *call_irregularly(PyObject *self, PyObject *const *args, Py_ssize_t count,
-                                  PyObject *names) {
-    PyObject *positional = arguments_as_tuple(args, count);
-    PyObject *keywords = positional ? keywords_as_dict(args + count, names) : NULL;
-    PyObject *result = keywords ? call_python(PYTHON_CALL, self, positional, keywords) : NULL;
-    Py_XDECREF(positional);
-    Py_XDECREF(keywords);
-    return result;
+    return call_either_way(self, signature, args);
 }
 
 PyObject *function_call(PyObject *callable, PyObject *const *args, size_t nargsf, PyObject *names) {
     Function *self = (Function *)callable;
-    Codec *signature = self->pointer.codec;
-    Py_ssize_t count = PyVectorcall_NARGS(nargsf);
-    if (count != PyTuple_GET_SIZE(signature->fields) || signature->variadic ||
-        (names && PyTuple_GET_SIZE(names) > 0)) {
-        return call_irregularly(callable, args, count, names);
+    Signature *signature = signature_of(self);
+    Py_ssize_t given = PyVectorcall_NARGS(nargsf);
+    if (given != signature->count || names || self->pointer.address == NULL) {
+        return bind_and_call(self, args, given, names);
     }
-    if (self->pointer.address == NULL) {
-        if (function_resolve(&self->pointer) < 0) {
-            return NULL;
+    return call_either_way(self, signature, args);
+}
+
+/* Whether all that a call would do with an address is put it in the frame. */
+static bool takes_bare_address(const Signature *signature) {
+    return signature->count == 1 && is_address(signature->parameters[0]->codec) &&
+           signature->is_plain;
+}
+
+/* A C function gets the address as its first argument, and any other callable as an int. */
+static PyObject *run_deallocator(PyObject *deallocator, char *data, Thread *thread) {
+    Function *self = (Function *)deallocator;
+    Signature *signature = is_function(deallocator) ? signature_of(self) : NULL;
+    if (signature && self->pointer.address && takes_bare_address(signature)) {
+        _Alignas(16) char frame[STACK_FRAME_BYTES];
+        Call call = {.error = NULL};
+        scatter(signature->parameters[0], &data, frame);
+        run_c(self, signature, frame, thread, &call);
+        if (call.failure) {
+            failure_end(&call);
         }
-        if (self->pointer.address == NULL) {
-            return PyErr_Format(NullPointerError, "cannot call %S, which is NULL", signature);
-        }
+        return call.error ? raise_exception(call.error) : Py_NewRef(Py_None);
     }
-    if (!signature->direct) {
-        return call_with_heap_frame(self, args, count);
+    Codec *first = signature && signature->count > 0 ? signature->parameters[0]->codec : NULL;
+    if (first == NULL || first->kind == KIND_FUNCTION || !is_address(first)) {
+        return call_with_address(deallocator, data);
     }
-    if (!self->called) {
-        self->called = true;
-        self->vectorcall = choose_caller(signature);
-    }
-    _Alignas(8) char frame[8 * DIRECT_WORDS];
-    Loan held[DIRECT_WORDS];
-    return call_with_frame(self, args, frame, held);
+    Codec *codec = is_text(first) ? codec_of_class(first->type, KIND_POINTER) : first;
+    PyObject *pointer = codec ? pointer_from_c(codec, data) : NULL;
+    PyObject *result = pointer ? PyObject_CallOneArg(deallocator, pointer) : NULL;
+    Py_XDECREF(pointer);
+    return result;
 }
 
-static PyObject *get_errno(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ignored)) {
-    return PyLong_FromLong(this_thread.error_number);
+/* A deallocator can run between a call and get_errno, so it must leave the saved errno alone. */
+PyObject *deallocate(PyObject *deallocator, char *data) {
+    Thread *thread = current_thread();
+    ErrorNumbers saved = thread->errors;
+    PyObject *result = run_deallocator(deallocator, data, thread);
+    thread->errors = saved;
+    return result;
 }
-
-static PyObject *set_errno(PyObject *Py_UNUSED(module), PyObject *value) {
-    int number;
-    if (!PyArg_Parse(value, "i:set_errno", &number)) {
-        return NULL;
-    }
-    this_thread.error_number = number;
-    Py_RETURN_NONE;
-}
-
-PyMethodDef call_functions[] = {
-    {"get_errno", get_errno, METH_NOARGS,
-     "get_errno()\n--\n\nThe `errno` that this thread's last call through structbind left."},
-    {"set_errno", set_errno, METH_O,
-     "set_errno(value, /)\n--\n\nSet the `errno` that this thread's next call starts with.\n\n"
-     "Inside a callback, set the one that C sees when the callback returns."},
-    {0},
-};

@@ -2,67 +2,141 @@
 #ifndef STRUCTBIND_CALLS_CALLS_H
 #define STRUCTBIND_CALLS_CALLS_H
 
+#include "calls/convention.h"
+#include "calls/signature.h"
+#include "calls/thread.h"
 #include "memory/loans.h"
-#include "views/access.h"
 
 int calls_setup(PyObject *module);
 
-/* function.c, call.c, callback.c and loader.c */
+/* function.c: a function pointer that can be called, or that runs a Python callable. */
 
 typedef struct {
     FunctionPointer pointer;
-    vectorcallfunc vectorcall;
-    PyObject *callable; /* What a callback runs. */
+    PyObject *callable; /* What a callback runs; NULL for a C function. */
+    PyObject *on_error; /* Or NULL. */
     PyObject *results;  /* Thread -> what a callback's last result points to. */
     PyObject *dict;
     PyObject *weak_references;
-    int trampoline; /* Its number plus one, or 0. */
-    bool called;    /* The first call finds the address, and then chooses `vectorcall`. */
+    struct Entry *entry; /* The entry point that a callback has claimed, or NULL. */
 } Function;
+
+extern PyTypeObject FunctionType;
+
+static inline Signature *signature_of(const Function *function) {
+    return (Signature *)function->pointer.codec->signature;
+}
+
+/* The address of a deallocator that is a C function, or NULL. */
+static inline void *code_of(PyObject *deallocator) {
+    return deallocator && is_function(deallocator) ? ((FunctionPointer *)deallocator)->address
+                                                   : NULL;
+}
 
 /* A C call that is running on this thread. */
 typedef struct Call {
-    PyObject *error; /* The first exception that one of its callbacks raised. */
-    Function *failed;
-    struct Call *outer;
+    Loans loans;
+    PyObject *error;         /* The first exception, which the call raises when it returns. */
+    struct Failure *failure; /* Set if that came from a callback, which is then skipped. */
+    struct Guard *guards;    /* The memory to look at again when C has returned. */
+    Block *freed;            /* Pinned: the owner whose deallocator this call is. */
 } Call;
 
-typedef struct {
-    Call *call;
-    int error_number;
-    int *errno_place; /* &errno, which is a call to find. */
-} Thread;
+/* call.c */
 
-#if defined(__x86_64__) && defined(__linux__) && !defined(__ILP32__)
-#define INTEGER_REGISTERS 6
-#elif defined(__aarch64__) && defined(__linux__)
-#define INTEGER_REGISTERS 8
-#else
-#define INTEGER_REGISTERS 0 /* No direct calls. */
-#endif
-#define FLOAT_REGISTERS 8
-#define STACK_WORDS 16
-#define REGISTER_BYTES (8 * (INTEGER_REGISTERS + FLOAT_REGISTERS))
+PyObject *function_call(PyObject *self, PyObject *const *args, size_t nargsf, PyObject *names);
+/* `args` has one value for each parameter. */
+PyObject *call_in_order(Function *self, Signature *signature, PyObject *const *args);
+PyObject *deallocate(PyObject *deallocator, char *data);
 
-extern PyTypeObject FunctionType;
-extern PyMethodDef call_functions[], callback_functions[];
-extern _Thread_local Thread this_thread;
+/* binding.c: keywords, defaults and variadic arguments. */
 
-static inline Thread *current_thread(void) {
-    Thread *thread = &this_thread;
-    /* Hides where the address came from, or the compiler asks the loader for it at every use. */
-    __asm__("" : "+r"(thread));
-    if (thread->errno_place == NULL) {
-        thread->errno_place = &errno;
-    }
-    return thread;
+PyObject *bind_and_call(Function *self, PyObject *const *args, Py_ssize_t given, PyObject *names);
+
+/* arguments.c: a Python value goes into a frame. `copy` is where a value goes that travels by
+ * address. A parameter that has a loan adds it to the call. */
+
+int put_value(Parameter *parameter, PyObject *value, char *frame, char *copy, Call *call);
+/* The bytes that C may use from a hold's address on, or UNKNOWN. */
+Py_ssize_t room_of(const Hold *hold);
+
+/* buffers.c */
+
+int hold_buffer(Parameter *parameter, PyObject *value, Hold *hold);
+
+/* results.c: a value comes out of a frame. `length` may be UNKNOWN, and `loans` NULL. */
+
+PyObject *take_value(Parameter *parameter, char *frame, Py_ssize_t length, const Loans *loans);
+PyObject *take_address(Codec *codec, char *address, Py_ssize_t length, PyObject *deallocator,
+                       const Loans *loans);
+/* Whether structbind decides when the memory of a hold is freed. */
+bool is_ours(const Hold *hold);
+
+/* contracts.c */
+
+/* What sb.Length gives for a parameter or a result, or UNKNOWN. `slot` holds the argument that it
+ * names, as it is in a frame. */
+Py_ssize_t declared_length(const Signature *signature, const Parameter *parameter,
+                           const char *slot);
+int check_length(const Signature *signature, const Parameter *parameter, const Hold *hold,
+                 Py_ssize_t length);
+int contracts_before(Signature *signature, char *frame, Call *call);
+
+/* guards.c */
+
+int guard_out_parameter(Call *call, Parameter *parameter, const Hold *hold, Py_ssize_t count);
+/* The last step before C runs, which cannot fail. */
+void guards_begin(Call *call);
+int guard_readonly(Call *call, Parameter *parameter, const Hold *hold);
+/* Ends the guards. If C has run, it first does what they are for. */
+void guards_end(Call *call, bool ran);
+
+/* checks.c */
+
+int run_check(Signature *signature, PyObject *result, const char *frame, PyObject *const *args);
+
+extern PyMethodDef check_functions[];
+
+static inline const char *length_slot(const Signature *signature, const Parameter *parameter,
+                                      char *frame) {
+    Py_ssize_t index = parameter->length_from;
+    return index == NO_INDEX ? NULL : place_of(signature->parameters[index], frame);
 }
 
-PyObject *deallocate(PyObject *deallocator, char *data);
-PyObject *function_call(PyObject *self, PyObject *const *args, size_t nargsf, PyObject *names);
-int frame_put(Codec *codec, PyObject *value, PyObject *label, char *slot, Hold *target);
-PyObject *frame_take(Codec *codec, char *slot, const Loans *loans);
-bool trampoline_claim(Function *function);
-void trampoline_retire(Function *function);
+/* callback.c and entries.c */
+
+/* Runs a callback under the GIL, and leaves its result, or zero, in the frame. */
+void callback_run(Function *self, Thread *thread, char *frame);
+void report_dead_callback(void);
+int entry_claim(Function *function);
+void entry_retire(Function *function);
+
+/* Where a result travels, in a form that outlives its signature. */
+typedef struct {
+    int piece_count;
+    Piece pieces[MAX_PIECES];
+    Py_ssize_t size_by_address; /* Or UNKNOWN if the pieces carry the value itself. */
+} ResultPlace;
+
+ResultPlace result_place(const Signature *signature);
+void zero_result(const ResultPlace *result, char *frame);
+
+/* failures.c: the exceptions of a call and of its callbacks. */
+
+PyObject *take_exception(void);
+/* Takes the reference, and gives NULL. */
+PyObject *raise_exception(PyObject *error);
+/* Makes the current exception the call's. If the call already has one, that one stands. */
+void call_fail(Call *call);
+/* For a callback that raised. With no call to raise it, the exception is reported. */
+void callback_fail(Call *call, Function *callback);
+bool is_skipped(Call *call, Function *callback);
+void failure_end(Call *call);
+
+/* convention_libffi.c */
+
+int libffi_call(Function *self, Signature *signature, char *frame);
+
+extern PyMethodDef libffi_functions[];
 
 #endif

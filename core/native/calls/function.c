@@ -1,58 +1,29 @@
 /* Function pointers that can be called, and callbacks. */
 #include "calls/calls.h"
 
-/* A bound C function takes the address as its pointer type; anything else takes an int. */
-static PyObject *deallocator_argument(PyObject *deallocator, char *data) {
-    if (PyObject_TypeCheck(deallocator, &FunctionType)) {
-        PyObject *parameters = ((FunctionPointer *)deallocator)->codec->fields;
-        if (PyTuple_GET_SIZE(parameters) > 0) {
-            Codec *first = ((Field *)PyTuple_GET_ITEM(parameters, 0))->codec;
-            if (first->kind == KIND_POINTER) {
-                return pointer_from_c(first, data);
-            }
-        }
+/* Makes this a callback, and gives it an address. */
+static PyObject *function_serve(Function *self, PyObject *args) {
+    PyObject *callable, *on_error;
+    if (!PyArg_ParseTuple(args, "OO", &callable, &on_error)) {
+        return NULL;
     }
-    return PyLong_FromVoidPtr(data);
-}
-
-PyObject *deallocate(PyObject *deallocator, char *data) {
-    PyObject *argument = deallocator_argument(deallocator, data);
-    PyObject *result = argument ? PyObject_CallOneArg(deallocator, argument) : NULL;
-    Py_XDECREF(argument);
-    return result;
-}
-
-static PyObject *function_first_call(Function *self, PyObject *args, PyObject *keywords) {
-    /* Python 3.11 does not pass this flag on to classes made at run time. */
-    if (Py_TYPE(self)->tp_call == (ternaryfunc)function_first_call) {
-        Py_TYPE(self)->tp_flags |= Py_TPFLAGS_HAVE_VECTORCALL;
-    }
-    if (self->vectorcall == NULL) {
-        self->vectorcall = function_call;
-    }
-    return PyVectorcall_Call((PyObject *)self, args, keywords);
-}
-
-/* Makes this a callback, and says whether it got an address without libffi. */
-static PyObject *function_serve(Function *self, PyObject *callable) {
-    Py_XSETREF(self->callable, Py_NewRef(callable));
-    return PyBool_FromLong(self->pointer.codec->direct && trampoline_claim(self));
-}
-
-static PyObject *function_move(Function *self, PyObject *address) {
-    return parse_address(address, (char **)&self->pointer.address) ? Py_NewRef(Py_None) : NULL;
+    self->callable = Py_NewRef(callable);
+    self->on_error = on_error == Py_None ? NULL : Py_NewRef(on_error);
+    return entry_claim(self) < 0 ? NULL : Py_NewRef(Py_None);
 }
 
 static int function_traverse(Function *self, visitproc visit, void *arg) {
     Py_VISIT(self->callable);
+    Py_VISIT(self->on_error);
     Py_VISIT(self->results);
     Py_VISIT(self->dict);
     return FunctionPointerType.tp_traverse((PyObject *)self, visit, arg);
 }
 
 static int function_clear(Function *self) {
-    trampoline_retire(self);
+    entry_retire(self);
     Py_CLEAR(self->callable);
+    Py_CLEAR(self->on_error);
     Py_CLEAR(self->results);
     Py_CLEAR(self->dict);
     return FunctionPointerType.tp_clear((PyObject *)self);
@@ -60,7 +31,7 @@ static int function_clear(Function *self) {
 
 static void function_dealloc(Function *self) {
     PyObject_GC_UnTrack(self);
-    trampoline_retire(self);
+    entry_retire(self);
     if (self->weak_references) {
         PyObject_ClearWeakRefs((PyObject *)self);
     }
@@ -69,12 +40,16 @@ static void function_dealloc(Function *self) {
 }
 
 static PyMethodDef function_methods[] = {
-    {"_serve", METHOD(function_serve), METH_O, NULL},
-    {"_move", METHOD(function_move), METH_O, NULL},
+    {"_serve", METHOD(function_serve), METH_VARARGS, NULL},
     {0},
 };
 
+static PyObject *function_is_callback(Function *self, void *Py_UNUSED(closure)) {
+    return PyBool_FromLong(self->callable != NULL);
+}
+
 static PyGetSetDef function_properties[] = {
+    {"_is_callback", (getter)function_is_callback, NULL, NULL, NULL},
     {"__dict__", PyObject_GenericGetDict, PyObject_GenericSetDict, NULL, NULL},
     {0},
 };
@@ -85,11 +60,11 @@ PyTypeObject FunctionType = {
     .tp_basicsize = sizeof(Function),
     .tp_flags =
         Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_VECTORCALL,
-    .tp_vectorcall_offset = offsetof(Function, vectorcall),
+    .tp_vectorcall_offset = offsetof(FunctionPointer, vectorcall),
     .tp_dictoffset = offsetof(Function, dict),
     .tp_weaklistoffset = offsetof(Function, weak_references),
     .tp_base = &FunctionPointerType,
-    .tp_call = (ternaryfunc)function_first_call,
+    .tp_call = PyVectorcall_Call,
     .tp_traverse = (traverseproc)function_traverse,
     .tp_clear = (inquiry)function_clear,
     .tp_dealloc = (destructor)function_dealloc,

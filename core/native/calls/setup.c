@@ -1,14 +1,27 @@
-/* Adds this room to the module. */
+/* Adds this room to the module, and gives the rooms before it their ways to call C. */
 #include "calls/calls.h"
 
+/* For sb.Handle. Nothing writes to these bytes, so the system never gives them physical memory. */
+static PyObject *reserve_addresses(PyObject *Py_UNUSED(module), PyObject *argument) {
+    size_t size = PyLong_AsSize_t(argument);
+    void *start = PyErr_Occurred() ? NULL : calloc(1, size);
+    return start ? PyLong_FromVoidPtr(start) : PyErr_NoMemory();
+}
+
+static PyMethodDef handle_functions[] = {
+    {"reserve_addresses", reserve_addresses, METH_O, NULL},
+    {0},
+};
+
 int calls_setup(PyObject *module) {
-    PyTypeObject *types[] = {&FunctionType, NULL};
-    PyMethodDef *functions[] = {call_functions, callback_functions, NULL};
-    if (PyModule_AddIntMacro(module, INTEGER_REGISTERS) < 0 ||
-        PyModule_AddIntMacro(module, FLOAT_REGISTERS) < 0 ||
-        PyModule_AddIntMacro(module, STACK_WORDS) < 0) {
+    PyTypeObject *types[] = {&ParameterType, &SignatureType, &FunctionType, NULL};
+    PyMethodDef *functions[] = {error_number_functions, check_functions, handle_functions,
+                                libffi_functions, NULL};
+    *deallocator_mark((void *)free) = true;
+    call_deallocator = deallocate;
+    call_function_pointer = function_call;
+    if (PyModule_AddStringMacro(module, CONVENTION) < 0 || threads_setup() < 0) {
         return -1;
     }
-    call_deallocator = deallocate;
     return module_add(module, types, functions);
 }

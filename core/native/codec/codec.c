@@ -244,8 +244,6 @@ static PyMemberDef codec_members[] = {
     {"holds_pointers", T_BOOL, offsetof(Codec, holds_pointers), 0, NULL},
     {"packed_pointers", T_BOOL, offsetof(Codec, packed_pointers), 0, NULL},
     {"open_ended", T_BOOL, offsetof(Codec, open_ended), 0, NULL},
-    {"direct", T_BOOL, offsetof(Codec, direct), 0, NULL},
-    {"variadic", T_BOOL, offsetof(Codec, variadic), 0, NULL},
     {0},
 };
 

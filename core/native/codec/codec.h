@@ -40,7 +40,7 @@ typedef enum {
 
 typedef struct Codec Codec;
 
-/* A struct's member, or a parameter and its place in a call frame. */
+/* A struct's member. */
 typedef struct Field {
     PyObject_HEAD
     PyObject *name; /* Interned. */
@@ -62,9 +62,9 @@ struct Codec {
     Py_ssize_t alignment;
     Py_ssize_t length;  /* An array's elements; UNKNOWN if it is flexible. */
     PyTypeObject *type; /* The class of the values read. */
-    Codec *element;   /* What an array holds, a pointer aims at, a number wraps or a call gives. */
-    PyObject *fields; /* A tuple of Field. */
-    Field **table;    /* The same fields, hashed by the identity of their names. */
+    Codec *element;     /* What an array holds, a pointer aims at or a number wraps. */
+    PyObject *fields;   /* A tuple of Field. */
+    Field **table;      /* The same fields, hashed by the identity of their names. */
     size_t mask;
     Field *flexible;     /* The struct's flexible array member. */
     Block *defaults;     /* One struct as new memory gets it; NULL for zeros. */
@@ -79,8 +79,6 @@ struct Codec {
     bool holds_pointers;
     bool packed_pointers; /* It, or an array of it, can hold a pointer at an unaligned offset. */
     bool open_ended;      /* A struct that ends in a flexible array, at any depth. */
-    bool direct;          /* A signature that needs no libffi. */
-    bool variadic;
 };
 
 extern PyTypeObject CodecType;

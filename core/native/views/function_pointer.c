@@ -1,10 +1,18 @@
 /* Function pointers as values: a type, an address, and what keeps the code there valid. */
 #include "views/views.h"
 
+vectorcallfunc call_function_pointer;
+bool deallocator_marks[];
+
 FunctionPointer *function_new(PyTypeObject *type, Codec *codec, void *address) {
+    /* Python 3.11 does not pass this flag on to classes made at run time. */
+    if (type->tp_call == PyVectorcall_Call) {
+        type->tp_flags |= Py_TPFLAGS_HAVE_VECTORCALL;
+    }
     FunctionPointer *self = (FunctionPointer *)type->tp_alloc(type, 0);
     if (self) {
         self->codec = (Codec *)Py_NewRef(codec);
+        self->vectorcall = call_function_pointer;
         self->address = address;
         self->release_gil = true;
     }
@@ -88,7 +96,6 @@ static PyGetSetDef function_properties[] = {
 
 static PyMemberDef function_members[] = {
     {"_codec", T_OBJECT, offsetof(FunctionPointer, codec), READONLY, NULL},
-    {"_release_gil", T_BOOL, offsetof(FunctionPointer, release_gil), READONLY, NULL},
     {0},
 };
 

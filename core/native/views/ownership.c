@@ -106,6 +106,9 @@ static bool is_c_free(PyObject *deallocator) {
 int pointer_own(Span *self, PyObject *deallocator) {
     Block *block = block_pin(self->view.block);
     Py_ssize_t bytes = stated_bytes(self);
+    if (is_function(deallocator)) {
+        *deallocator_mark(((FunctionPointer *)deallocator)->address) = true;
+    }
     pointer_note_length(self);
     size_t allocated =
         block->unsized && is_c_free(deallocator) ? system_allocated_size(block->data) : 0;

@@ -133,6 +133,7 @@ int value_store_all(Codec *element, Block *block, PyObject *snapshot, PyObject *
 
 typedef struct {
     PyObject_HEAD
+    vectorcallfunc vectorcall;
     Codec *codec;
     void *address;
     PyObject *resolver; /* Gives the address on first use. */
@@ -141,9 +142,19 @@ typedef struct {
 } FunctionPointer;
 
 extern PyTypeObject FunctionPointerType;
+/* How every function pointer is called. The calls room sets it. */
+extern vectorcallfunc call_function_pointer;
 
 FunctionPointer *function_new(PyTypeObject *type, Codec *codec, void *address);
 int function_resolve(FunctionPointer *function);
+
+/* Marks, by a hash of its address, each C function that has been somebody's deallocator. Nearly
+ * every call can so skip asking whether it frees an owner's memory. */
+extern bool deallocator_marks[1024];
+
+static inline bool *deallocator_mark(const void *address) {
+    return &deallocator_marks[(uintptr_t)address / 16 % Py_ARRAY_LENGTH(deallocator_marks)];
+}
 
 static inline bool is_function(PyObject *object) {
     return PyObject_TypeCheck(object, &FunctionPointerType);

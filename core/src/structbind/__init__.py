@@ -1,9 +1,11 @@
 """Safe, typed, fast access to C memory and C libraries."""
 
+from structbind import _reimport as _reimport
 from structbind import memory
 from structbind._calls.function import Function
+from structbind._calls.function_codec import VarArgs
+from structbind._calls.handle import Handle
 from structbind._calls.library import Library
-from structbind._calls.signature import VarArgs
 from structbind._declare.markers import (
     ZERO,
     Align,
@@ -31,7 +33,7 @@ from structbind._errors import (
 )
 from structbind._layout.description import Description
 from structbind._layout.report import Field, Layout
-from structbind._native import get_errno, set_errno
+from structbind._native import check_errno, get_errno, get_last_error, set_errno, set_last_error
 from structbind._plugins import Headers, PluginInfo, Registry, Sizeof, hookimpl, registry
 from structbind._queries import alignof, describe, layout, offsetof, sizeof
 from structbind._registry import TypeInfo
@@ -95,6 +97,7 @@ __all__ = [
     "Field",
     "Flexible",
     "Function",
+    "Handle",
     "Headers",
     "Kept",
     "Layout",
@@ -141,6 +144,7 @@ __all__ = [
     "c_ulong",
     "c_ulonglong",
     "c_ushort",
+    "check_errno",
     "close",
     "complex64",
     "complex128",
@@ -150,6 +154,7 @@ __all__ = [
     "float32",
     "float64",
     "get_errno",
+    "get_last_error",
     "hookimpl",
     "int8",
     "int16",
@@ -163,6 +168,7 @@ __all__ = [
     "ptrdiff_t",
     "registry",
     "set_errno",
+    "set_last_error",
     "size_t",
     "sizeof",
     "ssize_t",

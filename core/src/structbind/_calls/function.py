@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, ParamSpec, Self, Suppo
 from weakref import WeakValueDictionary
 
 from structbind import _native
-from structbind._calls.signature import Signature, VarArgs, declare
-from structbind._close_matches import did_you_mean
+from structbind._calls.function_codec import FunctionCodec, VarArgs, declare
 from structbind._declare.scope import Scope
 from structbind._errors import LayoutError
 
@@ -25,12 +24,13 @@ class Function(_native.Function, Generic[P, R]):
     """A C function pointer: `Function[[parameter, ...], result]`.
 
     Calling that type with a Python callable makes a callback. C may call it, from any thread, for
-    as long as the callback object lives; a struct field that holds it keeps it alive. Arguments
-    stay valid until a call returns, and a pointer that it returns is C's.
+    as long as the callback object lives; a struct field or an `sb.Kept` parameter keeps it alive.
+    If the callable raises, `on_error(exception)` runs at once and C gets its result. Arguments
+    stay valid until a call returns, and a pointer that it returns is C's unless it is `sb.Owned`.
     """
 
-    __codec__: ClassVar[Signature]
-    _codec: Signature
+    __codec__: ClassVar[FunctionCodec]
+    _codec: FunctionCodec
 
     def __class_getitem__(cls, item: Any) -> Any:
         if not isinstance(item, tuple) or len(item) != 2:
@@ -41,25 +41,33 @@ class Function(_native.Function, Generic[P, R]):
         if not isinstance(parameters, list | tuple):
             raise LayoutError("a function type's parameters are a list: Function[[...], result]")
         variadic = bool(parameters) and parameters[-1] is VarArgs
-        named = {str(i): each for i, each in enumerate(parameters[: -1 if variadic else None], 1)}
+        fixed = parameters[:-1] if variadic else parameters
+        named = {f"arg{i}": each for i, each in enumerate(fixed, 1)}
         codec = declare("", named, result, variadic, Scope.of_subscript())
-        key = cls, variadic, codec.direct, id(codec.element), *(id(f.codec) for f in codec.fields)
+        values = *codec.signature.declared, codec.signature.returned
+        key = cls, variadic, *(each and (id(each.codec), each.contracts.key) for each in values)
         known = _classes.get(key)
         if known is None:
             body = {"__codec__": codec, "__module__": cls.__module__, "__slots__": ()}
             known = codec.type = _classes[key] = type(codec.name, (cls,), body)
         return known
 
-    def __new__(cls, callback: Callable[P, R], /) -> Self:
-        signature = cls._signature()
+    def __new__(
+        cls,
+        callback: Callable[P, R],
+        /,
+        *,
+        on_error: Callable[[BaseException], R | None] | None = None,
+    ) -> Self:
+        codec = cls._type()
         if not callable(callback):
             remedy = "; for an address use from_address" if isinstance(callback, int) else ""
-            raise TypeError(f"{signature} takes a callable; got {type(callback).__name__}{remedy}")
-        if signature.variadic:
-            raise LayoutError(f"a callback cannot be variadic; got {signature}")
-        self = cls._at(signature, 0, None, True)
-        if not self._serve(callback):
-            self._move(signature.prototype.serve(self))
+            raise TypeError(f"{codec} takes a callable; got {type(callback).__name__}{remedy}")
+        if on_error is not None and not callable(on_error):
+            raise TypeError(f"on_error takes a callable; got {type(on_error).__name__}")
+        _check_callback(codec, callback)
+        self = cls._at(codec, 0, None, True)
+        self._serve(callback, on_error)
         return self
 
     @classmethod
@@ -67,7 +75,7 @@ class Function(_native.Function, Generic[P, R]):
         cls, address: SupportsIndex, owner: object = None, *, release_gil: bool = True
     ) -> Self:
         """The C function at an address, which nothing can check. `owner` is kept alive with it."""
-        return cls._at(cls._signature(), operator.index(address), owner, release_gil)
+        return cls._at(cls._type(), operator.index(address), owner, release_gil)
 
     if TYPE_CHECKING:
 
@@ -78,37 +86,10 @@ class Function(_native.Function, Generic[P, R]):
         def __set__(self, instance: object, value: Callable[P, R] | None) -> None: ...
 
     @classmethod
-    def _signature(cls) -> Signature:
+    def _type(cls) -> FunctionCodec:
         if not hasattr(cls, "__codec__"):
             raise TypeError("Function needs a signature, as in Function[[sb.c_int], None]")
         return cls.__codec__
-
-    def _call(self, args: tuple[object, ...], keywords: dict[str, object]) -> object:
-        """A call with keywords, defaults, variadic arguments or the wrong number of arguments."""
-        signature = self._codec
-        count = len(signature.fields)
-        if len(args) > count and not signature.variadic:
-            raise TypeError(f"{signature.title} takes {_arguments(count)}; got {len(args)}")
-        values = [*args, *self._rest(len(args), keywords)]
-        target: Any = self
-        if signature.variadic:
-            variant = signature.with_extras(values[count:])
-            target = Function._at(variant, self.address, self, self._release_gil)
-        return target(*values)
-
-    def _rest(self, given: int, keywords: dict[str, object]) -> list[object]:
-        """The values of the parameters that were not given by position."""
-        title = self._codec.title
-        names = [field.name for field in self._codec.fields]
-        for name in keywords:
-            if name in names[:given]:
-                raise TypeError(f"{title} got argument {name} twice")
-            if name not in names:
-                raise TypeError(f"{title} has no argument {name!r}{did_you_mean(name, names)}")
-        known = vars(self).get("_defaults", {}) | keywords
-        if missing := [name for name in names[given:] if name not in known]:
-            raise TypeError(f"{title} takes {_arguments(len(names))}; missing {', '.join(missing)}")
-        return [known[name] for name in names[given:]]
 
     @property
     def _as_parameter_(self) -> object:
@@ -120,7 +101,7 @@ class Function(_native.Function, Generic[P, R]):
 
     def __repr__(self) -> str:
         if "__name__" in vars(self):
-            return f"<C function {self._codec.title}: {self._codec}>"
+            return f"<C function {self._codec.signature}: {self._codec}>"
         return f"<{self._codec} {f'at {self.address:#x}' if self else 'NULL'}>"
 
     def __copy__(self) -> Self:
@@ -135,5 +116,19 @@ class Function(_native.Function, Generic[P, R]):
         return str(vars(self)["__qualname__"])
 
 
-def _arguments(count: int) -> str:
-    return f"{count} argument{'s' * (count != 1)}"
+def _check_callback(codec: FunctionCodec, callback: object) -> None:
+    if codec.signature.variadic:
+        raise LayoutError(f"a callback cannot be variadic; got {codec}")
+    for each in codec.signature.declared:
+        if each.contracts.owned_target is not None:
+            raise LayoutError(
+                f"{each.label} is sb.Owned, and a callback cannot hand memory to C that way; "
+                "leave that contract out, and detach() what the callback stores"
+            )
+    # Wrapping it would convert every argument, where a C programmer expects a cast.
+    is_c = isinstance(callback, Function) and not callback._is_callback
+    if is_c and not codec.accepts(callback._codec):  # type: ignore[attr-defined]
+        raise TypeError(
+            f"{codec} cannot be made from the C function {callback!r}, whose type differs; cast it "
+            "with from_address(function.address), or call it from a Python function"
+        )

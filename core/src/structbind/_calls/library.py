@@ -11,10 +11,12 @@ from typing import Any, ParamSpec, Self, TypeVar, overload
 
 from structbind import _native
 from structbind._calls.function import Function
-from structbind._calls.signature import Signature, VarArgs, declare
+from structbind._calls.function_codec import FunctionCodec, VarArgs, declare
 from structbind._declare.scope import Scope, annotations_from
 from structbind._errors import LayoutError, SymbolNotFoundError
+from structbind._types.pointer import Pointer
 
+T = TypeVar("T")
 P = ParamSpec("P")
 R = TypeVar("R")
 
@@ -25,13 +27,23 @@ class Library:
     """A shared library, by short name (`"z"`), file name (`"libz.so.1"`) or path.
 
     Several names are tried in order. The library is opened on first use and never unloaded, so
-    its functions and data stay valid.
+    its functions and data stay valid. None is the running process. With `global_symbols`, libraries
+    that are opened later can use its symbols. With `lazy`, the functions that it needs itself are
+    looked up when it first calls them.
     """
 
     def __init__(
-        self, name: str | os.PathLike[str], /, *alternatives: str | os.PathLike[str]
+        self,
+        name: str | os.PathLike[str] | None,
+        /,
+        *alternatives: str | os.PathLike[str],
+        global_symbols: bool = False,
+        lazy: bool = False,
     ) -> None:
-        self._names = [_checked_name(each) for each in (name, *alternatives)]
+        if name is None and alternatives:
+            raise TypeError("Library(None) is the running process, and has no alternatives")
+        self._names = [] if name is None else list(map(_checked_name, (name, *alternatives)))
+        self._options = {"global_symbols": bool(global_symbols), "lazy": bool(lazy)}
         self._opened: tuple[str, int] | None = None
 
     def open(self) -> Self:
@@ -59,48 +71,77 @@ class Library:
         return bool(_native.find_symbol(self._load()[1], symbol))
 
     @overload
+    def variable(self, name: str, type: type[T], /) -> Pointer[T]: ...
+    @overload
+    def variable(self, name: str, type: object, /) -> Pointer[Any]: ...
+    def variable(self, name: str, type: Any, /) -> Pointer[Any]:
+        """A pointer to an exported variable of this type. Its memory is the library's."""
+        pointer: Any = Pointer[type]
+        pointer.__codec__.check()
+        element = pointer.__codec__.target()
+        # Nothing says how far a variable of an open-ended type reaches.
+        count = None if element.kind == "void" or element.open_ended else 1
+        variable: Pointer[Any] = pointer.from_address(self.address(name), count, owner=self)
+        return variable
+
+    @overload
     def function(self, declaration: Callable[P, R], /) -> Function[P, R]: ...
     @overload
     def function(
-        self, /, *, symbol: str | None = None, release_gil: bool = True
+        self,
+        /,
+        *,
+        symbol: str | None = None,
+        release_gil: bool = True,
+        check: Callable[..., object] | None = None,
     ) -> Callable[[Callable[P, R]], Function[P, R]]: ...
     def function(
-        self, declaration: Any = None, /, *, symbol: str | None = None, release_gil: bool = True
+        self,
+        declaration: Any = None,
+        /,
+        *,
+        symbol: str | None = None,
+        release_gil: bool = True,
+        check: Callable[..., object] | None = None,
     ) -> Any:
         """Decorate a declaration, whose annotations are the C signature and whose body is unused.
 
         The symbol is looked up on the first call. Arguments stay valid until a call returns.
+        `check(result, *arguments)` runs after each call, and may raise.
         """
+        if check is not None and not callable(check):
+            raise TypeError(f"check takes a callable; got {type(check).__name__}")
         if symbol is not None and not isinstance(symbol, str):
             raise TypeError(f"symbol takes a str; got {type(symbol).__name__}")
         if declaration is None:
-            return partial(self.function, symbol=symbol, release_gil=release_gil)
+            return partial(self.function, symbol=symbol, release_gil=release_gil, check=check)
         if not isinstance(declaration, FunctionType):
             raise TypeError(f"function decorates a def; got {type(declaration).__name__}")
         scope = Scope()
         scope.module_name = declaration.__module__
-        signature = _signature_of(declaration, scope)
+        codec = _codec_of(declaration, scope, check)
         find = partial(self.address, symbol or declaration.__name__)
-        function: Any = Function._at(signature, find, None, release_gil)
+        function: Any = Function._at(codec, find, None, release_gil)
         update_wrapper(function, declaration)
-        positional = declaration.__code__.co_varnames[: declaration.__code__.co_argcount]
-        defaults = zip(reversed(positional), reversed(declaration.__defaults__ or ()), strict=False)
-        function._defaults = dict(defaults) | (declaration.__kwdefaults__ or {})
         return function
 
     def _load(self) -> tuple[str, int]:
+        if self._opened is None and not self._names:
+            self._opened = sys.executable, _native.open_library(None)
         if self._opened is None:
             from structbind._calls.library_search import open_first
 
-            self._opened = open_first(self._names)
+            self._opened = open_first(self._names, **self._options)
         return self._opened
 
     def __reduce__(self) -> tuple[Any, ...]:
         # The handle means nothing in another process.
-        return type(self), tuple(self._names)
+        state = {"_options": self._options} if any(self._options.values()) else None
+        return type(self), tuple(self._names) or (None,), state
 
     def __repr__(self) -> str:
-        return f"Library({', '.join(map(repr, self._names))})"
+        options = [f"{name}=True" for name, chosen in self._options.items() if chosen]
+        return f"Library({', '.join([*map(repr, self._names or [None]), *options])})"
 
 
 def _checked_name(name: object) -> str:
@@ -113,7 +154,9 @@ def _checked_name(name: object) -> str:
     return name
 
 
-def _signature_of(declaration: FunctionType, scope: Scope) -> Signature:
+def _codec_of(
+    declaration: FunctionType, scope: Scope, check: Callable[..., object] | None
+) -> FunctionCodec:
     title = f"{declaration.__name__}()"
     code = declaration.__code__
     annotate = getattr(declaration, "__annotate__", None) if sys.version_info >= (3, 14) else None
@@ -134,4 +177,7 @@ def _signature_of(declaration: FunctionType, scope: Scope) -> Signature:
             where = "the result (None for void)" if name == "return" else f"argument {name}"
             raise LayoutError(f"{where} of {title} needs a C type as its annotation")
     parameters = {name: annotations[name] for name in names}
-    return declare(title, parameters, annotations["return"], variadic, scope)
+    positional = names[: code.co_argcount]
+    defaults = dict(zip(positional[::-1], (declaration.__defaults__ or ())[::-1], strict=False))
+    defaults |= declaration.__kwdefaults__ or {}
+    return declare(title, parameters, annotations["return"], variadic, scope, defaults, check)

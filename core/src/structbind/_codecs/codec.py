@@ -73,7 +73,7 @@ class Codec(_native.Codec):
 
     def parts(self) -> tuple[Codec | None, Sequence[Codec], bool]:
         """A function pointer's result and parameters, and whether it is variadic."""
-        return self.element, [field.codec for field in self.fields], self.variadic
+        raise LayoutError(f"{self} is no function pointer")
 
     def export(self) -> tuple[bytes, int, tuple[int, ...]]:
         """The format, item size and inner shape of a buffer of these."""

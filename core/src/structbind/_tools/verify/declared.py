@@ -34,8 +34,9 @@ def prototype_of(codec: Codec) -> Prototype | None:
     """None unless the type is a function pointer."""
     if codec.kind != "function":
         return None
-    parameters = {field.name: field.codec for field in codec.fields}
-    return Prototype(parameters, codec.element, codec.variadic)
+    result, codecs, variadic = codec.parts()
+    names = [parameter.name for parameter in codec.signature.parameters]
+    return Prototype(dict(zip(names, codecs, strict=True)), result, variadic)
 
 
 def target_of(codec: Codec) -> Codec | None:

@@ -1,0 +1,260 @@
+/* A Python value goes into a frame, as an argument or as a callback's result. */
+#include "calls/calls.h"
+#include "views/counted.h"
+
+Py_ssize_t room_of(const Hold *hold) {
+    return hold->size == UNKNOWN && hold->block ? block_rest(hold->block, hold->start) : hold->size;
+}
+
+/* C uses at least one struct, so it would overrun a buffer that is at its limit. An allocation that
+ * was made empty has room for one, and serves a count of 0. */
+static int check_one_struct(Parameter *parameter, const Hold *hold) {
+    Codec *element = parameter->codec->element;
+    Py_ssize_t room = hold->start && hold->block ? room_of(hold) : UNKNOWN;
+    if (room == UNKNOWN || element->kind != KIND_STRUCT || room >= element->size ||
+        has_length(parameter) || (hold->block->storage == ALLOCATED && hold->block->size == 0)) {
+        return 0;
+    }
+    return check_length(NULL, parameter, hold, 1);
+}
+
+/* Text with a stated length may hold NULs. Python keeps a NUL after it all the same. */
+static int hold_counted_text(PyObject *value, Hold *hold) {
+    Py_ssize_t size;
+    const char *own = PyUnicode_Check(value) ? PyUnicode_AsUTF8AndSize(value, &size) : NULL;
+    if (own) {
+        *hold = (Hold){(char *)own, size, NULL, Py_NewRef(value)};
+        return 0;
+    }
+    PyErr_Clear();
+    PyObject *bytes = PyBytes_Check(value)
+                          ? Py_NewRef(value)
+                          : PyUnicode_AsEncodedString(value, "utf-8", "surrogateescape");
+    if (bytes) {
+        *hold = (Hold){PyBytes_AS_STRING(bytes), PyBytes_GET_SIZE(bytes), NULL, bytes};
+    }
+    return bytes ? 0 : -1;
+}
+
+/* Whether a value stands for text: a str, or an os.PathLike. */
+static bool is_str_or_path(PyObject *value) {
+    static PyObject *fspath;
+    if (fspath == NULL && (fspath = PyUnicode_InternFromString("__fspath__")) == NULL) {
+        PyErr_Clear();
+        return false;
+    }
+    return PyUnicode_Check(value) || _PyType_Lookup(Py_TYPE(value), fspath);
+}
+
+/* For `char *` and `const char *`, given bytes, a str or a path. */
+static int hold_chars(Parameter *parameter, PyObject *value, Hold *hold) {
+    bool is_path = !PyUnicode_Check(value) && !PyBytes_Check(value);
+    PyObject *text = is_path ? system_encode_path(value) : Py_NewRef(value);
+    if (text == NULL) {
+        return -1;
+    }
+    int status = hold_counted_text(text, hold);
+    if (status == 0 && !has_length(parameter) && memchr(hold->start, 0, (size_t)hold->size)) {
+        hold_release(hold);
+        Py_XDECREF(encode_text(text, parameter->label)); /* Raises for the NUL. */
+        status = -1;
+    }
+    Py_DECREF(text);
+    return status;
+}
+
+/* For `const wchar_t *`, given a str or a path. */
+static int hold_wide_chars(Parameter *parameter, PyObject *value, Hold *hold) {
+    Codec *codec = parameter->codec;
+    PyObject *text = NULL;
+    if (PyUnicode_Check(value)) {
+        text = Py_NewRef(value);
+    } else if (!PyUnicode_FSDecoder(value, &text)) {
+        return -1;
+    }
+    if (has_length(parameter)) {
+        Py_SETREF(text, (PyObject *)copy_of_text(codec, text));
+        codec = text ? ((View *)text)->codec : NULL;
+    }
+    int status = text ? hold_address(codec, text, parameter->label, hold) : -1;
+    Py_XDECREF(text);
+    return status;
+}
+
+static int hold_text(Parameter *parameter, PyObject *value, Hold *hold) {
+    Codec *codec = parameter->codec;
+    if (!codec_is_wide(codec) && (PyBytes_Check(value) || is_str_or_path(value))) {
+        return hold_chars(parameter, value, hold);
+    }
+    if (is_str_or_path(value)) {
+        return hold_wide_chars(parameter, value, hold);
+    }
+    /* With a stated length, memory need not end in a NUL, so it passes as a pointer does. */
+    if (has_length(parameter) && (codec = codec_of_class(codec->type, KIND_POINTER)) == NULL) {
+        return -1;
+    }
+    return hold_address(codec, value, parameter->label, hold);
+}
+
+/* The elements are converted into new memory, which is read-only: nobody would see C's writes. */
+static int hold_elements(Parameter *parameter, PyObject *values, Hold *hold) {
+    Codec *element = parameter->codec->element;
+    PyObject *items = PySequence_Tuple(values);
+    Py_ssize_t count = items ? PyTuple_GET_SIZE(items) : 0;
+    Span *span = items ? span_allocate(parameter->codec->type, parameter->codec, count, 1) : NULL;
+    int status = span ? value_store_all(element, span->view.block, items, parameter->label) : -1;
+    if (status == 0) {
+        span->view.block->readonly = true;
+        *hold = (Hold){span->view.data, count * element->size, block_pin(span->view.block), NULL};
+    }
+    Py_XDECREF(span);
+    Py_XDECREF(items);
+    return status;
+}
+
+/* Gives what quick.h needs to pass the next value of the same kind by itself. */
+static void learn(Parameter *parameter, PyObject *value) {
+    Codec *element = parameter->codec->element;
+    parameter->misalignment = (uintptr_t)element->alignment - 1;
+    parameter->least_bytes = element->kind == KIND_STRUCT ? element->size : 0;
+    parameter->takes_any_view = element->kind == KIND_VOID;
+    parameter->takes_bytes = codec_is_byte(element) && !parameter->written;
+    parameter->target_holds_pointers = element->holds_pointers;
+    if (is_view(value) && !parameter->takes_any_view) {
+        Codec *given = ((View *)value)->codec;
+        Py_XSETREF(parameter->accepted[given->kind == KIND_POINTER], (Codec *)Py_NewRef(given));
+    }
+}
+
+/* `guarded` is set for memory that was made for this call from a value that C must not change. */
+static int hold_memory(Parameter *parameter, PyObject *value, Hold *hold, bool *guarded) {
+    Codec *element = codec_element(parameter->codec);
+    int status;
+    if (element == NULL) {
+        return -1;
+    }
+    bool has_elements = element->kind != KIND_VOID && element->kind != KIND_OPAQUE;
+    if (value == Py_None || is_view(value) || is_function(value)) {
+        status = hold_address(parameter->codec, value, parameter->label, hold);
+    } else if (has_elements && (PyList_Check(value) || PyTuple_Check(value))) {
+        *guarded = true;
+        status = hold_elements(parameter, value, hold);
+    } else if (PyObject_CheckBuffer(value) && !PyUnicode_Check(value)) {
+        status = hold_buffer(parameter, value, hold);
+    } else if (parameter->takes_str && is_str_or_path(value)) {
+        *guarded = true;
+        status = hold_chars(parameter, value, hold);
+        if (status == 0) {
+            hold->size++; /* C sees memory here, not text, and the NUL is part of it. */
+        }
+    } else {
+        status = hold_address(parameter->codec, value, parameter->label, hold);
+    }
+    if (status == 0) {
+        learn(parameter, value);
+    }
+    return status;
+}
+
+/* A plain callable is made a callback only where a contract keeps that alive. */
+static int hold_function(Parameter *parameter, PyObject *value, Hold *hold) {
+    bool wraps = parameter->kept && PyCallable_Check(value) && !is_function(value);
+    PyObject *function =
+        wraps ? PyObject_CallOneArg((PyObject *)parameter->codec->type, value) : Py_NewRef(value);
+    int status = function ? hold_address(parameter->codec, function, parameter->label, hold) : -1;
+    if (status == 0 && function != Py_None) {
+        Py_XSETREF(parameter->accepted[0],
+                   (Codec *)Py_NewRef(((FunctionPointer *)function)->codec));
+    }
+    Py_XDECREF(function);
+    return status;
+}
+
+static bool holds_pointers(Parameter *parameter, PyObject *value) {
+    if (parameter->codec->kind != KIND_POINTER || value == Py_None) {
+        return false;
+    }
+    View *view = is_view(value) ? (View *)value : NULL;
+    Codec *given = view && is_span(view) ? ((Span *)view)->element : view ? view->codec : NULL;
+    return parameter->target_holds_pointers || (given && given->holds_pointers);
+}
+
+static int put_address(Parameter *parameter, PyObject *value, char *frame, Call *call) {
+    Kind kind = parameter->codec->kind;
+    Hold *hold = loans_next(&call->loans);
+    bool guarded = false;
+    int status = kind == KIND_POINTER    ? hold_memory(parameter, value, hold, &guarded)
+                 : kind == KIND_FUNCTION ? hold_function(parameter, value, hold)
+                                         : hold_text(parameter, value, hold);
+    if (status < 0) {
+        return -1;
+    }
+    loans_add(&call->loans, holds_pointers(parameter, value));
+    scatter(parameter, &hold->start, frame);
+    if (kind != KIND_POINTER) {
+        return 0;
+    }
+    guarded |= parameter->written && hold->block && hold->block->readonly;
+    if (check_one_struct(parameter, hold) < 0) {
+        return -1;
+    }
+    return guarded ? guard_readonly(call, parameter, hold) : 0;
+}
+
+static void put_bytes(Parameter *parameter, const void *bytes, char *frame, char *copy) {
+    if (parameter->by_address) {
+        memmove(copy, bytes, (size_t)parameter->codec->size);
+        scatter(parameter, &copy, frame);
+    } else {
+        scatter(parameter, bytes, frame);
+    }
+}
+
+static int put_struct(Parameter *parameter, PyObject *value, char *frame, char *copy, Call *call) {
+    Hold source;
+    if (hold_struct(parameter->codec, value, parameter->label, &source) < 0) {
+        return -1;
+    }
+    put_bytes(parameter, source.start, frame, copy);
+    if (parameter->codec->holds_pointers) {
+        /* C gets a copy, so it cannot store anything in this struct. */
+        *loans_next(&call->loans) = source;
+        loans_add(&call->loans, false);
+    } else {
+        hold_release(&source);
+        Py_XSETREF(parameter->accepted[0], (Codec *)Py_NewRef(((View *)value)->codec));
+    }
+    return 0;
+}
+
+/* A vector takes any sequence of its length, as a field does. */
+static int put_vector(Parameter *parameter, PyObject *value, char *frame, char *copy) {
+    Codec *codec = parameter->codec;
+    Block *staged = block_scratch(codec->size);
+    int status = staged ? value_store(codec, staged, staged->data, value, parameter->label) : -1;
+    if (status == 0) {
+        put_bytes(parameter, staged->data, frame, copy);
+        Py_XSETREF(parameter->accepted[0], (Codec *)Py_NewRef(codec));
+    }
+    Py_XDECREF(staged);
+    return status;
+}
+
+int put_value(Parameter *parameter, PyObject *value, char *frame, char *copy, Call *call) {
+    Codec *codec = parameter->codec;
+    if (codec->is_number) {
+        Number number;
+        if (number_encode(codec, value, parameter->label, &number) < 0) {
+            return -1;
+        }
+        put_bytes(parameter, &number, frame, copy);
+        return 0;
+    }
+    if (codec->kind == KIND_STRUCT) {
+        return put_struct(parameter, value, frame, copy, call);
+    }
+    if (codec->kind == KIND_ARRAY) {
+        return put_vector(parameter, value, frame, copy);
+    }
+    return put_address(parameter, value, frame, call);
+}

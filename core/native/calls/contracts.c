@@ -1,0 +1,159 @@
+/* What a signature's contracts ask for once the arguments are converted, and before C runs. */
+#include "calls/calls.h"
+
+/* A negative count, or all ones in an int or wider, often means "up to the NUL". */
+static ALWAYS_INLINE Py_ssize_t read_count(const Codec *codec, const char *data) {
+    uint64_t word;
+    bool all_ones = false;
+    if (codec->size == 8) {
+        word = READ(uint64_t, data);
+        all_ones = word == UINT64_MAX;
+    } else if (codec->size == 4) {
+        word = READ(uint32_t, data);
+        all_ones = word == UINT32_MAX;
+    } else {
+        word = codec->size == 2 ? READ(uint16_t, data) : READ(uint8_t, data);
+    }
+    if (all_ones || (codec->is_signed && word >> (8 * codec->size - 1))) {
+        return UNKNOWN;
+    }
+    return word > PY_SSIZE_T_MAX ? PY_SSIZE_T_MAX : (Py_ssize_t)word;
+}
+
+Py_ssize_t declared_length(const Signature *signature, const Parameter *parameter,
+                           const char *slot) {
+    if (parameter->length_from == NO_INDEX) {
+        return parameter->length;
+    }
+    const Codec *codec = signature->parameters[parameter->length_from]->codec;
+    if (codec->kind != KIND_POINTER) {
+        return read_count(codec, slot);
+    }
+    const char *count = READ(char *, slot);
+    return count ? read_count(codec->element, count) : UNKNOWN;
+}
+
+static int raise_too_short(const Signature *signature, const Parameter *parameter,
+                           Py_ssize_t length, Py_ssize_t room) {
+    const Codec *element = parameter->codec->element;
+    PyObject *wanted = codec_is_byte(element) ? PyUnicode_FromFormat("%zd bytes", length)
+                                              : PyUnicode_FromFormat("%zd of %S", length, element);
+    if (wanted && parameter->length_from != NO_INDEX) {
+        PyObject *name = signature->parameters[parameter->length_from]->name;
+        Py_SETREF(wanted, PyUnicode_FromFormat("%U, as %U says", wanted, name));
+    }
+    if (wanted) {
+        PyErr_Format(PyExc_ValueError, "%S takes at least %U; got a window of %zd bytes%s",
+                     parameter->label, wanted, room,
+                     room ? "" : ". Rewind the buffer, or pass None");
+        Py_DECREF(wanted);
+    }
+    return -1;
+}
+
+/* Python keeps a NUL after the bytes of a str, of bytes and of a bytearray. */
+static bool has_nul_after(const Hold *hold) {
+    Block *block = hold->block;
+    return hold->object || (block->storage == WRAPPED && PyByteArray_Check(block->buffer.obj) &&
+                            hold->size == block_rest(block, hold->start));
+}
+
+/* NULL passes, since many functions take it to mean "only tell me the count". */
+int check_length(const Signature *signature, const Parameter *parameter, const Hold *hold,
+                 Py_ssize_t length) {
+    Py_ssize_t room = room_of(hold);
+    if (length <= 0 || hold->start == NULL || room == UNKNOWN) {
+        return 0;
+    }
+    Py_ssize_t size = parameter->codec->element->size;
+    Py_ssize_t needed;
+    if (!__builtin_mul_overflow(length, size, &needed) &&
+        (needed <= room ||
+         (needed - size <= room && is_text(parameter->codec) && has_nul_after(hold)))) {
+        return 0;
+    }
+    return raise_too_short(signature, parameter, length, room);
+}
+
+/* A missing symbol must refuse the call, not leak its result. */
+static int resolve_deallocators(Signature *signature) {
+    for (Py_ssize_t i = 0; i <= signature->count; i++) {
+        Parameter *each = i < signature->count ? signature->parameters[i] : signature->result;
+        if (each && each->deallocator && is_function(each->deallocator) &&
+            function_resolve((FunctionPointer *)each->deallocator) < 0) {
+            return -1;
+        }
+    }
+    signature->resolved = true;
+    return 0;
+}
+
+static inline const Hold *hold_of(const Parameter *parameter, const Call *call) {
+    return &call->loans.items[parameter->loan].hold;
+}
+
+/* A count that is passed by pointer is about to be read, so it has to be there. */
+static int check_count(const Signature *signature, const Parameter *parameter, const Call *call) {
+    if (parameter->length_from == NO_INDEX) {
+        return 0;
+    }
+    const Parameter *count = signature->parameters[parameter->length_from];
+    return count->loan == NO_INDEX ? 0 : check_length(signature, count, hold_of(count, call), 1);
+}
+
+static int check_argument(Signature *signature, Parameter *parameter, char *frame, Call *call) {
+    const Hold *hold = hold_of(parameter, call);
+    if (check_count(signature, parameter, call) < 0) {
+        return -1;
+    }
+    Py_ssize_t length =
+        declared_length(signature, parameter, length_slot(signature, parameter, frame));
+    if (parameter->deallocator && length == UNKNOWN) {
+        length = 1;
+    }
+    if (check_length(signature, parameter, hold, length) < 0) {
+        return -1;
+    }
+    return parameter->deallocator ? guard_out_parameter(call, parameter, hold, length) : 0;
+}
+
+static int keep_arguments(Signature *signature, Call *call) {
+    for (Py_ssize_t i = 0; i < signature->count; i++) {
+        Parameter *parameter = signature->parameters[i];
+        if (!parameter->kept || hold_of(parameter, call)->start == NULL) {
+            continue;
+        }
+        const Hold *holder = parameter->kept_by == NO_INDEX
+                                 ? NULL
+                                 : hold_of(signature->parameters[parameter->kept_by], call);
+        if (keeps_attach(holder, hold_of(parameter, call)) < 0) {
+            return -1;
+        }
+    }
+    return 0;
+}
+
+int contracts_before(Signature *signature, char *frame, Call *call) {
+    bool keeps = false;
+    if (!signature->resolved && resolve_deallocators(signature) < 0) {
+        return -1;
+    }
+    if (signature->result && check_count(signature, signature->result, call) < 0) {
+        return -1;
+    }
+    for (Py_ssize_t i = 0; i < signature->count; i++) {
+        Parameter *parameter = signature->parameters[i];
+        keeps |= parameter->kept;
+        if ((has_length(parameter) || parameter->deallocator) &&
+            check_argument(signature, parameter, frame, call) < 0) {
+            return -1;
+        }
+    }
+    if (keeps && keep_arguments(signature, call) < 0) {
+        return -1;
+    }
+    if (call->guards) {
+        guards_begin(call);
+    }
+    return 0;
+}

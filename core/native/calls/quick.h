@@ -1,0 +1,127 @@
+/* The everyday values, converted inline. These run no Python code and raise nothing: whatever they
+ * decline goes to put_value, which has every check and every message. */
+#ifndef STRUCTBIND_CALLS_QUICK_H
+#define STRUCTBIND_CALLS_QUICK_H
+
+#include "calls/calls.h"
+
+/* The test of is_view that is cheap for every object. It misses a class with its own __buffer__. */
+static ALWAYS_INLINE View *as_view_quickly(PyObject *value) {
+    PyBufferProcs *procs = Py_TYPE(value)->tp_as_buffer;
+    return procs && procs->bf_getbuffer == export_procs.bf_getbuffer ? (View *)value : NULL;
+}
+
+static ALWAYS_INLINE bool lend(Parameter *parameter, char *frame, Loans *loans, Hold hold,
+                               bool holds_pointers) {
+    memcpy(place_of(parameter, frame), &hold.start, sizeof(char *));
+    *loans_next(loans) = hold;
+    loans_add(loans, holds_pointers);
+    return true;
+}
+
+static ALWAYS_INLINE bool lend_view(Parameter *parameter, View *view, char *frame, Loans *loans) {
+    Codec *codec = view->codec;
+    Block *block = view->block;
+    char *start = view->data;
+    Py_ssize_t size = codec->size;
+    bool is_pointer = codec->kind == KIND_POINTER;
+    if (codec != parameter->accepted[is_pointer] && !parameter->takes_any_view) {
+        return false;
+    }
+    if (is_pointer) {
+        Span *span = (Span *)view;
+        start += span->position * span->stride;
+        size = span->limit == UNKNOWN ? UNKNOWN : (span->limit - span->position) * span->stride;
+        codec = span->element;
+    } else if (codec->kind != KIND_STRUCT || codec->open_ended) {
+        return false;
+    }
+    bool long_enough = size == UNKNOWN ? block->size == UNKNOWN : size >= parameter->least_bytes;
+    if (!long_enough || ((uintptr_t)start & parameter->misalignment) || block->closed ||
+        (block->readonly && parameter->written)) {
+        return false;
+    }
+    return lend(parameter, frame, loans, (Hold){start, size, block_pin(block), NULL},
+                codec->holds_pointers || parameter->target_holds_pointers);
+}
+
+static ALWAYS_INLINE bool lend_text(Parameter *parameter, PyObject *value, char *frame,
+                                    Loans *loans) {
+    char *start;
+    Py_ssize_t size;
+    if (PyUnicode_CheckExact(value) && PyUnicode_IS_COMPACT_ASCII(value)) {
+        start = PyUnicode_DATA(value);
+        size = PyUnicode_GET_LENGTH(value);
+    } else if (PyBytes_CheckExact(value)) {
+        start = PyBytes_AS_STRING(value);
+        size = PyBytes_GET_SIZE(value);
+    } else {
+        return false;
+    }
+    return (has_length(parameter) || strlen(start) == (size_t)size) &&
+           lend(parameter, frame, loans, (Hold){start, size, NULL, Py_NewRef(value)}, false);
+}
+
+static ALWAYS_INLINE bool put_quickly(Parameter *parameter, PyObject *value, char *frame,
+                                      Loans *loans) {
+    Quick quick = parameter->quick;
+    Py_ssize_t small;
+    View *view;
+    if (quick == QUICK_INTEGER) {
+        if (!as_small_int(value, &small) || small < parameter->low || small > parameter->high) {
+            return false;
+        }
+        memcpy(place_of(parameter, frame), &(int64_t){small}, 8);
+        return true;
+    }
+    if (quick == QUICK_POINTER) {
+        if ((view = as_view_quickly(value))) {
+            return lend_view(parameter, view, frame, loans);
+        }
+        if (PyBytes_CheckExact(value) && parameter->takes_bytes) {
+            Hold hold = {PyBytes_AS_STRING(value), PyBytes_GET_SIZE(value), NULL, Py_NewRef(value)};
+            return lend(parameter, frame, loans, hold, false);
+        }
+    } else if (quick == QUICK_DOUBLE || quick == QUICK_FLOAT) {
+        double real;
+        if (PyFloat_CheckExact(value)) {
+            real = PyFloat_AS_DOUBLE(value);
+        } else if (PyLong_CheckExact(value) && as_small_int(value, &small)) {
+            real = (double)small;
+        } else {
+            return false;
+        }
+        if (quick == QUICK_DOUBLE) {
+            memcpy(place_of(parameter, frame), &real, 8);
+            return true;
+        }
+        if (!(fabs(real) <= FLT_MAX)) {
+            return false;
+        }
+        memcpy(place_of(parameter, frame), &(uint64_t){READ(uint32_t, &(float){(float)real})}, 8);
+        return true;
+    } else if (quick == QUICK_AGGREGATE) {
+        view = as_view_quickly(value);
+        if (view == NULL || view->codec != parameter->accepted[0] || view->block->closed) {
+            return false;
+        }
+        scatter(parameter, view->data, frame);
+        return true;
+    } else if (quick == QUICK_TEXT) {
+        if (lend_text(parameter, value, frame, loans)) {
+            return true;
+        }
+    } else if (quick == QUICK_FUNCTION) {
+        FunctionPointer *function = (FunctionPointer *)value;
+        if (is_function(value) && function->codec == parameter->accepted[0] && function->address) {
+            Hold hold = {function->address, UNKNOWN, NULL, Py_NewRef(value)};
+            return lend(parameter, frame, loans, hold, false);
+        }
+    } else {
+        return false;
+    }
+    return value == Py_None &&
+           lend(parameter, frame, loans, (Hold){NULL, UNKNOWN, NULL, NULL}, false);
+}
+
+#endif

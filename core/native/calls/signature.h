@@ -1,0 +1,134 @@
+/* A signature as C carries it out: each value's type, its contracts, and its place in a frame. */
+#ifndef STRUCTBIND_CALLS_SIGNATURE_H
+#define STRUCTBIND_CALLS_SIGNATURE_H
+
+#include "views/access.h"
+
+/* The most pieces, and the most bytes, of a value that travels in registers. */
+#define MAX_PIECES 4
+#define MAX_SPLIT_BYTES 64
+#define NO_INDEX (-1)
+#define REMEMBERED_BUFFERS 4
+
+/* `size` bytes from offset `from` in a value travel at offset `place` in the frame. */
+typedef struct {
+    uint32_t from, size, place;
+} Piece;
+
+/* Which everyday values a parameter converts inline. */
+typedef enum {
+    QUICK_NONE,
+    QUICK_INTEGER,
+    QUICK_DOUBLE,
+    QUICK_FLOAT,
+    QUICK_POINTER,
+    QUICK_TEXT,
+    QUICK_FUNCTION,
+    QUICK_AGGREGATE,
+} Quick;
+
+/* A kind of other libraries' buffer that a pointer parameter is known to take. */
+typedef struct {
+    PyObject *type;
+    PyObject *contents; /* A numpy array's dtype, or any other buffer's format as bytes. */
+} KnownBuffer;
+
+/* A parameter or a result. */
+typedef struct {
+    PyObject_HEAD
+    Quick quick;
+    int piece_count;
+    Piece pieces[MAX_PIECES];
+    Py_ssize_t low, high; /* The small ints that fit. */
+    Codec *codec;
+
+    /* What earlier calls have shown to be right, so that it is decided once. */
+    Codec *accepted[2];     /* The codec of a struct or a function, and that of a pointer. */
+    uintptr_t misalignment; /* The bits that an address must not have. */
+    Py_ssize_t least_bytes;
+    bool takes_any_view, takes_bytes, target_holds_pointers;
+
+    bool takes_str;        /* A pointer to char. */
+    bool by_address;       /* The pieces carry the address of the value, not the value. */
+    Py_ssize_t copy_place; /* For such a value, where in the frame a call puts it. */
+    Py_ssize_t loan;       /* Its index among the call's loans, or NO_INDEX. */
+
+    bool written;           /* sb.Mut */
+    bool kept;              /* sb.Kept */
+    Py_ssize_t kept_by;     /* A parameter's index, or NO_INDEX. */
+    Py_ssize_t length;      /* sb.Length as a number, or UNKNOWN. */
+    Py_ssize_t length_from; /* sb.Length as a parameter's index, or NO_INDEX. */
+    PyObject *deallocator;  /* sb.Owned: of a result, or of what a parameter points to. */
+
+    PyObject *name; /* Interned. */
+    PyObject *label;
+    PyObject *default_value; /* Or NULL. */
+    KnownBuffer *buffers;    /* REMEMBERED_BUFFERS of them, newest first; or NULL. */
+} Parameter;
+
+typedef struct {
+    PyObject_HEAD
+    Py_ssize_t count;
+    Parameter **parameters; /* The items of `parameter_tuple`. */
+    Parameter *result;      /* NULL for void. */
+    size_t stack_size, stack_alignment, detail;
+    size_t frame_size, frame_alignment;
+    Py_ssize_t loan_count;
+    bool variadic;
+    bool fits_stack;    /* A call can keep its frame and loans in fixed arrays. */
+    bool has_contracts; /* Something has to be done just before or just after C runs. */
+    bool is_plain;      /* It fits the stack, and has no contract, check or hidden argument. */
+    bool resolved;      /* The deallocators that its contracts name have been looked up. */
+    PyObject *check;    /* Or NULL. */
+    PyObject *parameter_tuple;
+    PyObject *variants; /* The kinds of a variadic call's extra arguments -> its signature. */
+} Signature;
+
+#define STACK_FRAME_BYTES 512
+#define STACK_LOANS 12
+
+extern PyTypeObject ParameterType, SignatureType;
+
+static inline bool is_address(const Codec *codec) {
+    return !codec->is_number && codec->kind != KIND_STRUCT && codec->kind != KIND_ARRAY;
+}
+
+static inline bool is_text(const Codec *codec) {
+    return codec->kind == KIND_STRING;
+}
+
+static inline bool has_length(const Parameter *parameter) {
+    return parameter->length != UNKNOWN || parameter->length_from != NO_INDEX;
+}
+
+/* The place of a value that travels in one piece. */
+static inline char *place_of(const Parameter *parameter, char *frame) {
+    return frame + parameter->pieces[0].place;
+}
+
+/* Nearly every piece is a word or half of one, for which a call to memcpy costs too much. */
+static ALWAYS_INLINE void copy_piece(char *to, const char *from, size_t size) {
+    if (size == 8) {
+        memcpy(to, from, 8);
+    } else if (size == 4) {
+        memcpy(to, from, 4);
+    } else {
+        memcpy(to, from, size);
+    }
+}
+
+static ALWAYS_INLINE void scatter(const Parameter *parameter, const void *value, char *frame) {
+    for (int i = 0; i < parameter->piece_count; i++) {
+        const Piece *piece = &parameter->pieces[i];
+        copy_piece(frame + piece->place, (const char *)value + piece->from, piece->size);
+    }
+}
+
+static ALWAYS_INLINE void gather(const Parameter *parameter, void *value, const char *frame) {
+    for (int i = 0; i < parameter->piece_count; i++) {
+        const Piece *piece = &parameter->pieces[i];
+        copy_piece((char *)value + piece->from, frame + piece->place, piece->size);
+    }
+}
+
+#endif

@@ -1,0 +1,32 @@
+/* What each thread carries from one call to the next, and how C's own threads get into Python. */
+#ifndef STRUCTBIND_CALLS_THREAD_H
+#define STRUCTBIND_CALLS_THREAD_H
+
+#include "calls/error_numbers.h"
+
+typedef struct {
+    struct Call *call; /* The call whose C code is running; NULL while Python code is. */
+    ErrorNumbers errors;
+    bool adopted; /* C started this thread, and it has been given a Python thread state. */
+} Thread;
+
+extern _Thread_local Thread this_thread;
+
+static ALWAYS_INLINE Thread *current_thread(void) {
+    Thread *thread = &this_thread;
+    /* Hides where the address came from, or the compiler asks the loader for it at every use. */
+    __asm__("" : "+r"(thread));
+    return thread;
+}
+
+int threads_setup(void);
+
+/* A thread with no call of ours may use Python only between these two. Admission is refused once
+ * Python has begun to exit, and the exit waits a little for the threads that were admitted. */
+bool guest_admit(void);
+void guest_leave(void);
+
+/* Gives an admitted thread that has no Python thread state one that lasts until the thread ends. */
+void guest_adopt(Thread *thread);
+
+#endif

@@ -1,0 +1,75 @@
+"""Handle: a Python object as a `void *`."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterator
+from typing import Any, Self, SupportsIndex
+from weakref import WeakValueDictionary
+
+from structbind import _native
+from structbind._types.pointer import Pointer, VoidPtr
+
+_SPACING = 16
+_RANGE_BYTES = 2**20
+
+
+class _Cell:
+    """What the handle's memory keeps alive. Not every object takes a weak reference itself."""
+
+    __slots__ = ("__weakref__", "value")
+
+    def __init__(self, value: object) -> None:
+        self.value = value
+
+
+_cells: WeakValueDictionary[int, _Cell] = WeakValueDictionary()
+_unused: Iterator[int] = iter(())
+
+
+def _new_address() -> int:
+    """An address is never used again, so a dead handle can never resolve to a later object.
+
+    The addresses are reserved in ranges that nothing touches, which take no physical memory.
+    """
+    global _unused
+    while (address := next(_unused, None)) is None:
+        start = _native.reserve_addresses(_RANGE_BYTES)
+        _unused = iter(range(start, start + _RANGE_BYTES, _SPACING))
+    return address
+
+
+class Handle(VoidPtr):
+    """A `void *` that stands for a Python object, for C to hand back to a callback.
+
+    The object lives as long as the handle does, or a field or an `sb.Kept` parameter that was
+    given the handle. `close()` ends it sooner.
+    """
+
+    __slots__ = ()
+
+    def __new__(cls, obj: object, /) -> Self:
+        cell, address = _Cell(obj), _new_address()
+        _cells[address] = cell
+        return cls.from_address(address, 0, owner=cell)
+
+    @staticmethod
+    def resolve(pointer: Pointer[Any] | SupportsIndex | None, /) -> Any:
+        """The object that a pointer, or an address, stands for; ValueError if there is none."""
+        if pointer is None or isinstance(pointer, Pointer):
+            address = 0 if pointer is None else pointer.address
+        else:
+            address = operator.index(pointer)
+        cell = _cells.get(address)
+        if cell is None:
+            raise ValueError(
+                f"{address:#x} is not the address of a live sb.Handle; keep the handle for as long "
+                "as C holds its address, or declare that parameter sb.Kept"
+            )
+        return cell.value
+
+    def __copy__(self) -> Self:
+        return self
+
+    def __repr__(self) -> str:
+        return "<closed Handle>" if self.is_null else f"<Handle at {self.address:#x}>"

@@ -1,0 +1,52 @@
+"""A plan: for every piece of every value in a call, its place in the frame."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from structbind._layout import ctype as c
+from structbind._layout.placement import measure
+from structbind._layout.targets import Target
+
+# The offset of some bytes in a value, their number, and their offset in the frame.
+Piece = tuple[int, int, int]
+
+
+class Route(NamedTuple):
+    """How one value travels.
+
+    With `by_address` the pieces carry a pointer: to a copy of an argument, or to where the callee
+    writes the result. A number is read as if extended to 8 bytes, so a piece may be that large.
+    """
+
+    pieces: tuple[Piece, ...]
+    by_address: bool = False
+
+
+class Plan(NamedTuple):
+    """The frame holds the registers, and then from `stack_start` the arguments on the stack.
+
+    `stack_size` is a multiple of 8. `detail` is for the convention's own assembly.
+    """
+
+    arguments: tuple[Route, ...]
+    result: Route | None
+    stack_start: int
+    stack_size: int
+    stack_alignment: int = 16
+    detail: int = 0
+
+
+def is_aggregate(ctype: c.CType) -> bool:
+    return isinstance(c.without_typedefs(ctype), c.Record | c.Array | c.Vector)
+
+
+def carried_size(ctype: c.CType, target: Target) -> int:
+    """The bytes that may be read from a value: a number's whole word, or anything else's size."""
+    size = measure(ctype, target)[0]
+    is_number = isinstance(c.without_typedefs(ctype), c.Scalar | c.Enum)
+    return max(size, 8) if is_number else size
+
+
+def round_up(size: int, alignment: int) -> int:
+    return size + -size % alignment
