@@ -24,7 +24,13 @@ def main() -> None:
     if arguments.chart:
         arguments.chart.write_text(chart.draw(tables), encoding="utf-8")
     # Each has a process of its own, because a child inherits its parent's peak memory.
-    for name in ("pointer_fields.py", "startup.py", "generator.py", "onnx_operators.py"):
+    for name in (
+        "contracts.py",
+        "pointer_fields.py",
+        "startup.py",
+        "generator.py",
+        "onnx_operators.py",
+    ):
         subprocess.run([sys.executable, Path(__file__).with_name(name)], check=True)
         print(flush=True)
 

@@ -79,3 +79,11 @@ def nothing_left_behind():
         sys.unraisablehook = usual_hook
     assert after == before, f"blocks and bytes went from {before} to {after}"
     assert not ignored, ignored
+
+
+@pytest.fixture
+def unraisable(monkeypatch):
+    """The types of the exceptions that reach `sys.unraisablehook`, in a test that is not forked."""
+    seen = []
+    monkeypatch.setattr(sys, "unraisablehook", lambda report: seen.append(report.exc_type))
+    return seen

@@ -1,145 +1,147 @@
 """Seeded random C functions. Each checks its arguments against constants and returns another."""
 
-import functools
 import random
-from typing import Annotated, NamedTuple
+import re
+from typing import NamedTuple
+
+from random_c_types import CType, RandomTypes, Value
 
 import structbind as sb
 
+# The comparisons take wide types and are not inlined. So a small integer that its caller failed to
+# extend shows, where the compiler counts on that.
 PRELUDE = """
-#include <stdbool.h>
+#include <stdarg.h>
 #include <stdint.h>
-#include <string.h>
-static int wrong;
+#define OPAQUE __attribute__((noinline, unused)) static
+int wrong;
 int take_wrong(void) { int first = wrong; wrong = 0; return first; }
-#define CHECK(n, condition) if (!wrong && !(condition)) wrong = n;
+OPAQUE void expect(int n, int right) { if (!wrong && !right) wrong = n; }
+OPAQUE void integer_is(int n, long long a, long long b) { expect(n, a == b); }
+OPAQUE void real_is(int n, double a, double b) { expect(n, a == b); }
+OPAQUE void complex_is(int n, double _Complex a, double _Complex b) { expect(n, a == b); }
+OPAQUE void address_is(int n, void *a, void *b) { expect(n, a == b); }
+OPAQUE void text_is(int n, const char *a, const char *b) {
+    if (wrong) return;
+    while (*b && *a == *b) a++, b++;
+    expect(n, *a == *b);
+}
+OPAQUE void overwrite(volatile void *start, int size) {
+    while (size--) ((volatile char *)start)[size] = 0x5a;
+}
+OPAQUE void stack_is_aligned(void) {
+    _Alignas(16) char local[16];
+    volatile uintptr_t address = (uintptr_t)local;
+    expect(-2, address % 16 == 0);
+}
 """
 
 
-class Value(NamedTuple):
-    """A value in both languages. `leaves` pairs a path into it with the C constant there."""
+class Argument(NamedTuple):
+    type: CType
+    value: Value
 
-    c_type: str
-    annotation: object
-    python: object
-    leaves: list[tuple[str, str]]
-    bounds: str = ""
-
-    def c_equals(self, variable):
-        if self.c_type == "const char *":
-            return f"!strcmp({variable}, {self.leaves[0][1]})"
-        return " && ".join(f"{variable}{path} == {constant}" for path, constant in self.leaves)
+    def c_check(self, number, variable):
+        return "".join(
+            f"{leaf.kind}_is({number}, {variable}{leaf.path}, {leaf.constant}); "
+            for leaf in self.value.leaves
+        )
 
     def c_define(self, variable):
-        stores = "".join(f" {variable}{path} = {constant};" for path, constant in self.leaves)
-        return f"{self.c_type} {variable};{stores}"
+        stores = "".join(f" {variable}{leaf.path} = {leaf.constant};" for leaf in self.value.leaves)
+        return f"{self.type.c_name} {variable};{stores}"
 
 
 class Case(NamedTuple):
+    """`rest` is None unless the function is variadic."""
+
     number: int
-    parameters: list[Value]
-    result: Value | None
+    parameters: list[Argument]
+    rest: list[Argument] | None
+    result: Argument | None
+
+    @property
+    def types(self):
+        return [argument.type for argument in [*self.parameters, self.result] if argument]
+
+    @property
+    def result_annotation(self):
+        return self.result and self.result.type.annotation
 
     def function_type(self):
-        parameters = [value.annotation for value in self.parameters]
-        return sb.Function[parameters, self.result and self.result.annotation]
+        parameters = [argument.type.annotation for argument in self.parameters]
+        parameters += [] if self.rest is None else [sb.VarArgs]
+        return sb.Function[parameters, self.result_annotation]
 
     def c_source(self):
-        """`callee` checks what it is given; `caller` calls a callback and checks its result."""
-        returns = self.result.c_type if self.result else "void"
-        named = list(enumerate(self.parameters, 1))
-        declared = ", ".join(f"{value.c_type} a{i}" for i, value in named) or "void"
-        checks = "".join(f"CHECK({i}, {value.c_equals(f'a{i}')})\n" for i, value in named)
-        ending = f"{self.result.c_define('r')} return r;" if self.result else ""
-        arguments = "".join(f"{value.c_define(f'a{i}')}\n" for i, value in named)
-        call = f"f({', '.join(f'a{i}' for i, _ in named)});"
+        """`callee` checks what it is given; `caller` calls a function and checks its result.
+
+        Afterwards `take_wrong()` gives the number of the first wrong argument, -1 for a wrong
+        result, -2 for a misaligned stack, or 0.
+        """
+        returns = self.result.type.c_name if self.result else "void"
+        everything = list(enumerate(self.parameters + (self.rest or []), 1))
+        fixed, rest = everything[: len(self.parameters)], everything[len(self.parameters) :]
+        declared = ", ".join(f"{argument.type.c_name} a{i}" for i, argument in fixed) or "void"
+
+        callee = ["stack_is_aligned();"]
+        if self.rest is not None:
+            declared += ", ..."
+            callee.append(f"va_list rest; va_start(rest, a{len(fixed)});")
+            callee += [f"{a.type.c_name} a{i} = va_arg(rest, {a.type.c_name});" for i, a in rest]
+            callee.append("va_end(rest);")
+        callee += [argument.c_check(i, f"a{i}") for i, argument in everything]
+        # A parameter is the callee's own copy, even where it travels by reference.
+        callee += [f"overwrite(&a{i}, sizeof a{i});" for i, a in fixed if a.value.leaves[0].path]
         if self.result:
-            call = f"{returns} r = {call} CHECK(-1, {self.result.c_equals('r')})"
-        return (
-            f"{returns} callee{self.number}({declared}) {{\n{checks}{ending} }}\n"
-            f"void caller{self.number}({returns} (*f)({declared})) {{\n{arguments}{call} }}\n"
+            callee.append(f"{self.result.c_define('r')} return r;")
+
+        caller = [argument.c_define(f"a{i}") for i, argument in everything]
+        call = f"f({', '.join(f'a{i}' for i, _ in everything)});"
+        caller.append(
+            f"{returns} r = {call} {self.result.c_check(-1, 'r')}" if self.result else call
         )
+        lines = [f"{returns} callee{self.number}({declared}) {{", *callee, "}"]
+        lines += [f"void caller{self.number}({returns} (*f)({declared})) {{", *caller, "}\n"]
+        return "\n".join(lines)
 
 
 class RandomSignatures:
-    def __init__(self, seed, scalar_count, struct_count):
+    """`cases`, and the `c_source` of them all, which needs no C library."""
+
+    def __init__(self, seed, count, without=()):
         self._random = random.Random(seed)
-        self._typedefs = []
-        self.scalar_cases = [self._case(n, self._scalar, 22) for n in range(scalar_count)]
-        numbers = range(scalar_count, scalar_count + struct_count)
-        self.struct_cases = [self._case(n, self._anything, 12) for n in numbers]
-        self.struct_cases.append(self._case(numbers.stop, self._scalar, 200, 200))
-        functions = [case.c_source() for case in self.scalar_cases + self.struct_cases]
-        self.c_source = "".join([PRELUDE, *self._typedefs, *functions])
+        self._types = RandomTypes(self._random, without)
+        self.cases = [self._case(number) for number in range(count)]
+        functions = [case.c_source() for case in self.cases]
+        self.c_source = "\n".join([PRELUDE, *self._types.typedefs.values(), *functions])
 
-    def _case(self, number, make, most, least=0):
+    def declaration(self, case):
+        """The case's prototype in C, after the types that it needs."""
+        typedefs = self._types.typedefs
+        text = case.c_source().partition(" {")[0] + ";"
+        for name in reversed(typedefs):
+            if re.search(rf"\b{name}\b", text):
+                text = f"{typedefs[name]}\n{text}"
+        return text
+
+    def _case(self, number):
+        types, choose = self._types, self._random.choice
+        usual, most = choose([(types.scalar, 24), *[(types.anything, n) for n in (2, 5, 8, 14)]])
+        if number == 0:
+            usual, most = types.scalar, 200
         # Runs of one family are what exhaust its registers.
-        make_one = self._random.choice([make, make, make, self._integer, self._float])
-        count = self._random.randint(least, most)
-        parameters = [self._random.choice([make, make_one, make_one])() for _ in range(count)]
-        return Case(number, parameters, make() if self._random.random() < 0.9 else None)
+        family = choose([usual, usual, types.integer, types.real])
+        count = most if number == 0 else self._random.randint(0, most)
+        parameters = [_drawn(choose([usual, family])) for _ in range(count)]
+        result = _drawn(usual) if self._random.random() < 0.9 else None
+        if self._random.random() > 0.12:
+            return Case(number, parameters, None, result)
+        promoted = [lambda: types.integer([32, 64]), types.double, types.address, types.text]
+        rest = [_drawn(choose([*promoted, types.double])) for _ in range(choose([0, 1, 4, 12, 24]))]
+        return Case(number, [*parameters, _drawn(choose(promoted))], rest, result)
 
-    def _integer(self):
-        bits, sign = self._random.choice([8, 16, 32, 64]), self._random.choice(["", "u"])
-        low = 0 if sign else -(2 ** (bits - 1))
-        high = low + 2**bits - 1
-        value = self._random.choice([low, high, self._random.randint(low, high)])
-        c_type = f"{sign}int{bits}_t"
-        constant = f"({c_type}){value % 2**64}ull"
-        return Value(c_type, getattr(sb, f"{sign}int{bits}"), value, [("", constant)])
 
-    def _float(self, choices=(("float", sb.float32), ("double", sb.float64))):
-        value = self._random.randint(-(2**20), 2**20) / 64
-        return Value(*self._random.choice(choices), value, [("", repr(value))])
-
-    def _bool(self):
-        value = self._random.random() < 0.5
-        return Value("bool", sb.c_bool, value, [("", str(int(value)))])
-
-    def _address(self):
-        address = self._random.getrandbits(64)
-        pointer = sb.VoidPtr.from_address(address)
-        return Value("void *", sb.VoidPtr, pointer, [("", f"(void *){address}ull")])
-
-    def _string(self):
-        text = f"text {self._random.getrandbits(32)}"
-        return Value("const char *", sb.CString, text, [("", f'"{text}"')])
-
-    def _scalar(self):
-        makers = [self._integer, self._float, self._bool, self._address, self._string]
-        return self._random.choices(makers, [6, 5, 1, 1, 1])[0]()
-
-    def _anything(self):
-        long_double = functools.partial(self._float, [("long double", sb.c_longdouble)])
-        return self._random.choices([self._scalar, self._record, long_double], [5, 6, 1])[0]()
-
-    def _member(self, depth):
-        kind = self._random.choices(["number", "array", "bits", "record"], [8, 2, 1, 1])[0]
-        if kind == "record" and depth < 2:
-            return self._record(depth + 1)
-        value = self._random.choices([self._integer, self._float, self._address], [4, 5, 1])[0]()
-        if kind == "bits":
-            bits = self._random.randint(1, 20)
-            number = self._random.getrandbits(bits)
-            annotation = Annotated[sb.uint32, sb.Bits(bits)]
-            return Value("uint32_t", annotation, number, [("", str(number))], f" : {bits}")
-        if kind == "array":
-            count = self._random.randint(1, 4)
-            annotation = Annotated[sb.Array[value.annotation], sb.Length(count)]
-            leaves = [(f"[{i}]", value.leaves[0][1]) for i in range(count)]
-            return Value(value.c_type, annotation, [value.python] * count, leaves, f"[{count}]")
-        return value
-
-    def _record(self, depth=0):
-        count = self._random.choice([1, 1, 2, 2, 2, 3, 5])
-        members = {f"m{i}": self._member(depth) for i in range(count)}
-        union = self._random.random() < 0.25
-        name = f"R{len(self._typedefs)}"
-        body = " ".join(f"{m.c_type} {key}{m.bounds};" for key, m in members.items())
-        self._typedefs.append(f"typedef {'union' if union else 'struct'} {{ {body} }} {name};\n")
-        namespace = {"__annotations__": {key: m.annotation for key, m in members.items()}}
-        cls = type(name, (sb.Union if union else sb.Struct,), namespace)
-        if union:
-            members = dict([self._random.choice(list(members.items()))])
-        leaves = [(f".{key}{path}", c) for key, m in members.items() for path, c in m.leaves]
-        return Value(name, cls, cls(**{key: m.python for key, m in members.items()}), leaves)
+def _drawn(make_type):
+    c_type = make_type()
+    return Argument(c_type, c_type.draw())

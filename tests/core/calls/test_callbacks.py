@@ -3,14 +3,12 @@
 import ctypes
 import errno
 import gc
-import sys
 import threading
 import weakref
 
 import pytest
 
 import structbind as sb
-from structbind._calls.signature import Signature
 
 SOURCE = """
 #include <errno.h>
@@ -44,10 +42,8 @@ def library(build_c):
     return sb.Library(build_c(SOURCE, "-pthread"))
 
 
-@pytest.fixture(params=[True, False], ids=["direct", "libffi"])
-def c(request, library, monkeypatch):
-    monkeypatch.setattr(Signature, "allow_direct", request.param)
-
+@pytest.fixture(scope="module")
+def c(library):
     class C:
         Step = sb.Function[[sb.c_int], sb.c_int]
 
@@ -69,13 +65,6 @@ def c(request, library, monkeypatch):
         def sum_on_threads() -> sb.c_int: ...
 
     return C
-
-
-@pytest.fixture
-def unraisable(monkeypatch):
-    seen = []
-    monkeypatch.setattr(sys, "unraisablehook", lambda report: seen.append(report.exc_type))
-    return seen
 
 
 def test_qsort_sorts_with_a_python_comparison():
@@ -175,12 +164,6 @@ def test_a_callback_in_a_cycle_is_collected(c):
     del owner
     gc.collect()
     assert alive() is None
-
-
-def test_there_can_be_more_callbacks_than_built_in_entry_points():
-    Constant = sb.Function[[], sb.c_int]
-    callbacks = [Constant(lambda n=n: n) for n in range(5000)]
-    assert [callback() for callback in callbacks] == list(range(5000))
 
 
 def test_a_callback_cannot_be_variadic():

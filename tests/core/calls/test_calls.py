@@ -4,7 +4,6 @@ import ctypes
 import enum
 import errno
 import gc
-import math
 import os
 import pickle
 import threading
@@ -89,6 +88,33 @@ def test_an_out_parameter_points_into_the_argument():
 
 def test_keywords_and_defaults_work_as_in_python():
     assert (strtol("11"), strtol("11", base=2), strtol(base=16, text="11")) == (11, 3, 17)
+
+
+def test_a_keyword_need_not_be_the_very_string_that_was_declared():
+    class Name(str): ...
+
+    assert strtol(**{"".join(["te", "xt"]): "11", Name("base"): 8}) == 9
+
+
+def test_one_call_site_may_name_its_keywords_differently_each_time():
+    @libc.function(symbol="strncmp")
+    def compare(left: sb.CString = "b", *, right: sb.CString = "b", n: sb.size_t) -> sb.c_int: ...
+
+    signs = [compare(**{name: "a"}, n=1) for name in ("left", "right") * 2]
+    assert [sign > 0 for sign in signs] == [False, True] * 2
+
+
+def test_a_default_is_converted_anew_for_each_call():
+    point = Point(x=1, y=1)
+
+    @libc.function(symbol="memset")
+    def clear(target: sb.Ref[Point] = point, byte: sb.c_int = 0, size: sb.size_t = 8) -> None: ...
+
+    clear()
+    assert point == Point()
+    sb.close(point)
+    with pytest.raises(sb.ClosedError):
+        clear()
 
 
 @pytest.mark.parametrize(
@@ -209,11 +235,10 @@ def test_errno_belongs_to_the_thread_and_survives_pythons_own_calls():
 
 
 @pytest.mark.parametrize("release_gil", [True, False])
-@pytest.mark.parametrize("unused", [sb.c_int, sb.c_longdouble], ids=["direct", "libffi"])
-def test_the_gil_is_released_unless_asked_otherwise(release_gil, unused):
+def test_the_gil_is_released_unless_asked_otherwise(release_gil):
     address = ctypes.cast(ctypes.pythonapi.PyGILState_Check, ctypes.c_void_p).value
-    holds_gil = sb.Function[[unused], sb.c_int].from_address(address, release_gil=release_gil)
-    assert holds_gil(0) == (not release_gil)
+    holds_gil = sb.Function[[], sb.c_int].from_address(address, release_gil=release_gil)
+    assert holds_gil() == (not release_gil)
 
 
 def test_memory_that_is_closed_during_a_call_lasts_until_it_returns(build_c):
@@ -248,22 +273,6 @@ def test_memory_that_is_closed_during_a_call_lasts_until_it_returns(build_c):
     assert (results, held, sb.memory.total_count()) == ([1234], before + 1, before)
 
 
-def test_a_union_by_value_keeps_its_bits(build_c):
-    class Either(sb.Union):
-        real: sb.float64
-        bits: sb.uint64
-
-    source = """
-        typedef union { double real; unsigned long bits; } Either;
-        Either twice(Either value) { value.real *= 2; return value; }
-    """
-
-    @sb.Library(build_c(source)).function
-    def twice(value: Either) -> Either: ...
-
-    assert twice(Either(real=math.pi)).real == math.tau
-
-
 def test_a_null_function_pointer_is_not_called():
     class Table(sb.Struct):
         run: sb.Function[[], None]
@@ -275,19 +284,6 @@ def test_a_null_function_pointer_is_not_called():
 
 
 class Handle(sb.Opaque): ...
-
-
-class Misaligned(sb.Struct, packed=True):
-    tag: sb.uint8
-    value: sb.uint32
-
-
-class Lanes(sb.Struct):
-    values: Annotated[sb.Vector[sb.float32], sb.Length(2)]
-
-
-class Wide(sb.Struct, align=32):
-    value: sb.int32
 
 
 class Tail(sb.Struct):
@@ -304,14 +300,11 @@ class Huge(sb.Struct):
     [
         (int, "no fixed width"),
         (Handle, "opaque"),
-        (sb.float16, "float16"),
         (Annotated[sb.Array[sb.int32], sb.Length(2)], "as a pointer"),
         (Annotated[sb.int32, sb.Bits(3)], "only to a struct's field"),
         (Annotated[sb.int32, sb.ByteOrder("big")], "byte order"),
         (sb.Pointer[int], "no fixed width"),
-        (Misaligned, "misaligned"),
-        (Lanes, "vector"),
-        (Wide, "aligned"),
+        (Annotated[sb.Vector[sb.float32], sb.Length(8)], "vector"),
         (Tail, "flexible"),
         (Huge, "larger than"),
     ],
