@@ -57,6 +57,21 @@ bool system_is_mapped(const char *address) {
     return VirtualQuery(address, &region, sizeof region) != 0 && region.State == MEM_COMMIT;
 }
 
+char *system_make_code(size_t size, void (*write)(char *code, uint32_t first), uint32_t first) {
+    char *code = VirtualAlloc(NULL, size, MEM_RESERVE | MEM_COMMIT, PAGE_READWRITE);
+    if (code == NULL) {
+        return NULL;
+    }
+    write(code, first);
+    DWORD before;
+    if (!VirtualProtect(code, size, PAGE_EXECUTE_READ, &before)) {
+        VirtualFree(code, 0, MEM_RELEASE);
+        return NULL;
+    }
+    FlushInstructionCache(GetCurrentProcess(), code, size);
+    return code;
+}
+
 double system_seconds(void) {
     return 1e-3 * (double)GetTickCount64();
 }

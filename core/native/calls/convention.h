@@ -14,7 +14,15 @@
 #elif defined(__x86_64__) && defined(__ELF__) && !defined(__ILP32__)
 #define CONVENTION_SYSTEM_V
 #define CONVENTION "system_v"
-#define ENTRY_BYTES 16
+#elif defined(__x86_64__) && defined(_WIN32)
+#define CONVENTION_WINDOWS_X64
+#define CONVENTION "windows_x64"
+#elif defined(__aarch64__) && defined(__ELF__) && !defined(__ILP32__)
+#define CONVENTION_ARM64
+#define CONVENTION "aapcs64"
+#elif defined(__aarch64__) && defined(__APPLE__) && !defined(__arm64e__)
+#define CONVENTION_ARM64
+#define CONVENTION "apple_arm64"
 #else
 #define CONVENTION_LIBFFI
 #endif
@@ -23,8 +31,9 @@
 #define CONVENTION "libffi"
 #endif
 
-/* The number of callback entry points in one table. */
+/* The number of callback entry points in one table, and the size of each. */
 #define TABLE_ENTRIES 4096
+#define ENTRY_BYTES 16
 
 #ifndef CONVENTION_LIBFFI
 
