@@ -125,6 +125,45 @@ def test_a_half_is_a_number():
     assert bytes(sb.Pointer[jocl.cl_half]([1.5])) == struct.pack("e", 1.5)
 
 
+def test_halves_travel_as_the_host_compiler_passes_them(opencl_headers, build_c):
+    class Pair(sb.Struct):
+        a: jocl.cl_half
+        b: jocl.cl_half
+
+    source = """
+    #include <CL/cl_platform.h>
+    typedef struct { cl_half a, b; } Pair;
+    int bits(Pair pair) { return pair.b; }
+    cl_half negate(cl_half half) { return half ^ 0x8000; }
+    """
+    library = sb.Library(build_c(source, "-DCL_TARGET_OPENCL_VERSION=120"))
+
+    @library.function
+    def bits(pair: Pair) -> sb.c_int: ...
+
+    @library.function
+    def negate(half: jocl.cl_half) -> jocl.cl_half: ...
+
+    assert bits(Pair(a=0.5, b=1.0)) == struct.unpack("H", struct.pack("e", 1.0))[0]
+    assert negate(1.5) == -1.5
+
+
+def test_every_vector_travels_as_the_host_compiler_passes_it(opencl_headers, build_c):
+    lengths = {f"cl_{element}{n}": n for element in FORMATS for n in (2, 3, 4, 8, 16)}
+    source = "#include <CL/cl_platform.h>\n" + "".join(
+        f"{name} copy_{name}(double before, {name} v, int after) {{"
+        "  if (before == 0.5 && after == 7) v.s[0] = v.s[1]; return v; }\n"
+        for name in lengths
+    )
+    library = sb.Library(build_c(source, "-DCL_TARGET_OPENCL_VERSION=120", "-Wno-psabi"))
+    for name, length in lengths.items():
+        vector = getattr(jocl, name)
+        signature = sb.Function[[sb.float64, vector, sb.c_int], vector]
+        copy = signature.from_address(library.address(f"copy_{name}"))
+        values = list(range(1, length + 1))
+        assert list(copy(0.5, vector(values), 7)) == [2, *values[1:]], name
+
+
 def test_handles_are_distinct_types():
     class Arguments(sb.Struct):
         memory: jocl.cl_mem

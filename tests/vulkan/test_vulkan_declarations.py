@@ -4,7 +4,7 @@ import enum
 import inspect
 import re
 import shutil
-from typing import Annotated, get_type_hints
+from typing import Annotated, Any, get_type_hints
 
 import pytest
 
@@ -30,13 +30,16 @@ C_TYPES = {
 }
 
 
-def annotation_of(xml, declaration, pointer=sb.Pointer):
-    """How structbind spells what vk.xml declares."""
+def annotation_of(xml, declaration, parameter=False, names=None):
+    """How structbind spells what vk.xml declares. `names` renames the parameters."""
+    pointer = (sb.Ref if declaration.const else sb.Mut) if parameter else sb.Pointer
     name, stars = declaration.type, declaration.stars
     if declaration.length and name in ("char", "uint8_t"):
         kind = str if name == "char" else bytes
         return Annotated[kind, sb.Length(declaration.length)]
-    if stars and name in ("char", "void"):
+    if parameter and stars and name == "void":
+        kind = Any
+    elif stars and name in ("char", "void"):
         kind, stars = sb.CString if name == "char" else sb.VoidPtr, stars - 1
     elif name == "VkAllocationCallbacks":
         kind = inspect.getmodule(vk.GpaCommands).VkAllocationCallbacks
@@ -51,6 +54,8 @@ def annotation_of(xml, declaration, pointer=sb.Pointer):
         kind = pointer[kind]
     if declaration.length:
         return Annotated[sb.Array[kind], sb.Length(declaration.length)]
+    if declaration.count:
+        return Annotated[kind, sb.Length(names[declaration.count] if names else declaration.count)]
     return kind
 
 
@@ -113,7 +118,9 @@ def test_constants_have_the_values_of_vk_xml(xml, build_c):
 
 @pytest.mark.parametrize("name", GPA_COMMANDS)
 def test_a_gpa_command_has_the_signature_of_vk_xml(xml, name):
-    result, *parameters = (annotation_of(xml, part, sb.Ref) for part in xml.signature(name))
+    parts = xml.signature(name)
+    names = {part.name: f"arg{index}" for index, part in enumerate(parts)}
+    result, *parameters = (annotation_of(xml, part, True, names) for part in parts)
     assert GPA_COMMANDS[name] == sb.Function[parameters, result]
 
 
@@ -123,7 +130,7 @@ def test_a_core_command_has_the_signature_of_vk_xml(xml, name):
     signature = inspect.signature(getattr(vk, name))
     assert signature.return_annotation == annotation_of(xml, result)
     assert [(p.name, p.annotation) for p in signature.parameters.values()] == [
-        (p.name, annotation_of(xml, p, sb.Ref)) for p in parameters
+        (p.name, annotation_of(xml, p, True)) for p in parameters
     ]
 
 

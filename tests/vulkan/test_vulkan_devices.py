@@ -181,6 +181,16 @@ def test_a_list_that_grows_between_the_two_calls_is_read_again(layer):
     assert GPA in vk.devices()[0].extensions
 
 
+def test_an_array_shorter_than_its_count_never_reaches_the_driver(device):
+    count, one = sb.Pointer[sb.uint32]([2]), sb.Pointer[vk.VkExtensionProperties](1)
+    with pytest.raises(ValueError, match="pPropertyCount"):
+        vk.vkEnumerateDeviceExtensionProperties(vk.devices()[0].handle, None, count, one)
+    size, data = sb.Pointer[sb.size_t]([16]), bytearray(15)
+    with pytest.raises(ValueError, match="16"):
+        device.commands.vkGetGpaSessionResultsAMD(device.handle, 1, 7, size, data)
+    assert not any(bytes(one) + data)
+
+
 def test_a_device_is_destroyed_once_and_before_its_instance(layer):
     device = vk.devices()[0].open()
     assert layer.log == []

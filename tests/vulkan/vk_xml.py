@@ -28,6 +28,8 @@ class Declaration(NamedTuple):
     stars: int
     length: int | None
     value: str | None
+    count: str | None
+    const: bool
 
 
 def for_vulkan(elements):
@@ -98,7 +100,10 @@ class Registry:
         bound = re.search(r"\[(\w+)\]", text)
         length = int(self.constants.get(bound[1], bound[1])) if bound else None
         name, kind = element.findtext("name"), element.findtext("type")
-        return Declaration(name, kind, text.count("*"), length, element.get("values"))
+        count = element.get("len", "").partition(",")[0]
+        count = None if count in ("", "null-terminated") else count
+        stars, const = text.count("*"), "const" in text.split()
+        return Declaration(name, kind, stars, length, element.get("values"), count, const)
 
     def header(self, names, known=()):
         """C for these types and all that they use, except the types in `known`."""

@@ -2,10 +2,10 @@
 
 # mypy: disable-error-code="empty-body"
 
-import atexit
 import functools
 import logging
 import threading
+from typing import Annotated
 
 import structbind as sb
 from structbind_bullet_opencl._declarations import (
@@ -20,11 +20,15 @@ from structbind_bullet_opencl._opencl import (
     cl_kernel,
     cl_platform_id,
     cl_program,
+    clReleaseContext,
+    clReleaseKernel,
+    clReleaseProgram,
     opencl,
 )
 
 bullet = sb.Library("Bullet3OpenCL_clew")
 Printer = sb.Function[[sb.CString], None]
+SetPrinter = sb.Function[[Annotated[Printer, sb.Kept()]], None]
 
 
 # These three close and reopen Bullet's handle on the loader with no lock, so they keep the GIL.
@@ -33,29 +37,29 @@ def clewInit(path: sb.CString) -> sb.c_int: ...
 
 
 @bullet.function(symbol="b3OpenCLUtils_getNumPlatforms", release_gil=False)
-def getNumPlatforms(status: sb.Ref[sb.int32]) -> sb.c_int: ...
+def getNumPlatforms(status: sb.Mut[sb.int32]) -> sb.c_int: ...
 
 
 @bullet.function(symbol="b3OpenCLUtils_getPlatform", release_gil=False)
-def getPlatform(index: sb.c_int, status: sb.Ref[sb.int32]) -> cl_platform_id: ...
+def getPlatform(index: sb.c_int, status: sb.Mut[sb.int32]) -> cl_platform_id: ...
 
 
 @bullet.function(
     symbol="_ZN13b3OpenCLUtils15getPlatformInfoEP15_cl_platform_idP20b3OpenCLPlatformInfo"
 )
-def getPlatformInfo(platform: cl_platform_id, info: sb.Ref[b3OpenCLPlatformInfo]) -> None: ...
+def getPlatformInfo(platform: cl_platform_id, info: sb.Mut[b3OpenCLPlatformInfo]) -> None: ...
 
 
 @bullet.function(symbol="b3OpenCLUtils_createContextFromPlatform")
 def createContextFromPlatform(
     platform: cl_platform_id,
     device_type: cl_device_type,
-    status: sb.Ref[sb.int32],
+    status: sb.Mut[sb.int32],
     gl_context: sb.Ref[None],
     gl_device_context: sb.Ref[None],
     device_index: sb.c_int,
     platform_index: sb.c_int,
-) -> cl_context: ...
+) -> Annotated[cl_context, sb.Owned(clReleaseContext)]: ...
 
 
 @bullet.function(symbol="b3OpenCLUtils_getNumDevices")
@@ -67,7 +71,7 @@ def getDevice(context: cl_context, index: sb.c_int) -> cl_device_id: ...
 
 
 @bullet.function(symbol="_ZN13b3OpenCLUtils13getDeviceInfoEP13_cl_device_idP18b3OpenCLDeviceInfo")
-def getDeviceInfo(device: cl_device_id, info: sb.Ref[b3OpenCLDeviceInfo]) -> None: ...
+def getDeviceInfo(device: cl_device_id, info: sb.Mut[b3OpenCLDeviceInfo]) -> None: ...
 
 
 @bullet.function(symbol="b3OpenCLUtils_compileCLProgramFromString")
@@ -75,11 +79,11 @@ def compileCLProgramFromString(
     context: cl_context,
     device: cl_device_id,
     source: sb.CString,
-    status: sb.Ref[sb.int32],
+    status: sb.Mut[sb.int32],
     macros: sb.CString,
     cache_name: sb.CString,
     disable_caching: sb.c_bool,
-) -> cl_program: ...
+) -> Annotated[cl_program, sb.Owned(clReleaseProgram)]: ...
 
 
 @bullet.function(symbol="b3OpenCLUtils_compileCLKernelFromString")
@@ -88,10 +92,10 @@ def compileCLKernelFromString(
     device: cl_device_id,
     source: sb.CString,
     name: sb.CString,
-    status: sb.Ref[sb.int32],
+    status: sb.Mut[sb.int32],
     program: cl_program,
     macros: sb.CString,
-) -> cl_kernel: ...
+) -> Annotated[cl_kernel, sb.Owned(clReleaseKernel)]: ...
 
 
 @bullet.function(symbol="b3OpenCLUtils_getSdkVendorName")
@@ -119,12 +123,12 @@ def _log_error(message: str | None) -> None:
     _log(message)
 
 
-# The setter of each of Bullet's output channels, what replaces it, and Bullet's default.
-_CHANNELS = (
-    ("b3SetCustomPrintfFunc", _log, "_Z19b3PrintfFuncDefaultPKc"),
-    ("b3SetCustomWarningMessageFunc", _log, "_Z27b3WarningMessageFuncDefaultPKc"),
-    ("b3SetCustomErrorMessageFunc", _log_error, "_Z25b3ErrorMessageFuncDefaultPKc"),
-)
+# The setter of each of Bullet's output channels, and what replaces its default.
+_CHANNELS = {
+    "b3SetCustomPrintfFunc": _log,
+    "b3SetCustomWarningMessageFunc": _log,
+    "b3SetCustomErrorMessageFunc": _log_error,
+}
 
 
 @functools.cache
@@ -141,8 +145,5 @@ def start() -> None:
         ) from None
     if status := clewInit(opencl.path):
         raise sb.LibraryNotFoundError(f"Bullet cannot open {opencl.path}: clewInit gave {status}")
-    for setter, printer, default in _CHANNELS:
-        set_printer = sb.Function[[Printer], None].from_address(bullet.address(setter))
-        set_printer(printer)
-        # C++ destructors may print after the interpreter has gone.
-        atexit.register(set_printer, Printer.from_address(bullet.address(default)))
+    for setter, printer in _CHANNELS.items():
+        SetPrinter.from_address(bullet.address(setter))(printer)

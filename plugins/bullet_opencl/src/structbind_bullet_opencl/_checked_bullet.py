@@ -1,10 +1,7 @@
 """`b3OpenCLUtils` with the checks that Bullet leaves out."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar
-
 import structbind as sb
-from structbind_bullet_opencl import _bullet, _fields, _listing, _opencl
+from structbind_bullet_opencl import _bullet, _fields, _listing
 from structbind_bullet_opencl._arguments import check_handle, checked_device_type, checked_index
 from structbind_bullet_opencl._declarations import (
     DeviceType,
@@ -19,8 +16,6 @@ from structbind_bullet_opencl._opencl import (
     cl_platform_id,
     cl_program,
 )
-
-Handle = TypeVar("Handle", bound=sb.Pointer[Any])
 
 # Bullet lists a platform's devices into an array of this length, and reads past it for more.
 B3_MAX_CL_DEVICES = 16
@@ -115,7 +110,7 @@ class b3OpenCLUtils:
             platform, wanted, status, None, None, preferredDeviceIndex, -1
         )
         check(status[0], "createContextFromPlatform")
-        return _owned(context, _opencl.clReleaseContext)
+        return context
 
     @staticmethod
     def getNumDevices(context: cl_context) -> int:
@@ -166,7 +161,7 @@ class b3OpenCLUtils:
             context, device, kernelSource, status, additionalMacros, None, True
         )
         check(status[0], "building the program", _bullet.last_error.text)
-        return _owned(program, _opencl.clReleaseProgram)
+        return program
 
     @staticmethod
     def compileCLKernelFromString(
@@ -188,7 +183,7 @@ class b3OpenCLUtils:
                 context, device, None, kernelName, status, program, None
             )
         check(status[0], f"creating the kernel {kernelName!r}")
-        return _owned(kernel, _opencl.clReleaseKernel)
+        return kernel
 
     @staticmethod
     def getSdkVendorName() -> str:
@@ -200,7 +195,3 @@ class b3OpenCLUtils:
 def _check_text(text: object, name: str) -> None:
     if not isinstance(text, str):
         raise TypeError(f"{name} is a str; got {type(text).__name__}")
-
-
-def _owned(handle: Handle, release: Callable[[Handle], int]) -> Handle:
-    return type(handle).from_address(handle.address, deallocator=release)

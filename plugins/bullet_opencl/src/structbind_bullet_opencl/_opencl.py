@@ -2,6 +2,8 @@
 
 # mypy: disable-error-code="empty-body"
 
+from typing import Annotated
+
 import structbind as sb
 from structbind_bullet_opencl._declarations import cl_device_type
 
@@ -42,7 +44,9 @@ opencl = sb.Library("libOpenCL.so.1", "OpenCL")
 # have no device meanwhile. Holding the GIL lets one thread in at a time.
 @opencl.function(release_gil=False)
 def clGetPlatformIDs(
-    num_entries: sb.uint32, platforms: sb.Ref[cl_platform_id], num_platforms: sb.Ref[sb.uint32]
+    num_entries: sb.uint32,
+    platforms: Annotated[sb.Mut[cl_platform_id], sb.Length("num_entries")],
+    num_platforms: sb.Mut[sb.uint32],
 ) -> sb.int32: ...
 
 
@@ -51,8 +55,8 @@ def clGetDeviceIDs(
     platform: cl_platform_id,
     device_type: cl_device_type,
     num_entries: sb.uint32,
-    devices: sb.Ref[cl_device_id],
-    num_devices: sb.Ref[sb.uint32],
+    devices: Annotated[sb.Mut[cl_device_id], sb.Length("num_entries")],
+    num_devices: sb.Mut[sb.uint32],
 ) -> sb.int32: ...
 
 
@@ -61,8 +65,8 @@ def clGetPlatformInfo(
     platform: cl_platform_id,
     name: sb.uint32,
     size: sb.size_t,
-    value: sb.Ref[sb.uint8],
-    size_ret: sb.Ref[sb.size_t],
+    value: Annotated[sb.Mut[sb.uint8], sb.Length("size")],
+    size_ret: sb.Mut[sb.size_t],
 ) -> sb.int32: ...
 
 
@@ -71,8 +75,8 @@ def clGetDeviceInfo(
     device: cl_device_id,
     name: sb.uint32,
     size: sb.size_t,
-    value: sb.Ref[sb.uint8],
-    size_ret: sb.Ref[sb.size_t],
+    value: Annotated[sb.Mut[sb.uint8], sb.Length("size")],
+    size_ret: sb.Mut[sb.size_t],
 ) -> sb.int32: ...
 
 

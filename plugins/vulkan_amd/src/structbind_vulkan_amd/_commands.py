@@ -1,10 +1,10 @@
 # mypy: disable-error-code="empty-body"
 """The loader's core commands, and the twelve of VK_AMD_gpa_interface.
 
-These are plain C calls: Vulkan's rules of valid usage are the caller's to keep.
+An array is checked against its count. Vulkan's other rules of valid usage are the caller's to keep.
 """
 
-from typing import Annotated, get_type_hints
+from typing import Annotated, Any, get_type_hints
 
 import structbind as sb
 from structbind_vulkan_amd._basics import (
@@ -43,8 +43,8 @@ class VkAllocationCallbacks(sb.Opaque):
 @loader.function
 def vkEnumerateInstanceExtensionProperties(
     pLayerName: sb.CString,
-    pPropertyCount: sb.Ref[sb.uint32],
-    pProperties: sb.Ref[VkExtensionProperties],
+    pPropertyCount: sb.Mut[sb.uint32],
+    pProperties: Annotated[sb.Mut[VkExtensionProperties], sb.Length("pPropertyCount")],
 ) -> Result:
     """Fill an array that the caller owns, or with None give only the count."""
 
@@ -53,7 +53,7 @@ def vkEnumerateInstanceExtensionProperties(
 def vkCreateInstance(
     pCreateInfo: sb.Ref[VkInstanceCreateInfo],
     pAllocator: sb.Ref[VkAllocationCallbacks],
-    pInstance: sb.Ref[VkInstance],
+    pInstance: sb.Mut[VkInstance],
 ) -> Result:
     """The caller owns the new instance, and ends it with `vkDestroyInstance`."""
 
@@ -66,8 +66,8 @@ def vkDestroyInstance(instance: VkInstance, pAllocator: sb.Ref[VkAllocationCallb
 @loader.function
 def vkEnumeratePhysicalDevices(
     instance: VkInstance,
-    pPhysicalDeviceCount: sb.Ref[sb.uint32],
-    pPhysicalDevices: sb.Ref[VkPhysicalDevice],
+    pPhysicalDeviceCount: sb.Mut[sb.uint32],
+    pPhysicalDevices: Annotated[sb.Mut[VkPhysicalDevice], sb.Length("pPhysicalDeviceCount")],
 ) -> Result:
     """The instance owns the handles."""
 
@@ -76,29 +76,29 @@ def vkEnumeratePhysicalDevices(
 def vkEnumerateDeviceExtensionProperties(
     physicalDevice: VkPhysicalDevice,
     pLayerName: sb.CString,
-    pPropertyCount: sb.Ref[sb.uint32],
-    pProperties: sb.Ref[VkExtensionProperties],
+    pPropertyCount: sb.Mut[sb.uint32],
+    pProperties: Annotated[sb.Mut[VkExtensionProperties], sb.Length("pPropertyCount")],
 ) -> Result:
     """Fill an array that the caller owns, or with None give only the count."""
 
 
 @loader.function
 def vkGetPhysicalDeviceProperties(
-    physicalDevice: VkPhysicalDevice, pProperties: sb.Ref[VkPhysicalDeviceProperties]
+    physicalDevice: VkPhysicalDevice, pProperties: sb.Mut[VkPhysicalDeviceProperties]
 ) -> None:
     """Fill a struct that the caller owns."""
 
 
 @loader.function
 def vkGetPhysicalDeviceProperties2(
-    physicalDevice: VkPhysicalDevice, pProperties: sb.Ref[VkPhysicalDeviceProperties2]
+    physicalDevice: VkPhysicalDevice, pProperties: sb.Mut[VkPhysicalDeviceProperties2]
 ) -> None:
     """Fill a struct and its `pNext` chain, all of which the caller owns."""
 
 
 @loader.function
 def vkGetPhysicalDeviceFeatures2(
-    physicalDevice: VkPhysicalDevice, pFeatures: sb.Ref[VkPhysicalDeviceFeatures2]
+    physicalDevice: VkPhysicalDevice, pFeatures: sb.Mut[VkPhysicalDeviceFeatures2]
 ) -> None:
     """Fill a struct and its `pNext` chain, all of which the caller owns."""
 
@@ -108,7 +108,7 @@ def vkCreateDevice(
     physicalDevice: VkPhysicalDevice,
     pCreateInfo: sb.Ref[VkDeviceCreateInfo],
     pAllocator: sb.Ref[VkAllocationCallbacks],
-    pDevice: sb.Ref[VkDevice],
+    pDevice: sb.Mut[VkDevice],
 ) -> Result:
     """The caller owns the new device, and ends it with `vkDestroyDevice`."""
 
@@ -136,25 +136,32 @@ class GpaCommands:
             VkDevice,
             sb.Ref[VkGpaSessionCreateInfoAMD],
             sb.Ref[VkAllocationCallbacks],
-            sb.Ref[VkGpaSessionAMD],
+            sb.Mut[VkGpaSessionAMD],
         ],
         Result,
     ]
     vkDestroyGpaSessionAMD: sb.Function[
         [VkDevice, VkGpaSessionAMD, sb.Ref[VkAllocationCallbacks]], None
     ]
-    vkSetGpaDeviceClockModeAMD: sb.Function[[VkDevice, sb.Ref[VkGpaDeviceClockModeInfoAMD]], Result]
-    vkGetGpaDeviceClockInfoAMD: sb.Function[[VkDevice, sb.Ref[VkGpaDeviceGetClockInfoAMD]], Result]
+    vkSetGpaDeviceClockModeAMD: sb.Function[[VkDevice, sb.Mut[VkGpaDeviceClockModeInfoAMD]], Result]
+    vkGetGpaDeviceClockInfoAMD: sb.Function[[VkDevice, sb.Mut[VkGpaDeviceGetClockInfoAMD]], Result]
     vkCmdBeginGpaSessionAMD: sb.Function[[VkCommandBuffer, VkGpaSessionAMD], Result]
     vkCmdEndGpaSessionAMD: sb.Function[[VkCommandBuffer, VkGpaSessionAMD], Result]
     vkCmdBeginGpaSampleAMD: sb.Function[
-        [VkCommandBuffer, VkGpaSessionAMD, sb.Ref[VkGpaSampleBeginInfoAMD], sb.Ref[sb.uint32]],
+        [VkCommandBuffer, VkGpaSessionAMD, sb.Ref[VkGpaSampleBeginInfoAMD], sb.Mut[sb.uint32]],
         Result,
     ]
     vkCmdEndGpaSampleAMD: sb.Function[[VkCommandBuffer, VkGpaSessionAMD, sb.uint32], None]
     vkGetGpaSessionStatusAMD: sb.Function[[VkDevice, VkGpaSessionAMD], Result]
     vkGetGpaSessionResultsAMD: sb.Function[
-        [VkDevice, VkGpaSessionAMD, sb.uint32, sb.Ref[sb.size_t], sb.VoidPtr], Result
+        [
+            VkDevice,
+            VkGpaSessionAMD,
+            sb.uint32,
+            sb.Mut[sb.size_t],
+            Annotated[sb.Mut[Any], sb.Length("arg4")],
+        ],
+        Result,
     ]
     vkResetGpaSessionAMD: sb.Function[[VkDevice, VkGpaSessionAMD], Result]
     vkCmdCopyGpaSessionResultsAMD: sb.Function[[VkCommandBuffer, VkGpaSessionAMD], None]

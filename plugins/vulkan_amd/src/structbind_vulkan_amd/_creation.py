@@ -1,5 +1,7 @@
 """The core structs that create an instance and a device."""
 
+from typing import Annotated
+
 import structbind as sb
 from structbind_vulkan_amd._basics import SType, VkFlags
 from structbind_vulkan_amd._basics import VkStructureType as Type
@@ -22,9 +24,11 @@ class VkInstanceCreateInfo(sb.Struct):
     flags: VkFlags = sb.ZERO
     pApplicationInfo: sb.Pointer[VkApplicationInfo] = sb.ZERO
     enabledLayerCount: sb.uint32 = sb.ZERO
-    ppEnabledLayerNames: sb.Pointer[sb.CString] = sb.ZERO
+    ppEnabledLayerNames: Annotated[sb.Pointer[sb.CString], sb.Length("enabledLayerCount")] = sb.ZERO
     enabledExtensionCount: sb.uint32 = sb.ZERO
-    ppEnabledExtensionNames: sb.Pointer[sb.CString] = sb.ZERO
+    ppEnabledExtensionNames: Annotated[
+        sb.Pointer[sb.CString], sb.Length("enabledExtensionCount")
+    ] = sb.ZERO
 
 
 class VkDeviceQueueCreateInfo(sb.Struct):
@@ -33,7 +37,7 @@ class VkDeviceQueueCreateInfo(sb.Struct):
     flags: VkFlags = sb.ZERO
     queueFamilyIndex: sb.uint32 = sb.ZERO
     queueCount: sb.uint32 = sb.ZERO
-    pQueuePriorities: sb.Pointer[sb.float32] = sb.ZERO
+    pQueuePriorities: Annotated[sb.Pointer[sb.float32], sb.Length("queueCount")] = sb.ZERO
 
 
 class VkDeviceCreateInfo(sb.Struct):
@@ -41,9 +45,13 @@ class VkDeviceCreateInfo(sb.Struct):
     pNext: sb.VoidPtr = sb.ZERO
     flags: VkFlags = sb.ZERO
     queueCreateInfoCount: sb.uint32 = sb.ZERO
-    pQueueCreateInfos: sb.Pointer[VkDeviceQueueCreateInfo] = sb.ZERO
+    pQueueCreateInfos: Annotated[
+        sb.Pointer[VkDeviceQueueCreateInfo], sb.Length("queueCreateInfoCount")
+    ] = sb.ZERO
     enabledLayerCount: sb.uint32 = sb.ZERO
-    ppEnabledLayerNames: sb.Pointer[sb.CString] = sb.ZERO
+    ppEnabledLayerNames: Annotated[sb.Pointer[sb.CString], sb.Length("enabledLayerCount")] = sb.ZERO
     enabledExtensionCount: sb.uint32 = sb.ZERO
-    ppEnabledExtensionNames: sb.Pointer[sb.CString] = sb.ZERO
+    ppEnabledExtensionNames: Annotated[
+        sb.Pointer[sb.CString], sb.Length("enabledExtensionCount")
+    ] = sb.ZERO
     pEnabledFeatures: sb.Pointer[VkPhysicalDeviceFeatures] = sb.ZERO

@@ -64,7 +64,9 @@ class VkAttachmentSampleCountInfoAMD(sb.Struct):
     sType: SType = Type.VK_STRUCTURE_TYPE_ATTACHMENT_SAMPLE_COUNT_INFO_AMD
     pNext: sb.VoidPtr = sb.ZERO
     colorAttachmentCount: sb.uint32 = sb.ZERO
-    pColorAttachmentSamples: sb.Pointer[Annotated[VkSampleCountFlagBits, sb.CEnum()]] = sb.ZERO
+    pColorAttachmentSamples: Annotated[
+        sb.Pointer[Annotated[VkSampleCountFlagBits, sb.CEnum()]], sb.Length("colorAttachmentCount")
+    ] = sb.ZERO
     depthStencilAttachmentSamples: Annotated[VkSampleCountFlagBits, sb.CEnum()] = sb.ZERO
 
 

@@ -133,7 +133,9 @@ class VkPhysicalDeviceGpaPropertiesAMD(sb.Struct):
     maxSqttSeBufferSize: VkDeviceSize = sb.ZERO
     shaderEngineCount: sb.uint32 = sb.ZERO
     perfBlockCount: sb.uint32 = sb.ZERO
-    pPerfBlocks: sb.Pointer[VkGpaPerfBlockPropertiesAMD] = sb.ZERO
+    pPerfBlocks: Annotated[sb.Pointer[VkGpaPerfBlockPropertiesAMD], sb.Length("perfBlockCount")] = (
+        sb.ZERO
+    )
 
 
 class VkPhysicalDeviceGpaProperties2AMD(sb.Struct):
@@ -157,7 +159,9 @@ class VkGpaSampleBeginInfoAMD(sb.Struct):
     sqShaderMaskEnable: VkBool32 = sb.ZERO
     sqShaderMask: VkGpaSqShaderStageFlagsAMD = sb.ZERO
     perfCounterCount: sb.uint32 = sb.ZERO
-    pPerfCounters: sb.Pointer[VkGpaPerfCounterAMD] = sb.ZERO
+    pPerfCounters: Annotated[sb.Pointer[VkGpaPerfCounterAMD], sb.Length("perfCounterCount")] = (
+        sb.ZERO
+    )
     streamingPerfTraceSampleInterval: sb.uint32 = sb.ZERO
     perfCounterDeviceMemoryLimit: VkDeviceSize = sb.ZERO
     sqThreadTraceEnable: VkBool32 = sb.ZERO

@@ -135,10 +135,8 @@ class PhysicalDevice:
 
     def _read_perf_blocks(self, answer: gpa.VkPhysicalDeviceGpaPropertiesAMD) -> None:
         self._read_properties(answer)
-        blocks = sb.Pointer[gpa.VkGpaPerfBlockPropertiesAMD](answer.perfBlockCount)
-        answer.pPerfBlocks = blocks
+        answer.pPerfBlocks = sb.Pointer[gpa.VkGpaPerfBlockPropertiesAMD](answer.perfBlockCount)
         self._read_properties(answer)
-        answer.pPerfBlocks = blocks[: answer.perfBlockCount]
 
     def _read_revision(self, answer: gpa.VkPhysicalDeviceGpaProperties2AMD) -> None:
         # The extension grew without a new version, so only the struct can show who knows it.
@@ -155,12 +153,9 @@ class PhysicalDevice:
 
         The result owns the `VkDevice`, which has one queue of family 0.
         """
-        queue = VkDeviceQueueCreateInfo(
-            queueCount=1, pQueuePriorities=sb.Pointer[sb.float32]([1.0])
-        )
-        info = VkDeviceCreateInfo(queueCreateInfoCount=1, pQueueCreateInfos=queue)
+        queue = VkDeviceQueueCreateInfo(pQueuePriorities=sb.Pointer[sb.float32]([1.0]))
+        info = VkDeviceCreateInfo(pQueueCreateInfos=queue)
         if extensions := sorted(self.extensions & {GPA, PORTABILITY_SUBSET}):
-            info.enabledExtensionCount = len(extensions)
             info.ppEnabledExtensionNames = sb.Pointer[sb.CString](extensions)
         if GPA in extensions:
             chain(info, self.query(gpa.VkPhysicalDeviceGpaFeaturesAMD))
@@ -210,7 +205,6 @@ def _create_instance() -> VkInstance:
     )
     if any(extension.extensionName == PORTABILITY_ENUMERATION for extension in offered):
         info.flags = VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR
-        info.enabledExtensionCount = 1
         info.ppEnabledExtensionNames = sb.Pointer[sb.CString]([PORTABILITY_ENUMERATION])
     created = sb.Pointer[VkInstance]()
     check_result(vk.vkCreateInstance(info, None, created), "vkCreateInstance")
