@@ -12,7 +12,7 @@ static Spares spares;
 static Py_ssize_t total_bytes, total_count;
 static PyObject *admit; /* Called with the size of each allocation while a cap is set. */
 
-static Block *block_new(Storage storage, char *data, Py_ssize_t size) {
+static ALWAYS_INLINE Block *block_new(Storage storage, char *data, Py_ssize_t size) {
     Block *block = spares_take(&spares, &BlockType);
     if (block == NULL) {
         return NULL;
@@ -26,25 +26,49 @@ static Block *block_new(Storage storage, char *data, Py_ssize_t size) {
     return block;
 }
 
-static void free_data(char *data, bool over_aligned) {
-    if (over_aligned) {
+/* An out-parameter is a few bytes that live for one call, and malloc and free would take a third of
+ * its time. So the last few such allocations are used again. */
+#define TINY 16
+
+static struct {
+    int count;
+    char *chunks[MAX_SPARES + 1];
+} tiny_spares;
+
+static bool is_tiny(Py_ssize_t room, Py_ssize_t alignment) {
+    return MAX_SPARES > 0 && room <= TINY && alignment <= (Py_ssize_t)sizeof(void *);
+}
+
+static char *take_tiny(void) {
+    if (tiny_spares.count == 0) {
+        return system_allocate(TINY, sizeof(void *));
+    }
+    return memset(tiny_spares.chunks[--tiny_spares.count], 0, TINY);
+}
+
+static inline void free_data(char *data, bool tiny, bool over_aligned) {
+    if (tiny && tiny_spares.count < MAX_SPARES) {
+        tiny_spares.chunks[tiny_spares.count++] = data;
+    } else if (over_aligned) {
         system_free_aligned(data);
     } else {
         free(data);
     }
 }
 
-static Block *block_zeroed(Py_ssize_t size, Py_ssize_t room, Py_ssize_t alignment) {
-    char *data = system_allocate((size_t)room, (size_t)alignment);
+static ALWAYS_INLINE Block *block_zeroed(Py_ssize_t size, Py_ssize_t room, Py_ssize_t alignment) {
+    bool tiny = is_tiny(room, alignment);
+    char *data = tiny ? take_tiny() : system_allocate((size_t)room, (size_t)alignment);
     if (data == NULL) {
         return (Block *)PyErr_Format(PyExc_MemoryError, "cannot allocate %zd bytes", size);
     }
     bool over_aligned = (size_t)alignment > SYSTEM_FREE_ALIGNMENT;
     Block *block = block_new(ALLOCATED, data, size);
     if (block == NULL) {
-        free_data(data, over_aligned);
+        free_data(data, tiny, over_aligned);
         return NULL;
     }
+    block->tiny = tiny;
     block->over_aligned = over_aligned;
     block->owns_end = true;
     return block;
@@ -57,7 +81,7 @@ static void count(Block *block, Py_ssize_t bytes) {
     total_count++;
 }
 
-static void uncount(Block *block) {
+static inline void uncount(Block *block) {
     if (block->counted) {
         total_bytes -= block->counted_bytes;
         total_count--;
@@ -166,7 +190,7 @@ void block_set_parent(Block *block, Block *parent, bool pin) {
     block_track(block);
 }
 
-static void drop_parent(Block *block) {
+static inline void drop_parent(Block *block) {
     Block *parent = block->parent;
     block->parent = NULL;
     if (parent && block->pins_parent) {
@@ -235,6 +259,7 @@ void block_disown(Block *block) {
     uncount(block);
     if (block->storage == ALLOCATED) {
         block->storage = FOREIGN;
+        block->tiny = false;
         block->origin = NULL;
         block->watch = NULL;
     }
@@ -272,7 +297,7 @@ static void run_deallocator(PyObject *deallocator, char *data) {
 }
 
 /* After this, nothing can find the block from an address or from another block. */
-static void withdraw(Block *block) {
+static ALWAYS_INLINE void withdraw(Block *block) {
     if (index_lists(block)) {
         index_remove(block);
     }
@@ -285,17 +310,14 @@ static void withdraw(Block *block) {
     block->closed = block->freed = true;
 }
 
-/* Never fails, and does nothing the second time. */
-void block_release(Block *block) {
+/* All of a release but for dropping the parent. */
+static void release_alone(Block *block) {
     Storage storage = block->storage;
-    if (storage == RELEASED) {
-        return;
-    }
     withdraw(block);
     block->storage = RELEASED;
     uncount(block);
     if (storage == ALLOCATED) {
-        free_data(block->data, block->over_aligned);
+        free_data(block->data, block->tiny, block->over_aligned);
     } else if (storage == WRAPPED) {
         PyBuffer_Release(&block->buffer);
     } else if (storage == FOREIGN) {
@@ -309,6 +331,24 @@ void block_release(Block *block) {
     /* The targets go last, since the deallocator may follow the pointers to them. */
     if (block->keeps) {
         block_leave_keeps(block);
+    }
+}
+
+/* Never fails, and does nothing the second time. A chain of closed parents, each pinned only by the
+ * one before, is released in a loop. */
+void block_release(Block *block) {
+    if (block->storage == RELEASED) {
+        return;
+    }
+    release_alone(block);
+    while (block->parent && block->pins_parent && block->parent->closed &&
+           block->parent->pins == 1 && block->parent->storage != RELEASED) {
+        Block *parent = block->parent;
+        release_alone(parent);
+        block->parent = parent->parent;
+        block->pins_parent = parent->pins_parent;
+        parent->parent = NULL;
+        block_unpin(parent);
     }
     drop_parent(block);
 }

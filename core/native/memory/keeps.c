@@ -41,14 +41,6 @@ int hold_as_block(Hold *hold) {
     return 0;
 }
 
-static bool is_whole(const Block *block, const char *start) {
-    return block && block->kept_whole && start == block->data;
-}
-
-static bool has_window(const Keep *keep) {
-    return keep->size >= 0 && !is_whole(keep->block, keep->start);
-}
-
 static void forget_windows(Keeps *keeps) {
     if (keeps->windows) {
         table_free(keeps->windows);
@@ -58,7 +50,7 @@ static void forget_windows(Keeps *keeps) {
 }
 
 /* Without memory the window is left out, and a moved pointer to it has no known length. */
-static void remember_window(SlotTable *windows, const Keep *keep) {
+void remember_window(SlotTable *windows, const Keep *keep) {
     if (has_window(keep) && table_reserve(windows, 1)) {
         Keep *place = table_claim(windows, keep->start);
         place->start = keep->start;
@@ -129,31 +121,7 @@ void keeps_put(Keeps *keeps, Keep keep) {
     if (place->start) {
         keeps_displace(keeps, place);
     }
-    *place = keep;
-    Block *block = keep.block;
-    if (block && keep.size != OWNED) {
-        if (keep.size >= 0 && block->size == UNKNOWN) {
-            block_learn_size(block, keep.start - block->data + keep.size);
-        } else if (keep.size >= 0 && keep.size == block->size) {
-            block->kept_whole = true;
-        }
-        index_note_kept(block);
-    }
-    if (keep.start && has_window(&keep)) {
-        keeps->has_windows = true;
-        if (keeps->windows) {
-            remember_window(keeps->windows, &keep);
-        }
-    }
-}
-
-static void release(Keep keep) {
-    if (keep.size == OWNED) {
-        Py_DECREF(keep.block);
-    } else if (keep.block) {
-        keep.block->awaited -= keep.size == AWAITED;
-        block_unpin(keep.block);
-    }
+    keeps_enter(keeps, place, keep);
 }
 
 /* A deallocator may store more pointers here, so the strays are taken out before any is released.
@@ -171,7 +139,7 @@ void keeps_release_strays(Keeps *keeps) {
     keeps->debt = 0;
     forget_windows(keeps);
     for (size_t i = 0; i < count; i++) {
-        release(strays[i]);
+        keep_release(strays[i]);
     }
     if (strays != few) {
         PyMem_Free(strays);
@@ -202,7 +170,7 @@ static int keeps_clear(Keeps *self) {
     for (Keep *place; (place = table_next(&self->own_table, &cursor));) {
         Keep keep = *place;
         place->start = NULL;
-        release(keep);
+        keep_release(keep);
     }
     keeps_release_strays(self);
     Py_CLEAR(self->attached);

@@ -66,6 +66,49 @@ static inline bool keeps_reserve(Keeps *keeps, size_t slots, size_t strays) {
             keeps_grow_strays(keeps, strays));
 }
 
+/* Whether `start` is that of a block that has been stored whole. Most pointers are, and then their
+ * length needs no record of its own. */
+static inline bool is_whole(const Block *block, const char *start) {
+    return block && block->kept_whole && start == block->data;
+}
+
+static inline bool has_window(const Keep *keep) {
+    return keep->size >= 0 && !is_whole(keep->block, keep->start);
+}
+
+void remember_window(SlotTable *windows, const Keep *keep);
+
+/* Fills a place of the table, whose last keep has been dealt with. */
+static ALWAYS_INLINE void keeps_enter(Keeps *keeps, Keep *place, Keep keep) {
+    *place = keep;
+    Block *block = keep.block;
+    if (block && keep.size != OWNED) {
+        if (keep.size >= 0 && block->size == UNKNOWN) {
+            block_learn_size(block, keep.start - block->data + keep.size);
+        } else if (keep.size >= 0 && keep.size == block->size) {
+            block->kept_whole = true;
+        }
+        index_note_kept(block);
+    }
+    if (keep.start && has_window(&keep)) {
+        keeps->has_windows = true;
+        if (keeps->windows) {
+            remember_window(keeps->windows, &keep);
+        }
+    }
+}
+
+static inline void keep_release(Keep keep) {
+    if (keep.size == OWNED) {
+        Py_DECREF(keep.block);
+    } else if (keep.block) {
+        if (keep.size == AWAITED) {
+            keep.block->awaited--;
+        }
+        block_unpin(keep.block);
+    }
+}
+
 /* These need room, and then cannot fail. */
 void keeps_displace(Keeps *keeps, Keep *keep);
 void keeps_put(Keeps *keeps, Keep keep);
@@ -94,7 +137,12 @@ static inline Block *home_of(Block *block, bool create) {
 
 /* lent.c */
 
-bool is_lent(const Block *memory);
+bool lent_includes(const Block *memory);
+
+static inline bool is_lent(const Block *memory) {
+    return lent.unlisted > 0 || (lent.count > 0 && lent_includes(memory));
+}
+
 Block *owned_by_slot(const Block *home, const char *address);
 
 /* scan.c */

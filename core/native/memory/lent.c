@@ -22,7 +22,7 @@ void lent_remove(const Hold *hold) {
 }
 
 /* Whether a running call was given any of this memory, through whichever block. */
-bool is_lent(const Block *memory) {
+bool lent_includes(const Block *memory) {
     for (size_t i = 0; i < lent.count; i++) {
         const Hold *hold = &lent.holds[i];
         const Block *block = hold->block;
@@ -31,7 +31,7 @@ bool is_lent(const Block *memory) {
             return true;
         }
     }
-    return lent.unlisted > 0;
+    return false;
 }
 
 /* The owner at `address`, if one of the home's slots may be that owner. Such owners are looked for

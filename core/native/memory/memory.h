@@ -44,6 +44,7 @@ struct Block {
     bool owns_end;     /* The address just past `known` cannot belong to anything else. */
     bool unsized;      /* Foreign memory of ours that may go on past `known`. */
     bool open_ended;   /* The same, and it is plain data rather than a handle or a struct. */
+    bool tiny;         /* Its bytes can be used again for another such block. */
     bool over_aligned; /* C's free does not take it. */
     bool counted;      /* It is in total_count, and `counted_bytes` are in total_bytes. */
     bool traced;       /* tracemalloc knows it. */
@@ -200,6 +201,10 @@ int keeps_fill(Block *block, char *destination, int byte, Py_ssize_t size);
 
 /* What keeps_load gives, in place of 0, when the slot is the owner of its target. */
 #define SLOT_OWNS 1
+
+/* scan.c */
+
+bool keeps_replace(Block *block, char *slot, Block *target, char *start, Py_ssize_t size);
 
 /* handover.c: the targets of memory that changes hands. */
 

@@ -162,11 +162,9 @@ static bool recheck_slots(Block *memory, Keeps *keeps, bool whole) {
  *
  * All those addresses have the same high bytes. The lowest of these is the rarest in other
  * pointers, and memchr finds it much faster than we could read each word. */
-static char *find_pointer(const Keeps *keeps, uintptr_t first, uintptr_t last) {
-    Py_ssize_t place = 0;
-    while (place < POINTER_SIZE && first >> 8 * place != last >> 8 * place) {
-        place++;
-    }
+static ALWAYS_INLINE char *find_pointer(const Keeps *keeps, uintptr_t first, uintptr_t last) {
+    /* Not the very lowest byte, which is often zero, as most other bytes of a struct are. */
+    Py_ssize_t place = (71 - __builtin_clzll((unsigned long long)(first ^ last) | 1)) / 8;
     Py_ssize_t slots = keeps->size - POINTER_SIZE + 1;
     for (Py_ssize_t i = 0; i < slots; i++) {
         if (place < POINTER_SIZE) {
@@ -185,7 +183,7 @@ static char *find_pointer(const Keeps *keeps, uintptr_t first, uintptr_t last) {
 }
 
 /* Whether a pointer that the table does not know may need the stray's block or its window. */
-static bool may_be_needed(const Keeps *keeps, const Keep *stray) {
+static ALWAYS_INLINE bool may_be_needed(const Keeps *keeps, const Keep *stray) {
     const Block *block = stray->block;
     uintptr_t first = block ? (uintptr_t)block->data : 0;
     char *slot = block ? find_pointer(keeps, first, first + (uintptr_t)block->known) : NULL;
@@ -211,6 +209,32 @@ static bool needs_scan(const Keeps *keeps) {
         }
     }
     return false;
+}
+
+/* The everyday store, in which a pointer in a small block is replaced by one to another block, and
+ * the sweep that follows has nothing else to consider. Neither block need be pinned. In any other
+ * case it does nothing and gives false. */
+bool keeps_replace(Block *block, char *slot, Block *target, char *start, Py_ssize_t size) {
+    Keeps *keeps = block->keeps;
+    bool is_simple = keeps && block->storage == ALLOCATED && target->storage == ALLOCATED &&
+                     target != block && keeps->size <= SMALL_MEMORY && keeps->stray_count == 0 &&
+                     !keeps->windows && !keeps->in_unscanned.previous && !block->awaited &&
+                     !is_lent(block);
+    Keep *place = is_simple ? table_find(&keeps->own_table, slot) : NULL;
+    if (place == NULL) {
+        return false;
+    }
+    Keep replaced = *place;
+    keeps_enter(keeps, place, (Keep){slot, start, size, block_pin(target)});
+    memcpy(slot, &start, sizeof(start));
+    if (may_be_needed(keeps, &replaced)) {
+        keeps_displace(keeps, &replaced);
+        keeps_sweep(keeps, block_pin(block), false);
+        block_unpin(block);
+    } else {
+        keep_release(replaced);
+    }
+    return true;
 }
 
 /* Reads a pointer at every byte, since C may have moved one by any distance. */
@@ -294,7 +318,7 @@ static void sweep(Keeps *keeps, Block *memory, Block *through, bool thoroughly, 
         scanned = false;
     }
     /* qsort holds an element in a temporary while it swaps, so release nothing while C runs. */
-    keeps->due = (lent.count > 0 || lent.unlisted > 0) && is_lent(memory);
+    keeps->due = is_lent(memory);
     if (keeps->due || (thoroughly && !recheck_slots(memory, keeps, whole))) {
         return;
     }

@@ -1,15 +1,18 @@
 /* The buffer protocol. A consumer holds an Export, which pins the block and outlives its view's
  * close. It is an exporter itself, as pickle and numpy go back to it for the same memory. */
+#include "base/spares.h"
 #include "views/views.h"
 
 typedef struct {
-    PyObject_VAR_HEAD
+    PyObject_HEAD
     View *view;
     Block *block;
-    PyObject *format;
-    Py_buffer whole;         /* What a consumer gets that can take everything. */
-    Py_ssize_t dimensions[]; /* The shape, then the strides. */
+    PyObject *description; /* Holds the format; NULL for bytes. */
+    Py_buffer whole;       /* What a consumer gets that can take everything. */
+    Py_ssize_t flat[2];    /* The shape and the stride, if there is one dimension. */
 } Export;
+
+static Spares spare_exports;
 
 static int raise_refused(Export *self, const char *reason) {
     PyErr_Format(PyExc_BufferError, "%S %s", self->view->codec, reason);
@@ -24,7 +27,8 @@ static int export_lend(Export *self, Py_buffer *buffer, int flags) {
     if ((flags & PyBUF_WRITABLE) && self->whole.readonly) {
         return raise_refused(self, "is in read-only memory");
     }
-    if (!takes_gaps && !PyBuffer_IsContiguous(&self->whole, order)) {
+    bool is_flat = self->whole.ndim == 1 && self->flat[1] == self->whole.itemsize;
+    if (!takes_gaps && !is_flat && !PyBuffer_IsContiguous(&self->whole, order)) {
         return raise_refused(self, "is not contiguous in the order that was asked for");
     }
     *buffer = self->whole;
@@ -44,14 +48,26 @@ static int export_traverse(Export *self, visitproc visit, void *arg) {
     return 0;
 }
 
-static void export_dealloc(Export *self) {
-    PyObject_GC_UnTrack(self);
-    /* clang-format off */
-    Py_TRASHCAN_BEGIN(self, export_dealloc)
-    Py_DECREF(self->format);
+static void export_free(Export *self) {
+    if (self->whole.shape != self->flat) {
+        PyMem_Free(self->whole.shape);
+    }
+    Py_XDECREF(self->description);
     Py_DECREF(self->view);
     block_unpin(self->block);
-    PyObject_GC_Del(self);
+    spares_give(&spare_exports, self);
+}
+
+static void export_dealloc(Export *self) {
+    PyObject_GC_UnTrack(self);
+    if (!self->block->closed) {
+        export_free(self);
+        return;
+    }
+    /* This may release the block, which may hold another export, and so on. */
+    /* clang-format off */
+    Py_TRASHCAN_BEGIN(self, export_dealloc)
+    export_free(self);
     Py_TRASHCAN_END
     /* clang-format on */
 }
@@ -60,29 +76,33 @@ PyTypeObject ExportType = {
     .ob_base = {PyObject_HEAD_INIT(NULL) 0},
     .tp_name = "structbind._native.Export",
     .tp_basicsize = sizeof(Export),
-    .tp_itemsize = 2 * sizeof(Py_ssize_t),
     .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC,
     .tp_traverse = (traverseproc)export_traverse,
     .tp_dealloc = (destructor)export_dealloc,
     .tp_as_buffer = &(PyBufferProcs){(getbufferproc)export_lend, NULL},
 };
 
-/* Fills in a buffer of `count` items, each with the dimensions in the tuple `inner`. */
+/* Fills in a buffer of `count` items. `description` is NULL for bytes, or else a tuple of an item's
+ * format, the size of its innermost part, and its dimensions. */
 static int fill_buffer(View *view, Py_buffer *buffer, int flags, char *start, Py_ssize_t count,
                        Py_ssize_t stride, PyObject *description) {
-    PyObject *format, *inner;
-    Py_ssize_t itemsize;
-    if (!PyArg_ParseTuple(description, "SnO!", &format, &itemsize, &PyTuple_Type, &inner)) {
+    char *format = description ? PyBytes_AS_STRING(PyTuple_GET_ITEM(description, 0)) : "B";
+    Py_ssize_t itemsize = description ? PyLong_AsSsize_t(PyTuple_GET_ITEM(description, 1)) : 1;
+    PyObject *inner = description ? PyTuple_GET_ITEM(description, 2) : NULL;
+    Py_ssize_t rank = 1 + (inner ? PyTuple_GET_SIZE(inner) : 0);
+    Py_ssize_t *shape = NULL;
+    if (rank > 1 && (shape = PyMem_New(Py_ssize_t, 2 * rank)) == NULL) {
+        PyErr_NoMemory();
         return -1;
     }
-    Py_ssize_t rank = 1 + PyTuple_GET_SIZE(inner);
     Block *block = block_pin(view->block);
-    Export *export = PyObject_GC_NewVar(Export, &ExportType, rank);
+    Export *export = spares_take(&spare_exports, &ExportType);
     if (export == NULL) {
+        PyMem_Free(shape);
         block_unpin(block);
         return -1;
     }
-    Py_ssize_t *shape = export->dimensions;
+    shape = shape ? shape : export->flat;
     Py_ssize_t *strides = shape + rank;
     Py_ssize_t size = itemsize;
     for (Py_ssize_t i = rank - 1; i > 0; i--) {
@@ -98,13 +118,13 @@ static int fill_buffer(View *view, Py_buffer *buffer, int flags, char *start, Py
         .itemsize = itemsize,
         .readonly = block->readonly,
         .ndim = (int)rank,
-        .format = PyBytes_AS_STRING(format),
+        .format = format,
         .shape = shape,
         .strides = strides,
     };
     export->view = (View *)Py_NewRef(view);
     export->block = block;
-    export->format = Py_NewRef(format);
+    export->description = Py_XNewRef(description);
     PyObject_GC_Track(export);
     int status = export_lend(export, buffer, flags);
     /* numpy.ndarray(buffer=view) asks like this, releases at once, and holds only the view. */
@@ -119,14 +139,18 @@ static int fill_buffer(View *view, Py_buffer *buffer, int flags, char *start, Py
 static int export_get(View *view, Py_buffer *buffer, int flags) {
     Span *span = is_span(view) && ((Span *)view)->element->size > 0 ? (Span *)view : NULL;
     buffer->obj = NULL;
-    PyObject *description =
-        span ? call_python(PYTHON_EXPORT, span->element) : Py_BuildValue("yi()", "B", 1);
-    if (description == NULL) {
-        return -1;
+    PyObject *description = NULL;
+    if (span) {
+        PyObject *known = span->element->export;
+        description = known ? Py_NewRef(known) : call_python(PYTHON_EXPORT, span->element);
+        if (description == NULL) {
+            return -1;
+        }
     }
     Extent extent;
     int status = -1;
-    if (span && span->stride != span->element->size) {
+    /* An array's own size may be more than that of its elements, as with a vector of three. */
+    if (span && (span->stride != span->element->size || view->codec->kind != KIND_ARRAY)) {
         Py_ssize_t count = span_length(span);
         if (count >= 0) {
             status = fill_buffer(view, buffer, flags, span_start(span), count, span->stride,
@@ -137,7 +161,7 @@ static int export_get(View *view, Py_buffer *buffer, int flags) {
         status = fill_buffer(view, buffer, flags, extent.start, extent.size / stride, stride,
                              description);
     }
-    Py_DECREF(description);
+    Py_XDECREF(description);
     return status;
 }
 

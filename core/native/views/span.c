@@ -41,7 +41,7 @@ Span *span_allocate(PyTypeObject *type, Codec *codec, Py_ssize_t count, Py_ssize
         return NULL;
     }
     block->packed = element->packed_pointers;
-    int status = value_initialise(element, block, block->data, count);
+    int status = element->is_number ? 0 : value_initialise(element, block, block->data, count);
     Span *span = status < 0 ? NULL : span_new(type, codec, block, block->data, count);
     return (Span *)view_adopt((View *)span, block);
 }

@@ -144,6 +144,12 @@ static int store_text(Codec *codec, Block *block, char *data, PyObject *value, P
     if (!PyUnicode_Check(value)) {
         return raise_wrong_type(label, "a str", value);
     }
+    /* ASCII that fits is already the bytes to store. */
+    if (PyUnicode_IS_COMPACT_ASCII(value) && PyUnicode_GET_LENGTH(value) < codec->size &&
+        strlen(PyUnicode_DATA(value)) == (size_t)PyUnicode_GET_LENGTH(value)) {
+        return store_padded(codec, block, data, PyUnicode_DATA(value), PyUnicode_GET_LENGTH(value),
+                            label);
+    }
     PyObject *bytes = encode_text(value, label);
     if (bytes == NULL) {
         return -1;
@@ -218,7 +224,8 @@ static int store_address(Codec *codec, Block *block, char *data, PyObject *value
     return status < 0 ? -1 : keeps_store(block, data, &target);
 }
 
-static int store_pinned(Codec *codec, Block *block, char *data, PyObject *value, PyObject *label) {
+static __attribute__((noinline)) int store_pinned(Codec *codec, Block *block, char *data,
+                                                  PyObject *value, PyObject *label) {
     Number number;
     switch (codec->kind) {
     case KIND_TEXT:
@@ -252,7 +259,33 @@ static int store_pinned(Codec *codec, Block *block, char *data, PyObject *value,
     }
 }
 
+/* Stores a struct or a pointer of just the type that a pointer field wants, if that is simple. */
+static bool store_pointer_quickly(Codec *codec, Block *block, char *slot, PyObject *value) {
+    Codec *wanted = codec->element;
+    View *view = (View *)value;
+    Span *span = (Span *)value;
+    Extent extent;
+    if (wanted == NULL || !is_view(value) || view->block->closed || block->closed) {
+        return false;
+    }
+    if (view->codec == wanted && wanted->kind == KIND_STRUCT && !wanted->open_ended) {
+        extent = (Extent){view->data, wanted->size};
+    } else if (view->codec->kind == KIND_POINTER && span->limit != UNKNOWN &&
+               (span->element == wanted || wanted->kind == KIND_VOID)) {
+        extent = (Extent){span_start(span), (span->limit - span->position) * span->stride};
+    } else if (wanted->kind == KIND_VOID && !is_span(view) && !view->codec->open_ended) {
+        extent = (Extent){view->data, view->codec->size};
+    } else {
+        return false;
+    }
+    bool aligned = ((uintptr_t)extent.start & (uintptr_t)(wanted->alignment - 1)) == 0;
+    return aligned && keeps_replace(block, slot, view->block, extent.start, extent.size);
+}
+
 int value_store(Codec *codec, Block *block, char *data, PyObject *value, PyObject *label) {
+    if (codec->kind == KIND_POINTER && store_pointer_quickly(codec, block, data, value)) {
+        return 0;
+    }
     block_pin(block);
     int status = store_pinned(codec, block, data, value, label);
     block_unpin(block);
