@@ -180,6 +180,17 @@ def test_a_pointer_may_go_by_another_name(run):
     run(cell, 'assert links(A, "c", Space.C)', cell)
 
 
+def test_a_function_may_write_to_a_struct_that_comes_later(run):
+    run("""
+        @sb.Library("c").function
+        def memset(to: sb.Mut[<Byte>], value: sb.c_int, n: sb.size_t) -> None: ...
+        class Byte(sb.Struct):
+            value: sb.uint8
+        memset(byte := Byte(), 9, 1)
+        assert byte.value == 9
+    """)
+
+
 def test_a_bound_may_be_any_expression(run):
     run("""
         WIDTHS = [1j, 2j]

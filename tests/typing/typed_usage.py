@@ -126,6 +126,27 @@ def contracts(sample: Sample, compare: Compare, words: list[str]) -> None:
     sb.Owned("free")  # error
 
 
+@libc.function(check=sb.check_errno)
+def chdir(path: sb.CString) -> sb.c_int:
+    raise NotImplementedError
+
+
+def libraries_and_handles(sample: Sample) -> None:
+    process = sb.Library(None, global_symbols=True, lazy=True)
+    process.variable("optind", sb.c_int)[0] = 1
+    assert_type(process.variable("sample", Sample)[0], Sample)
+    assert_type(chdir("."), int)
+    assert_type(sb.get_last_error(), int)
+    handle = sb.Handle([1, 2])
+    sample.user = handle
+    free(handle)
+    sort(handle, 0, 0, Compare(lambda a, b: 0, on_error=lambda error: 0))
+    sb.Handle.resolve(sample.user).append(3)
+    sb.Handle.resolve("handle")  # error
+    libc.function(check=5)  # error
+    sb.Library("c", lazy="yes")  # error
+
+
 class Filter(sb.Struct):
     gain: sb.complex64 = 0
     poles: Annotated[sb.Pointer[sb.complex128], sb.Length("count")] = sb.ZERO

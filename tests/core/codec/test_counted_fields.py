@@ -149,3 +149,31 @@ def test_a_bad_length_is_refused_when_it_is_declared(annotation, message):
     fields = {"count": sb.int32, "counts": sb.float32, "f": annotation}
     with pytest.raises(sb.LayoutError, match=f"S.f: .*{message}"):
         type("S", (sb.Struct,), {"__annotations__": fields})
+
+
+def test_closing_the_struct_while_a_value_is_converted_raises():
+    class Closes:
+        def __init__(self, struct):
+            self.struct = struct
+
+        def __index__(self):
+            sb.close(self.struct)
+            return 1
+
+    for struct, name in ((Line(), "weights"), (sb.allocate(Packet, 1, used=0), "items")):
+        with pytest.raises(sb.ClosedError):
+            setattr(struct, name, [Closes(struct)])
+
+
+def test_a_count_in_a_union_is_not_followed_by_repr():
+    class Either(sb.Union):
+        line: Line
+        words: Annotated[sb.Array[sb.uint8], sb.Length(32)]
+
+    assert "line=b'" in repr(Either(words=[1] * 32))
+
+
+def test_read_only_memory_is_not_written():
+    line = sb.Pointer[Line].wrap(bytes(sb.sizeof(Line)))[0]
+    with pytest.raises(TypeError, match="read-only"):
+        line.text = "a"

@@ -5,6 +5,7 @@ import gc
 import textwrap
 import types
 import weakref
+from typing import Annotated
 
 import pytest
 
@@ -163,3 +164,50 @@ def test_a_decision_is_remembered_without_keeping_either_type(monkeypatch):
     gc.collect()
     gc.collect()
     assert gone() is None
+
+
+def test_calls_and_callbacks_take_the_other_declaration(build_c):
+    library = sb.Library(
+        build_c("""
+            typedef struct { int x, y; } Point;
+            int area(Point p, const Point *q, Point (*grow)(Point)) { return grow(p).x * q->y; }
+        """)
+    )
+    ours, theirs = module("ours", SHARED), module("theirs", SHARED)
+    other = module("other", SHARED.replace("x: sb.int32", "x: sb.float32"))
+
+    @library.function
+    def area(
+        p: ours.Point, q: sb.Ref[ours.Point], grow: sb.Function[[ours.Point], ours.Point]
+    ) -> sb.c_int: ...
+
+    grow = sb.Function[[theirs.Point], theirs.Point](lambda p: ours.Point(x=p.x + 1))
+    point = theirs.Point(x=2, y=5)
+    assert area(point, point, grow) == area(point, [point], grow) == 15
+    for arguments in (
+        (other.Point(), point, grow),
+        (point, other.Point(), grow),
+        (point, point, sb.Function[[other.Point], ours.Point](print)),
+    ):
+        with pytest.raises(TypeError, match="ours.Point has x: int32.*other.Point has x: float32"):
+            area(*arguments)
+
+
+def test_a_half_float_that_c_declares_as_an_integer_is_passed_as_one(build_c):
+    library = sb.Library(
+        build_c("""
+            typedef struct { unsigned short a, b; } Pair;
+            int sum(unsigned short h, Pair p, const unsigned short *q) { return h + p.b + *q; }
+        """)
+    )
+    half = Annotated[sb.float16, sb.uint16]
+
+    class Pair(sb.Struct):
+        a: half
+        b: half
+
+    @library.function(symbol="sum")
+    def bits(h: half, p: Pair, q: sb.Ref[half]) -> sb.c_int: ...
+
+    for memory in (sb.Pointer[sb.float16]([1.0]), sb.Pointer[sb.uint16]([0x3C00])):
+        assert bits(-2.0, Pair(b=0.5), memory) == 0xC000 + 0x3800 + 0x3C00
