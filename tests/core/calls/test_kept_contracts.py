@@ -234,3 +234,40 @@ def test_an_argument_that_reached_c_is_kept_even_when_the_check_raises(c):
         store(holder, lambda: 42)
     gc.collect()
     assert c.fire() == 42
+
+
+@pytest.mark.parametrize("make", [lambda c: c.create(), lambda c: None])
+def test_a_holder_that_structbind_does_not_own_keeps_for_good(c, make):
+    alive = store_a_hook(c.store, make(c))
+    gc.collect()
+    assert (alive() is not None, c.fire()) == (True, 42)
+
+
+def test_another_librarys_memory_keeps_for_as_long_as_it_lives(c):
+    holder = np.zeros(4)
+    store_a_hook(c.store, holder[1:])
+    gc.collect()
+    assert c.fire() == 42
+
+
+def test_a_holder_that_is_detached_keeps_for_good(c):
+    holder = sb.memory.malloc(8)
+    store_a_hook(c.store, holder)
+    holder.detach()
+    del holder
+    gc.collect()
+    assert c.fire() == 42
+
+
+@pytest.mark.forked
+def test_holders_that_keep_each_other_are_collected(c):
+    @c.library.function
+    def store(holder: sb.VoidPtr, value: Annotated[sb.VoidPtr, BY_HOLDER]) -> None: ...
+
+    before = sb.memory.total_count()
+    first, second = Engine(), Engine()
+    for pair in ((first, first), (first, second), (second, first)):
+        store(*pair)
+    del first, second, pair
+    gc.collect()
+    assert sb.memory.total_count() == before

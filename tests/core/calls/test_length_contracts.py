@@ -296,3 +296,11 @@ def test_c_reads_the_count_that_assigning_a_field_has_set(library):
 
     raw = same(Line(text="hé\0llo"))[0]
     assert bytes(raw.text.sized(raw.size)) == "hé\0llo".encode()
+
+
+def test_a_callbacks_result_must_be_as_long_as_c_asked():
+    Read = sb.Function[[sb.size_t], Annotated[sb.VoidPtr, sb.Length("arg1")]]
+    read = Read(lambda n: b"abc")
+    assert bytes(read(3)) == b"abc"
+    with pytest.raises(ValueError, match="callback's result"):
+        read(4)

@@ -1,5 +1,6 @@
 """`sb.Owned`: what C allocated is freed exactly once, by the function that was named."""
 
+import contextlib
 import errno
 import gc
 from typing import Annotated
@@ -31,6 +32,12 @@ char *counted(long long *n, long long say) { *n = say; return allocate("a\\0b", 
 int copy_to(char **out, const char *text) { if (out) *out = copy(text); return 0; }
 int leave_alone(char **out) { (void)out; return -1; }
 char *after(void (*action)(void)) { action(); return copy("late"); }
+int take_from(char *(*make)(void)) {
+    char *text = make();
+    int first = text ? text[0] : 0;
+    if (text) drop(text);
+    return first;
+}
 void to_after(char **out, void (*action)(void)) { *out = after(action); }
 """
 Action = sb.Function[[], None]
@@ -277,5 +284,40 @@ def test_an_out_parameter_is_freed_once_when_the_check_or_a_callback_raises(c):
         copy_to(sb.Pointer[Chars](), "mine")
     with pytest.raises(ZeroDivisionError):
         to_after(sb.Pointer[Chars](), Action(lambda: 1 // 0))
+    gc.collect()
+    assert c.live() == 0
+
+
+def test_an_out_parameter_that_is_closed_during_the_call_is_still_freed(c):
+    @c.library.function
+    def to_after(out: sb.Ref[c.Owner], action: Action) -> None: ...
+
+    out = sb.Pointer[Chars]()
+    with contextlib.suppress(sb.ClosedError):
+        to_after(out, Action(out.close))
+    gc.collect()
+    assert c.live() == 0
+
+
+@pytest.mark.parametrize("by_hand", [True, False])
+def test_an_out_parameter_is_owned_again_when_c_reuses_the_address(c, by_hand):
+    out = sb.Pointer[Chars]()
+    for _ in range(5):
+        c.copy_to(out, "mine")
+        assert (out[0].read_text(), c.live()) == ("mine", 1)
+        (c.drop if by_hand else sb.close)(out[0])
+    del out
+    assert c.live() == 0
+
+
+def test_a_callback_hands_its_owned_result_over_to_c(c):
+    Make = sb.Function[[], c.Owner]
+
+    @c.library.function
+    def take_from(make: Make) -> sb.c_int: ...
+
+    assert (take_from(Make(lambda: c.copy("mine"))), take_from(Make(lambda: None))) == (109, 0)
+    with pytest.raises(TypeError, match="C frees"):
+        take_from(Make(lambda: bytearray(b"Python's")))
     gc.collect()
     assert c.live() == 0

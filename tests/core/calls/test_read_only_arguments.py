@@ -85,7 +85,7 @@ def test_what_c_writes_into_read_only_memory_is_undone(filling, make, size):
     fill(out=memory, byte=1, n=8)
 
 
-def test_c_cannot_crash_on_memory_that_the_system_protects(filling, tmp_path):
+def test_memory_that_the_system_protects_passes_where_c_only_reads(filling, tmp_path):
     (tmp_path / "data").write_bytes(b"abc")
     with open(tmp_path / "data") as file:
         mapping = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
