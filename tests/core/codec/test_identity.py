@@ -134,6 +134,22 @@ def test_members_are_compared_as_c_sees_them(ours, theirs, same):
     assert (passes(first, second()), passes(second, first()), first() == second()) == (same,) * 3
 
 
+@pytest.mark.parametrize(
+    ("marker", "members", "same"),
+    [
+        ("sb.CEnum()", "ONE = 1; TWO = 2", False),
+        ("sb.CEnum(partial=True)", "ONE = 1; TWO = 2", True),
+        ("sb.int32, sb.CEnum(partial=True)", "TWO = 2", True),
+        ("sb.CEnum(partial=True)", "ONE = 2", False),
+        ("sb.int16, sb.CEnum(partial=True)", "ONE = 1", False),
+    ],
+)
+def test_only_a_partial_enum_may_list_other_members(marker, members, same):
+    first = module("first", SHARED)
+    second = module("second", SHARED.replace("ONE = 1", members).replace("sb.CEnum()", marker))
+    assert (passes(first.Node, second.Node()), passes(second.Node, first.Node())) == (same, same)
+
+
 def test_a_subclass_passes_for_another_declaration_of_its_base():
     first, second = module("first", SHARED), module("second", SHARED)
 

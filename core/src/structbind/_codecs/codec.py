@@ -158,12 +158,13 @@ class ArrayCodec(Codec):
 
 
 class EnumCodec(Codec):
-    """An IntEnum or IntFlag over the integer codec `element`."""
+    """An IntEnum or IntFlag over the integer codec `element`. C's may have more members."""
 
-    __slots__ = ()
+    __slots__ = ("partial",)
 
-    def __init__(self, ctype: c.CType, cls: type[enum.Enum], storage: Codec) -> None:
+    def __init__(self, ctype: c.CType, cls: type[enum.Enum], storage: Codec, partial: bool) -> None:
         super().__init__("enum", ctype, cls.__name__)
+        self.partial = partial
         self.type = cls
         self.element = storage
         self.members = {member.value: member for member in cls.__members__.values()}
@@ -184,10 +185,12 @@ class EnumCodec(Codec):
         return bool(self.element.accepts(given))
 
     def swapped(self) -> Codec:
-        return EnumCodec(self.ctype, self.type, self.element.swapped())
+        return EnumCodec(self.ctype, self.type, self.element.swapped(), self.partial)
 
     def bitfield(self, width: int, shift: int, big_endian: bool) -> Codec:
-        return EnumCodec(self.ctype, self.type, self.element.bitfield(width, shift, big_endian))
+        return EnumCodec(
+            self.ctype, self.type, self.element.bitfield(width, shift, big_endian), self.partial
+        )
 
 
 class ClassCodec(Codec):
@@ -256,12 +259,12 @@ def integer_kind(ctype: c.CType) -> str:
     return f"{'' if signed else 'u'}int{8 * size}"
 
 
-def enum_codec(cls: type[enum.Enum], storage: Codec | None, packed: bool) -> Codec:
+def enum_codec(cls: type[enum.Enum], storage: Codec | None, packed: bool, partial: bool) -> Codec:
     """An enum of a stated width, or with no `storage` of the width that the compiler picks."""
     if "__codecs__" not in vars(cls):
         type.__setattr__(cls, "__codecs__", {})
     known: dict[object, Codec] = vars(cls)["__codecs__"]
-    key = storage, packed
+    key = storage, packed, partial
     if key not in known:
         values = [member.value for member in cls.__members__.values()] or [0]
         ctype: c.CType = c.Enum(cls.__name__, min(values), max(values), packed)
@@ -270,7 +273,7 @@ def enum_codec(cls: type[enum.Enum], storage: Codec | None, packed: bool) -> Cod
             storage = Codec(kind, ctype, kind)
         else:
             ctype = _stated_enum(cls.__name__, values, storage)
-        known[key] = EnumCodec(ctype, cls, storage)
+        known[key] = EnumCodec(ctype, cls, storage, partial)
     return known[key]
 
 

@@ -197,13 +197,15 @@ def _members_differ(ours: Codec, theirs: Codec, name: str) -> Iterator[str]:
             yield f"has {name}: {field.codec}{bits} at offset {field.offset}"
 
 
-def _compare_enums(ours: Codec, theirs: Codec) -> None:
+def _compare_enums(ours: Any, theirs: Any) -> None:
     _require(ours.name == theirs.name)
     our_values, their_values = (
         {name: int(member) for name, member in codec.type.__members__.items()}
         for codec in (ours, theirs)
     )
     for name in our_values | their_values:
+        if (ours.partial or theirs.partial) and not (name in our_values and name in their_values):
+            continue
         if our_values.get(name) != their_values.get(name):
             raise _Differ(
                 *(
@@ -211,7 +213,7 @@ def _compare_enums(ours: Codec, theirs: Codec) -> None:
                     for values in (our_values, their_values)
                 )
             )
-    # Every member fits both, so a signed and an unsigned integer store them alike.
+    # The members that they share fit both, so a signed and an unsigned integer store them alike.
     our, their = ours.element, theirs.element
     if _shape(our) != _shape(their) or (our.kind == "swapped") != (their.kind == "swapped"):
         raise _Differ(f"is stored as {our}", f"is stored as {their}")

@@ -277,12 +277,14 @@ def _enum(cls: Any, storage: Codec | None, markers: Markers) -> Codec:
     if not issubclass(cls, int):
         raise LayoutError(f"{cls.__name__} must be an enum.IntEnum or an enum.IntFlag")
     chosen = markers.pop(CEnum, None)
-    if (chosen is None) == (storage is None):
+    packed, partial = chosen or (False, False)
+    picks_width = chosen is not None and (storage is None or packed or not partial)
+    if picks_width == (storage is not None):
         raise LayoutError(
             f"{cls.__name__} needs one width: Annotated[{cls.__name__}, sb.uint32] states it, "
             f"and Annotated[{cls.__name__}, sb.CEnum()] takes the compiler's"
         )
-    return enum_codec(cls, storage, bool(chosen and chosen[0]))
+    return enum_codec(cls, storage, packed, partial)
 
 
 def _array(

@@ -106,15 +106,20 @@ class ByteOrder(Marker):
 
 
 class CEnum(Marker):
-    """Gives an enum the width that the target's compiler picks for its members."""
+    """Gives an enum the width that the target's compiler picks for its members.
+
+    `partial` says that the class lists only some of the C enum's members, so it is one type with
+    any declaration that does not contradict it. Its width may then be stated beside the marker.
+    """
 
     __slots__ = ()
 
-    def __init__(self, *, packed: bool = False) -> None:
-        self._arguments = (bool(packed),)
+    def __init__(self, *, packed: bool = False, partial: bool = False) -> None:
+        self._arguments = bool(packed), bool(partial)
 
     def __repr__(self) -> str:
-        return "CEnum(packed=True)" if self._arguments[0] else "CEnum()"
+        given = zip(("packed=True", "partial=True"), self._arguments, strict=True)
+        return f"CEnum({', '.join(keyword for keyword, is_set in given if is_set)})"
 
 
 class Owned(Marker):
