@@ -28,7 +28,7 @@ class Run:
 
     @property
     def source(self):
-        return (self.folder / f"src/structbind_{self.name}/__init__.py").read_text("utf-8")
+        return (self.folder / f"src/structbind_{self.name}/_bindings.py").read_text("utf-8")
 
     @property
     def files(self):

@@ -1,5 +1,6 @@
 """Arguments, bad input, and the project on disk."""
 
+import io
 import shutil
 import sys
 
@@ -140,7 +141,8 @@ def test_the_copies_serve_a_compiler_that_includes_other_files_than_libclang(gen
     write(
         tmp_path,
         {
-            "api.h": '#ifdef __clang__\n#include "one.h"\n#else\n#include "other.h"\n#endif\n'
+            "api.h": '#if __has_attribute(overloadable)\n#include "one.h"\n'
+            '#else\n#include "other.h"\n#endif\n'
             '#include "tail.h"\n#include "link.h"\nstruct Api { Word word; };',
             "one.h": "typedef int Word;",
             "other.h": "typedef signed Word;",
@@ -151,7 +153,7 @@ def test_the_copies_serve_a_compiler_that_includes_other_files_than_libclang(gen
     generate(tmp_path / "api.h").verify()
 
 
-@pytest.mark.parametrize("condition", ["1", "defined __clang__", "!defined __clang__"])
+@pytest.mark.parametrize("condition", ["1", "!__has_attribute(overloadable)"])
 def test_a_named_headers_folder_is_searched_last(generate, tmp_path, condition):
     write(
         tmp_path / "lib",
@@ -257,8 +259,13 @@ def test_a_name_that_is_installed_gets_a_note(generate_from):
     assert "structbind-onnxruntime is already installed" in made.stderr
 
 
-def test_a_long_run_shows_progress(generate_from, monkeypatch):
-    monkeypatch.setattr(progress, "INTERVAL", 1e9)
-    assert generate_from(SHAPES).stderr == ""
+def test_a_slow_run_shows_progress_only_on_a_terminal(generate_from, monkeypatch):
+    class Terminal(io.StringIO):
+        def isatty(self):
+            return True
+
     monkeypatch.setattr(progress, "INTERVAL", 0)
-    assert "checking layouts: 1 of 6" in generate_from(SHAPES).stderr
+    assert generate_from(SHAPES).stderr == ""
+    terminal = Terminal()
+    assert list(progress.Progress(terminal).over("reading", "ab")) == ["a", "b"]
+    assert terminal.getvalue() == "reading: 0 of 2\nreading: 1 of 2\n"

@@ -43,8 +43,6 @@ static const char *const GREETING = "hello";
 #define STATEMENT return 1;
 #define LIST 1, 2, 3
 #define INITIALIZER {1, 2}
-#define TYPE unsigned long
-#define POINTER ((void *)-1)
 #define CALL rand()
 #define BY_ZERO (1 / 0)
 #define SHIFTED_OUT (1 << 40)
@@ -103,7 +101,6 @@ def test_everything_else_is_listed_with_its_line(made):
         name = "global" if line.startswith("extern") else line.split()[1]
         assert f"input.h:{number}: left out {name}: " in made.stderr
         assert not hasattr(made.module, name)
-    assert "left out BIT: the macro takes arguments" in made.stderr
     assert "undeclared identifier 'O_RDWR'" in made.stderr
 
 

@@ -17,7 +17,7 @@ typedef int Transform(int);
 typedef float Four __attribute__((vector_size(16)));
 typedef struct { int (*log)(const char *, ...); Four (*wide)(void); } Table;
 typedef void (*Sink)(const char *name, const char *data, int length);
-typedef struct { _Complex double value; } Complex;
+typedef struct { __int128 value; } Huge;
 
 void shift(PointPtr point, Side side);
 Point swapped(Point point);
@@ -33,13 +33,12 @@ int counter_next(CounterHandle counter);
 void counter_out(CounterHandle *out);
 #define next_count counter_next
 Four by_vector(Four four);
-Complex by_complex(void);
+Huge by_huge(void);
 void fill(Table *table);
 void feed(Sink sink);
 int visit(int (*each)(int));
 typedef union { Point *point; int *number; } Either __attribute__((transparent_union));
 int first(Either either);
-static inline int inlined(void) { return 1; }
 """
 
 SOURCE = """
@@ -142,10 +141,9 @@ def test_parameters_have_their_c_names(lib):
 
 
 def test_what_cannot_be_called_is_listed(made):
-    assert "left out inlined: a static function is not in the library" in made.stderr
     assert "left out by_vector: structbind cannot pass a vector by value" in made.stderr
-    assert "left out by_complex: Complex holds raw bytes" in made.stderr
-    assert not {"inlined", "by_vector", "by_complex"} & vars(made.module).keys()
+    assert "left out by_huge: Huge holds raw bytes" in made.stderr
+    assert not {"by_vector", "by_huge"} & vars(made.module).keys()
 
 
 def test_a_function_pointer_that_cannot_be_called_does_not_cost_its_struct(made):
@@ -157,15 +155,6 @@ def test_a_function_pointer_that_cannot_be_called_does_not_cost_its_struct(made)
 def test_an_attribute_that_only_gcc_knows_is_no_error(generate_from):
     text = "void drop(void *); void *take(void) __attribute__((__malloc__(drop)));"
     assert "2 functions" in generate_from(text, "--library", "c").stdout
-
-
-def test_a_library_here_is_kept_by_path_and_a_short_name_as_it_is(
-    generate_from, tmp_path, monkeypatch
-):
-    monkeypatch.chdir(tmp_path)
-    for name, kept in (("libtool.so", tmp_path / "libtool.so"), ("tool", "tool")):
-        (tmp_path / name).touch()
-        assert f'"{kept}"' in generate_from("int work(void);", "--library", name).source
 
 
 @pytest.mark.parametrize("text", ["int work(void);", "struct A { int a; };", "#define N 1"])

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import structbind as sb
-from structbind._tools.generate import read
+from structbind._tools.generate.reading import attributes as attribute_reader
 
 HEADERS = Path(__file__).with_name("headers")
 CASES = Path(__file__).parents[1] / "layout" / "layouts.h"
@@ -156,7 +156,7 @@ def test_the_fast_integers_are_those_of_the_compiler(generate_from):
 
 
 def test_a_layout_that_differs_from_the_compilers_is_left_out(generate_from, monkeypatch):
-    monkeypatch.setattr(read.attributes, "is_packed", lambda children: False)
+    monkeypatch.setattr(attribute_reader, "is_packed", lambda children: False)
     made = generate_from(
         "struct __attribute__((packed)) Tight { char a; int b; };\nstruct Ok {int a;};"
     )

@@ -22,7 +22,8 @@ FLAGS = {
     "probe": "--json",
     "verify": "--header --json --strict --target -D -I",
     "new": "--force --out",
-    "generate": "--force --library --name --only --out -D -I",
+    "generate": "--cflags --force --library --name --no-shim --only --out --pkg-config --source "
+    "--use -D -I",
 }
 
 

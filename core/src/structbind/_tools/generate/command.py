@@ -4,133 +4,185 @@ from __future__ import annotations
 
 import importlib.util
 import os
-import re
 import shlex
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-from structbind._calls.library_search import candidate_files
 from structbind._errors import Error
 from structbind._plugins.info import printable
 from structbind._tools import scaffold
 from structbind._tools.cli.output import complain, counted
-from structbind._tools.generate import model
+from structbind._tools.generate import model, settings
 from structbind._tools.generate.progress import Progress
+from structbind._tools.generate.reading import flags
+from structbind._tools.generate.settings import Settings, recorded_path
+from structbind._tools.toolchain import split_command
+
+if TYPE_CHECKING:
+    from structbind._tools.generate.pipeline import Generated
+
+# Each flag that may be repeated: its key in [tool.structbind], its value and its help.
+_REPEATABLE = {
+    "--library": ("libraries", "L", "bind the functions to this shared library"),
+    "--pkg-config": ("pkg-config", "NAME", "take this package's flags and libraries"),
+    "-I": ("include-dirs", "DIR", "also look for headers in DIR"),
+    "-D": ("defines", "MACRO", "define MACRO, or MACRO=VALUE"),
+    "--cflags": ("cflags", "FLAGS", "flags for the C compiler, as in --cflags='-std=c11 -pthread'"),
+    "--only": ("only", "PATTERN", "take only names that match a shell pattern, and their types"),
+    "--use": ("use", "PLUGIN", "import the types that this installed plugin has"),
+    "--source": ("sources", "FILE.c", "compile your own C into the plugin, and bind its functions"),
+}
+_EXTRA = ("clang", "elftools", "tomlkit")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add(
         "headers",
-        nargs="+",
+        nargs="*",
         metavar="HEADER",
-        help="a path, or a name as in #include <...>; a folder adds the included headers in it",
+        help="a path, or a name as in #include <...>; a folder adds the included headers in it; "
+        "with none, a project is made again from its pyproject.toml",
     )
     add(
         "--name",
-        required=True,
         type=scaffold.plugin_name,
         help="installs as structbind-NAME, imports as structbind_NAME",
     )
-    add("--out", required=True, metavar="DIR", help="the project's folder")
-    add("--library", type=_library, metavar="L", help="bind the functions to this shared library")
-    add(
-        "-I",
-        dest="folders",
-        action="append",
-        default=[],
-        metavar="DIR",
-        help="also look for headers in DIR",
-    )
-    add(
-        "-D",
-        dest="defines",
-        action="append",
-        default=[],
-        type=_define,
-        metavar="MACRO",
-        help="define MACRO, or MACRO=VALUE",
-    )
-    add(
-        "--only",
-        action="append",
-        default=[],
-        metavar="PATTERN",
-        help="take only names that match a shell pattern, and the types they need; repeatable",
-    )
+    add("--out", metavar="DIR", help="the project's folder; with no header, this one by default")
+    for flag, (key, value, summary) in _REPEATABLE.items():
+        add(
+            flag,
+            dest=key.replace("-", "_"),
+            action="extend",
+            default=[],
+            type=partial(_items, key),
+            metavar=value,
+            help=f"{summary}; repeatable",
+        )
+    add("--no-shim", action="store_true", help="compile nothing, and leave out what would need it")
     add("--force", action="store_true", help="replace the project's files in an existing folder")
+    parser.set_defaults(wrong_call=parser.error)
 
 
 def run(arguments: Namespace) -> int:
-    scaffold.check_destination(arguments.out, arguments.force)
-    if importlib.util.find_spec("clang") is None:
-        raise Error("generate needs libclang; install it with: pip install 'structbind[generate]'")
-    from structbind._tools.generate import pipeline, project, stack
-
-    passes = partial(
-        pipeline.generate,
-        arguments.headers,
-        name=arguments.name,
-        library=arguments.library,
-        folders=arguments.folders,
-        defines=arguments.defines,
-        patterns=arguments.only,
-        progress=Progress(lambda status: print(status, file=sys.stderr)),
-    )
-    generated = stack.on_a_deep_stack(passes)
-    scaffold.write_project(arguments.out, generated.files, arguments.force)
-
-    omissions = generated.header.omissions()
-    unbound = sum(omission.reason == pipeline.NO_LIBRARY for omission in omissions)
-    for omission in omissions:
-        if omission.reason != pipeline.NO_LIBRARY:
-            print(project.describe(omission, omission.place.file), file=sys.stderr)
-    if arguments.library and not _is_installed(arguments.library):
-        complain(f"note: the library {arguments.library!r} is not found here; calls will need it")
-    if note := scaffold.replacement_note(arguments.name):
-        complain(note)
-    path = scaffold.pip_argument(arguments.out)
-    types = len(project.registered_types(generated.header))
-    print(f"Made {path}: {_inventory(generated.header, types)}.")
-    if omissions:
-        hint = f", of which {counted(unbound, 'function')} for want of --library" * bool(unbound)
-        print(f"Left out {len(omissions)}{hint}; its README.md lists each.")
-    for folder, files in generated.passed_over.items():
-        print(
-            printable(
-                f"Passed over {counted(len(files), 'included header')}, such as "
-                f"{os.path.basename(files[-1])}; to take all, also name {shlex.quote(folder)}"
-            )
+    try:
+        _check_call(arguments)
+    except SystemExit as request:  # argparse has printed what was wrong.
+        return int(request.code or 0)
+    folder = arguments.out or os.curdir
+    root = Path(os.path.realpath(folder))
+    if arguments.headers:
+        scaffold.check_destination(folder, arguments.force)
+    if not all(map(importlib.util.find_spec, _EXTRA)):
+        raise Error(
+            "generate needs libclang, pyelftools and tomlkit; install them with: "
+            "pip install 'structbind[generate]'"
         )
-    print(f"Next:\n  pip install {path}")
-    if types:
-        print(f"  structbind verify {arguments.name}")
+    from structbind._tools.generate import pipeline, stack
+    from structbind._tools.generate.writing import authored
+
+    wanted = _from_arguments(arguments, root) if arguments.headers else settings.load(root)
+    earlier = authored.Earlier(wanted, from_arguments=bool(arguments.headers))
+    wanted.notes = earlier.notes
+    generated = stack.on_a_deep_stack(partial(pipeline.generate, wanted, Progress(sys.stderr)))
+    files = generated.files | earlier.files(generated.titles, generated.dependencies)
+    scaffold.write_project(folder, files, True)
+    for path in generated.outdated:
+        path.unlink(missing_ok=True)
+
+    _report(generated, wanted.name, folder)
+    for warning in (*generated.warnings, *earlier.warnings(generated.dependencies)):
+        complain(f"note: {warning}")
+    if arguments.headers and (note := scaffold.replacement_note(wanted.name)):
+        complain(note)
     return 0
 
 
-def _inventory(header: model.Header, types: int) -> str:
+def _check_call(arguments: Namespace) -> None:
+    if arguments.headers:
+        if missing := [f"--{name}" for name in ("name", "out") if not getattr(arguments, name)]:
+            arguments.wrong_call(f"with a header, these are required: {', '.join(missing)}")
+        return
+    keys = {flag: key for flag, (key, _, _) in _REPEATABLE.items()}
+    for flag, key in {**keys, "--name": "name", "--no-shim": "no-shim"}.items():
+        if getattr(arguments, key.replace("-", "_")):
+            arguments.wrong_call(
+                f"{flag} needs a HEADER; to change how a project is made again, edit "
+                "[tool.structbind] in its pyproject.toml"
+            )
+
+
+def _items(key: str, text: str) -> list[str]:
+    try:
+        items = split_command(text) if key == "cflags" else [text]
+        return [settings.checked_item(key, item) for item in items]
+    except ValueError as error:
+        raise ArgumentTypeError(str(error)) from None
+
+
+def _from_arguments(arguments: Namespace, root: Path) -> Settings:
+    recorded = partial(recorded_path, root=root)
+
+    def library(text: str) -> str:
+        if os.path.isabs(text) or not settings.is_library_path(text, os.curdir):
+            return text
+        path = recorded(text)
+        return path if os.path.dirname(path) else f"./{path}"
+
+    return Settings(
+        root,
+        arguments.name,
+        headers=[recorded(h) if os.path.exists(h) else h for h in arguments.headers],
+        libraries=[library(text) for text in arguments.libraries],
+        pkg_config=arguments.pkg_config,
+        include_dirs=[recorded(folder) for folder in arguments.include_dirs],
+        defines=arguments.defines,
+        cflags=flags.with_paths(arguments.cflags, recorded),
+        only=arguments.only,
+        use=arguments.use,
+        sources=[recorded(path) for path in arguments.sources],
+        shim=not arguments.no_shim,
+    )
+
+
+def _report(generated: Generated, name: str, folder: str) -> None:
+    header = generated.header
+    omissions = header.omissions()
+    unbound = sum(omission.reason == model.NO_LIBRARY for omission in omissions)
+    for omission in omissions:
+        if omission.reason != model.NO_LIBRARY:
+            print(printable(omission.describe(omission.place.file)), file=sys.stderr)
+    path = scaffold.pip_argument(folder) if folder != os.curdir else os.curdir
+    print(f"Made {path}: {_inventory(header)}.")
+    if omissions:
+        hint = f", of which {counted(unbound, 'function')} for want of --library" * bool(unbound)
+        print(f"Left out {len(omissions)}{hint}; its README.md lists each.")
+    if absent := [function.c_name for function in header.absent_functions()]:
+        examples = ", ".join(absent[:5]) + ", ..." * (len(absent) > 5)
+        print(printable(f"No named library has {counted(len(absent), 'function')}: {examples}"))
+    for included, files in generated.passed_over.items():
+        print(
+            printable(
+                f"Passed over {counted(len(files), 'included header')}, such as "
+                f"{os.path.basename(files[-1])}; to take all, also name {shlex.quote(included)}"
+            )
+        )
+    print(f"Next:\n  pip install {path}")
+    if header.registered_types():
+        print(f"  structbind verify {name}")
+
+
+def _inventory(header: model.Header) -> str:
     written = [d for d in header.declarations if not d.problem]
-    constants = sum(isinstance(d, model.Constant) for d in written)
-    functions = sum(isinstance(d, model.Function) for d in written)
-    counts = {"type": types, "constant": constants, "function": functions}
+    counts = {
+        "type": len(header.registered_types()),
+        "constant": sum(isinstance(d, model.Constant | model.PointerConstant) for d in written),
+        "function": sum(isinstance(d, model.Function) for d in written),
+    }
+    if variables := sum(isinstance(d, model.Variable) for d in written):
+        counts["variable"] = variables
     return ", ".join(counted(count, noun) for noun, count in counts.items())
-
-
-def _is_installed(library: str) -> bool:
-    """Whether a file is there. Opening it would run the library's constructors."""
-    return any(os.sep in file and os.path.isfile(file) for file in candidate_files(library))
-
-
-def _library(text: str) -> str:
-    if not text:
-        raise ArgumentTypeError("give a short name such as z, a file name or a path")
-    # The plugin will be used from other folders than this one.
-    is_path = os.sep in text or ("." in text and os.path.isfile(text))
-    return os.path.abspath(text) if is_path else text
-
-
-def _define(text: str) -> str:
-    if not text.isprintable() or not re.fullmatch(r"[A-Za-z_$][\w$]*(\(.*?\))?(=.*)?", text):
-        raise ArgumentTypeError(f"a macro is NAME or NAME=VALUE, on one line; got {text!r}")
-    return text

@@ -3,96 +3,142 @@
 from __future__ import annotations
 
 import os
-import re
-from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
-from structbind._tools.generate import constants, model, project
-from structbind._tools.generate.bundling import bundle
-from structbind._tools.generate.checking import check
-from structbind._tools.generate.comments import Comments
-from structbind._tools.generate.libclang import CursorKind, kind
-from structbind._tools.generate.macros import Macros
-from structbind._tools.generate.naming import assign_names
-from structbind._tools.generate.parsing import Unit
+from structbind._plugins.info import printable
+from structbind._tools.generate import model
+from structbind._tools.generate.notes import Note, read_notes
 from structbind._tools.generate.progress import Progress
-from structbind._tools.generate.read import read
-from structbind._tools.generate.search import SearchPath
-from structbind._tools.generate.selection import select
-
-NO_LIBRARY = "functions are bound only with --library"
-
-_INCLUDE_GUARD = re.compile(r"\w+_(H|INCLUDED)_*")
+from structbind._tools.generate.reading import gcc_attributes, probes
+from structbind._tools.generate.reading.compiler import Compiler, words_of_cc
+from structbind._tools.generate.reading.flags import Flags, from_pkg_config
+from structbind._tools.generate.reading.headers import Reading
+from structbind._tools.generate.reading.libraries import Libraries
+from structbind._tools.generate.reading.parsing import Unit
+from structbind._tools.generate.reading.scope import Scope
+from structbind._tools.generate.reading.search import SearchPath, includable
+from structbind._tools.generate.settings import Settings
+from structbind._tools.generate.shaping import selection
+from structbind._tools.generate.shaping.contracts import Annotator
+from structbind._tools.generate.shaping.guesses import guess_lengths
+from structbind._tools.generate.shaping.hiding import let_macros_hide
+from structbind._tools.generate.shaping.linking import link
+from structbind._tools.generate.shaping.naming import assign_names
+from structbind._tools.generate.shaping.rehearsal import rehearse
+from structbind._tools.generate.shaping.reuse import use_plugins
+from structbind._tools.generate.writing import project, shim
+from structbind._tools.generate.writing.bundling import bundle
 
 
 @dataclass
 class Generated:
-    """`passed_over` has, by folder, the included headers of the library that were not named."""
+    """`passed_over` has, by folder, the included headers of the library that were not taken.
+
+    `outdated` are generated files that an earlier run may have left, and this one does not write.
+    """
 
     files: dict[str, str | bytes]
+    outdated: list[Path]
     header: model.Header
+    titles: str
+    dependencies: list[str]
     passed_over: dict[str, list[str]]
+    warnings: list[str]
 
 
-def generate(
-    headers: Sequence[str],
-    *,
-    name: str,
-    library: str | None,
-    folders: Sequence[str],
-    defines: Sequence[str],
-    patterns: Sequence[str],
-    progress: Progress,
-) -> Generated:
-    """The files of the project. Nothing is written."""
-    search = SearchPath.with_folders(folders)
-    unit = _parse(headers, search, defines)
-    header = _read(unit, progress)
-    if _only_includes(header) and (parts := _passed_over(unit)):
-        # A header that only gathers others, as Python.h does, stands for them.
-        unit.own.update(*parts.values())
-        header = _read(unit, progress)
-    select(header, patterns)
-    if not header.declarations:
+def generate(settings: Settings, progress: Progress) -> Generated:
+    """The generated files of the project. Nothing is written."""
+    notes = list(read_notes(settings.notes))
+    sources = _sources(settings)
+    compiler, flags = _compiler(settings)
+    libraries = Libraries(settings, flags, compiler)
+    unit, scope = _parse(settings, compiler, flags)
+    if libraries.named:
+        scope.take_the_libraries_headers(libraries)
+
+    reading = Reading(unit, scope, sources)
+    reading.declarations(progress)
+    reading.macros(notes, libraries)
+    link(reading.header.declarations, libraries, shim=settings.shim)
+    let_macros_hide(reading.header.declarations)
+    wanted = selection.wanted(reading.header.declarations)
+    selection.check_patterns(wanted, settings.only, (entry.name for entry in unit.entries))
+    if not wanted:
         raise ValueError(_nothing_declared(unit))
-    for declaration in header.declarations:
-        if library is None and isinstance(declaration, model.Function | model.Synonym):
-            declaration.problem = declaration.problem or NO_LIBRARY
+
+    dependencies = use_plugins(wanted, settings.use)
+    _add_contracts(wanted, reading, unit, notes, settings)
+    # Contracts bring in deallocators, and an imported struct no longer needs its members' types.
+    header = model.Header(selection.with_needs(d for d in wanted if d.own and d.c_name))
+    link(header.declarations, libraries, shim=settings.shim)
+    probes.evaluate_alignments(unit, reading.header.alignments)
+    shim.leave_out_what_does_not_compile(unit, header)
     assign_names(header)
-    check(header, progress)
-    files = project.files(name, header, bundle(unit), library, defines)
-    return Generated(files, header, {} if patterns else _passed_over(unit))
+    rehearse(header, progress)
+
+    bundled = bundle(unit, sources, settings)
+    titles = printable(", ".join(os.path.basename(path) for path, _ in bundled.headers))
+    files = project.files(settings, titles, header, bundled, libraries.named, flags.options)
+    return Generated(
+        files,
+        outdated=[] if header.in_shim() else [settings.package_folder / "_shim.c"],
+        header=header,
+        titles=titles,
+        dependencies=dependencies,
+        passed_over={} if settings.only else scope.passed_over(),
+        warnings=[
+            f"the library {library.name!r} is not found here; calls will need it"
+            for library in libraries.named
+            if not library.path
+        ],
+    )
 
 
-def _parse(arguments: Sequence[str], search: SearchPath, defines: Sequence[str]) -> Unit:
-    """A folder among the headers stands for those of its files that the others include."""
-    paths = [search.locate(argument) for argument in arguments]
-    folders = [path for path in paths if os.path.isdir(path)]
-    if folders == paths:
-        raise IsADirectoryError(f"{arguments[0]} is a folder; also name its main header")
-    unit = Unit([path for path in paths if path not in folders], search, defines)
-    unit.own.update(*map(unit.others_in, folders))
-    return unit
+def _sources(settings: Settings) -> list[str]:
+    paths = list(dict.fromkeys(includable(settings.path(source)) for source in settings.sources))
+    if paths and not settings.shim:
+        raise ValueError("--source needs the shim, so it cannot go with --no-shim")
+    for path in paths:
+        if not os.path.isfile(path):
+            raise FileNotFoundError(f"the source {path} does not exist")
+    return paths
 
 
-def _only_includes(header: model.Header) -> bool:
-    own = (d for d in header.declarations if d.own)
-    return all(isinstance(d, model.Constant) and _INCLUDE_GUARD.fullmatch(d.c_name) for d in own)
+def _compiler(settings: Settings) -> tuple[Compiler, Flags]:
+    command, own_flags = words_of_cc()
+    flags = Flags(folders=[settings.path(folder) for folder in settings.include_dirs])
+    flags.add([*own_flags, *from_pkg_config(settings.pkg_config)], os.path.abspath)
+    flags.add(settings.cflags, settings.path)
+    flags.options += (f"-D{define}" for define in settings.defines)
+    return Compiler(command, flags.options), flags
 
 
-def _passed_over(unit: Unit) -> dict[str, list[str]]:
-    folders = dict.fromkeys(map(unit.search.library_folder, unit.included))
-    return {folder: files for folder in folders if (files := unit.gathered_from(folder))}
+def _parse(settings: Settings, compiler: Compiler, flags: Flags) -> tuple[Unit, Scope]:
+    search = SearchPath(compiler, tuple(dict.fromkeys(flags.folders)), tuple(flags.last_resort))
+    paths = [search.locate(header, settings.path(header)) for header in settings.headers]
+    files = [path for path in paths if not os.path.isdir(path)]
+    if not files:
+        raise IsADirectoryError(f"{paths[0]} is a folder; also name its main header")
+    forced = [search.locate(header, settings.path(header)) for header in flags.forced]
+    unit = Unit([*forced, *files], search)
+    return unit, Scope(unit, paths, settings.only)
 
 
-def _read(unit: Unit, progress: Progress) -> model.Header:
-    cursors = list(unit.tree.cursor.get_children())
-    declarations = [cursor for cursor in cursors if kind(cursor) < CursorKind.OTHER_ATTRIBUTE]
-    macros = Macros(unit, [cursor for cursor in cursors if kind(cursor) == CursorKind.MACRO])
-    comments = Comments(unit)
-    header = read(unit, declarations, comments, progress)
-    constants.evaluate(unit, macros, header, comments, progress)
-    return header
+def _add_contracts(
+    wanted: list[model.Declaration],
+    reading: Reading,
+    unit: Unit,
+    notes: list[Note],
+    settings: Settings,
+) -> None:
+    """The header's word goes before a guess, and a note before both."""
+    functions = [d for d in wanted if isinstance(d, model.Function)]
+    gcc_attributes.apply(unit.preprocessed().output, functions, reading.function)
+    guess_lengths(wanted)
+    annotator = Annotator(wanted, reading.function, settings.package_folder)
+    for note in notes:
+        annotator.apply(note)
 
 
 def _nothing_declared(unit: Unit) -> str:

@@ -11,10 +11,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from structbind._tools.generate import model
 
 LIBRARY = "_library"
+SHIM = "_shim"
+ON_DEMAND = "_on_demand"
 
 _USED_IN_CLASSES = frozenset({"Annotated", "TYPE_CHECKING", "builtins", "sb"})
-# `plugin` is the package's submodule.
-_USED_IN_MODULE = _USED_IN_CLASSES | {LIBRARY, "bytes", "enum", "math", "plugin", "str"}
+_SUBMODULES = {"_bindings", "_compiled", "_runtime", "plugin"}
+_USED_IN_MODULE = (
+    _USED_IN_CLASSES
+    | _SUBMODULES
+    | {LIBRARY, ON_DEMAND, SHIM, "_Any", "_Callable", "bytes", "enum", "math", "str"}
+)
 # Spelt out, so that the output is the same under every version of Python.
 _ENUM_ATTRIBUTES = frozenset(
     {"as_integer_ratio", "bit_count", "bit_length", "conjugate", "denominator", "from_bytes"}
@@ -44,7 +50,8 @@ class _Scope:
 
 def assign_names(header: model.Header) -> None:
     module = _Scope(_USED_IN_MODULE)
-    declarations = [d for d in header.declarations if not d.problem]
+    # A struct that is left out is still written, as an opaque class.
+    declarations = [d for d in header.declarations if not d.problem or isinstance(d, model.Record)]
     records = [d for d in declarations if isinstance(d, model.Record)]
     anonymous = {f.type for r in records for f in r.fields if not f.c_name}
     for record in records:
@@ -85,20 +92,32 @@ def _name_declarations(declarations: list[model.Declaration], module: _Scope) ->
     members = [m for d in declarations if isinstance(d, model.Enum) for m in d.members]
     wishes: dict[model.Declaration, str] = {m: _enum_member(m.c_name) for m in members}
     tags = [d for d in declarations if isinstance(d, model.TypeDeclaration) and " " in d.c_spelling]
-    ordinary = {d.c_name for d in {*declarations, *members}.difference(tags)}
-    # A macro is written first, but yields its name to a type or a function.
-    for declaration in sorted(declarations, key=lambda d: isinstance(d, model.Constant)):
+    outranks_tags = {d.c_name for d in {*declarations, *members}.difference(tags) if _rank(d) < 2}
+    for declaration in sorted(declarations, key=_rank):
         name = _identifier(declaration.c_name)
         if isinstance(declaration, model.TypeDeclaration) or name.endswith("__"):
             name = _unmangled(name)
         if declaration.c_name:
             wishes[declaration] = name
     for tag in tags:
-        if tag.c_name in ordinary:
+        if tag.c_name in outranks_tags:
             wishes[tag] = _identifier(tag.c_spelling)
-    names = module.claim_all([d.c_name for d in wishes], list(wishes.values()))
-    for declaration, name in zip(wishes, names, strict=True):
-        declaration.python_name = name
+    # What a macro hides gets a name once all others have theirs.
+    for hidden in (False, True):
+        group = {d: wish for d, wish in wishes.items() if d.hidden == hidden}
+        names = module.claim_all([d.c_name for d in group], list(group.values()))
+        for declaration, name in zip(group, names, strict=True):
+            declaration.python_name = name
+
+
+def _rank(declaration: model.Declaration) -> int:
+    """Who gets a contested name first. A tag yields to ranks 0 and 1, and keeps it from rank 2."""
+    target = declaration.target if isinstance(declaration, model.Synonym) else declaration
+    if isinstance(target, model.Linked) and (
+        target.in_shim or not isinstance(target, model.Function)
+    ):
+        return 2
+    return 1 if isinstance(declaration, model.Constant) else 0
 
 
 def _name_untagged(declarations: list[model.Declaration], module: _Scope) -> None:
@@ -151,17 +170,19 @@ def _name_stand_ins(record: model.Record, module: _Scope) -> None:
 
 
 def _name_parameters(function: model.Function) -> None:
+    c_names = [parameter.c_name for parameter in function.signature.parameters]
     # The C library hides its parameters' names from macros behind underscores.
-    stripped = (_identifier(name).lstrip("_") for name in function.parameter_names)
+    stripped = (_identifier(name).lstrip("_") for name in c_names)
     wishes = [name if name.isidentifier() else f"arg{n}" for n, name in enumerate(stripped, 1)]
-    c_names = function.parameter_names
-    if function.signature.variadic:
-        c_names, wishes = [*c_names, ""], [*wishes, "args"]
-    function.parameter_names = _Scope().claim_all(c_names, wishes)
+    *names, function.rest_name = _Scope().claim_all([*c_names, ""], [*wishes, "args"])
+    for parameter, name in zip(function.signature.parameters, names, strict=True):
+        parameter.python_name = name
 
 
 def _name_callbacks(function: model.Function, module: _Scope) -> None:
     """A caller needs the type to make a callback."""
-    for name, type_ in zip(function.parameter_names, function.signature.parameters, strict=False):
-        if isinstance(type_, model.Pointer) and isinstance(type_.target, model.Signature):
-            function.callback_names[name] = module.claim(f"{function.python_name}_{name}")
+    for slot in function.signature.parameters:
+        if isinstance(slot.type, model.Pointer) and isinstance(slot.type.target, model.Signature):
+            function.callback_names[slot] = module.claim(
+                f"{function.python_name}_{slot.python_name}"
+            )

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 
 from clang import cindex
 
 import structbind as sb
-from structbind._tools.generate import attributes, libclang, model
-from structbind._tools.generate.libclang import CursorKind, TypeKind, kind
+from structbind._tools.generate import model
+from structbind._tools.generate.reading import attributes, libclang
+from structbind._tools.generate.reading.libclang import CursorKind, TypeKind, kind
 
 # The C standard asks for 12 levels of pointers, arrays and functions in one declarator.
 MAX_DEPTH = 40
@@ -38,9 +40,10 @@ FLOATING: dict[int, str] = {
     TypeKind.DOUBLE: "float64",
     TypeKind.LONGDOUBLE: "c_longdouble",
 }
+_COMPLEX: dict[int, str] = {TypeKind.FLOAT: "complex64", TypeKind.DOUBLE: "complex128"}
 _SCALARS = _SIGNED | _UNSIGNED | FLOATING
-_ARRAYS = (TypeKind.ARRAY, TypeKind.INCOMPLETE_ARRAY, TypeKind.VARIABLE_ARRAY)
-_FUNCTIONS = (TypeKind.FUNCTION, TypeKind.FUNCTION_WITHOUT_PROTOTYPE)
+ARRAYS = (TypeKind.ARRAY, TypeKind.INCOMPLETE_ARRAY, TypeKind.VARIABLE_ARRAY)
+FUNCTIONS = (TypeKind.FUNCTION, TypeKind.FUNCTION_WITHOUT_PROTOTYPE)
 _WITHOUT_COUNTERPART = (TypeKind.INT128, TypeKind.UINT128, TypeKind.FLOAT128, TypeKind.COMPLEX)
 _LENGTH = re.compile(r"len|size|count|\A_*n\Z", re.IGNORECASE)
 _VA_LISTS = ("__builtin_va_list", "__gnuc_va_list", "va_list")
@@ -82,7 +85,7 @@ def is_signed(type_: cindex.Type) -> bool | None:
 
 
 def layout_of(type_: cindex.Type) -> model.Layout | None:
-    if kind(type_.get_canonical()) in _FUNCTIONS or type_.get_size() < 0:
+    if kind(type_.get_canonical()) in FUNCTIONS or type_.get_size() < 0:
         return None
     return model.Layout(type_.get_size(), type_.get_align())
 
@@ -91,6 +94,19 @@ def tag_of(declaration: cindex.Cursor) -> str:
     """The tag. An untagged type's `spelling` is its typedef or a description; its type's is too."""
     found = re.fullmatch(r"(?:struct|union|enum) ([\w$]+)", declaration.type.spelling)
     return found[1] if found else ""
+
+
+def parameter_spellings(function: cindex.Type) -> list[str]:
+    """The types of a function's parameters, as C that is valid outside its declaration too."""
+    written, decayed = libclang.parameters(function), libclang.parameters(function.get_canonical())
+    spellings = []
+    for type_, plain in zip(written, decayed, strict=True):
+        # Bounds such as `[static 4]` and `[count]` mean something only there.
+        is_local = re.search(r"\[\s*[^\]\d\s]", type_.spelling)
+        spellings.append(
+            re.sub(r"\brestrict\b", "", (plain if is_local else type_).spelling).strip()
+        )
+    return spellings
 
 
 class TypeReader:
@@ -106,6 +122,8 @@ class TypeReader:
                 return model.Scalar(_SCALARS[scalar])
             case TypeKind.VOID:
                 return model.Void()
+            case TypeKind.COMPLEX if _complex_name(type_):
+                return model.Scalar(_complex_name(type_))
             case TypeKind.ELABORATED:
                 return self.of(type_.get_named_type(), depth - 1)
             case TypeKind.TYPEDEF if not type_.get_declaration().location.file:
@@ -133,34 +151,46 @@ class TypeReader:
 
     def of_declarator(self, declarator: cindex.Cursor, type_: cindex.Type) -> model.Type:
         """As `of`, for a typedef or a member, whose parameters' names can be seen."""
-        return _with_counted_text(self.of(type_), declarator)
+        return _with_parameter_names(self.of(type_), declarator)
 
     def of_member(self, member: cindex.Cursor) -> model.Type:
         element = type_ = member.type
         while kind(element := element.get_canonical()) == TypeKind.ARRAY:
             element = libclang.element(element)
-        if kind(element) in _WITHOUT_COUNTERPART and not member.is_bitfield():
+        if kind(element) in _WITHOUT_COUNTERPART and not (
+            member.is_bitfield() or _complex_name(element)
+        ):
             return model.RawBytes(element.spelling, type_.get_size(), type_.get_align())
         return self.of_declarator(member, type_)
 
     def of_function(self, function: cindex.Cursor) -> model.Signature:
         parameters = list(function.get_arguments())
         types = [parameter.type for parameter in parameters]
-        if types and kind(function.type) not in _FUNCTIONS:
+        if types and kind(function.type) not in FUNCTIONS:
             # A function that is declared through a typedef has its array bounds only there.
             types = libclang.parameters(function.type)
         signature = self._signature(function.type, types, 0)
-        for type_, parameter in zip(signature.parameters, parameters, strict=True):
-            _with_counted_text(type_, parameter)
+        for slot, parameter in zip(signature.parameters, parameters, strict=True):
+            slot.c_name = parameter.spelling
+            _with_parameter_names(slot.type, parameter)
         return signature
+
+    def of_variable(self, variable: cindex.Cursor) -> model.Pointer:
+        """A pointer to the variable, or to the elements of an array."""
+        canonical = variable.type.get_canonical()
+        if kind(canonical) in ARRAYS:
+            return replace(self._decayed(variable.type, 0), text=False)
+        target = self.of_declarator(variable, variable.type)
+        length = 1 if layout_of(variable.type) else None
+        return model.Pointer(target, const=canonical.is_const_qualified(), length=length)
 
     def _signature(
         self, function: cindex.Type, parameters: list[cindex.Type], depth: int
     ) -> model.Signature:
         canonical = function.get_canonical()
         signature = model.Signature(
-            [self._parameter(parameter, depth) for parameter in parameters],
-            self.of(function.get_result(), depth),
+            [model.Slot(type=self._parameter(parameter, depth)) for parameter in parameters],
+            model.Slot(c_name="return", type=self.of(function.get_result(), depth)),
             kind(canonical) == TypeKind.FUNCTION and canonical.is_function_variadic(),
         )
         if not libclang.has_c_convention(canonical):
@@ -168,24 +198,52 @@ class TypeReader:
         return signature
 
     def _pointer(self, target: cindex.Type, depth: int) -> model.Pointer:
-        return model.Pointer(self.of(target, depth), _is_text(target, target))
+        const = bool(target.get_canonical().is_const_qualified())
+        return model.Pointer(self.of(target, depth), const and _is_char(target), const)
 
     def _parameter(self, type_: cindex.Type, depth: int) -> model.Type:
         """A parameter's type as it is passed: arrays and functions decay to pointers."""
         canonical = type_.get_canonical()
-        if type_.spelling in _VA_LISTS or canonical.spelling.startswith("struct __va_list_tag"):
+        if _is_va_list(type_):
             return model.Pointer(model.Void())
         if kind(canonical) == TypeKind.RECORD and _stands_for_pointers(canonical):
             return model.Pointer(model.Void())
-        if kind(canonical) in _FUNCTIONS:
+        if kind(canonical) in FUNCTIONS:
             return self._pointer(type_, depth)
-        if kind(canonical) not in _ARRAYS:
-            return self.of(type_, depth)
+        if kind(canonical) in ARRAYS:
+            return self._decayed(type_, depth)
+        return self.of(type_, depth)
+
+    def _decayed(self, type_: cindex.Type, depth: int) -> model.Pointer:
+        canonical = type_.get_canonical()
         while kind(type_) in (TypeKind.ELABORATED, TypeKind.TYPEDEF):
             type_ = type_.get_declaration().underlying_typedef_type
-        element = libclang.element(type_ if kind(type_) in _ARRAYS else canonical)
+        element = libclang.element(type_ if kind(type_) in ARRAYS else canonical)
         length = canonical.get_array_size() if kind(canonical) == TypeKind.ARRAY else None
-        return model.Pointer(self.of(element, depth), _is_text(element, canonical), length)
+        # clang moves an element's `const` to its array.
+        const = bool(canonical.is_const_qualified())
+        return model.Pointer(self.of(element, depth), const and _is_char(element), const, length)
+
+
+def _complex_name(type_: cindex.Type) -> str:
+    if kind(type_) != TypeKind.COMPLEX:
+        return ""
+    return _COMPLEX.get(kind(libclang.element(type_).get_canonical()), "")
+
+
+def _is_va_list(type_: cindex.Type) -> bool:
+    # The spelling of a whole type can be enormous, so only names are asked for.
+    canonical = type_.get_canonical()
+    if kind(canonical) in (TypeKind.ARRAY, TypeKind.POINTER):
+        is_array = kind(canonical) == TypeKind.ARRAY
+        element = libclang.element(canonical) if is_array else canonical.get_pointee()
+        if (
+            kind(element) == TypeKind.RECORD
+            and tag_of(element.get_declaration()) == "__va_list_tag"
+        ):
+            return True
+    is_named = kind(type_) in (TypeKind.ELABORATED, TypeKind.TYPEDEF)
+    return is_named and type_.spelling in _VA_LISTS
 
 
 def _stands_for_pointers(record: cindex.Type) -> bool:
@@ -195,16 +253,25 @@ def _stands_for_pointers(record: cindex.Type) -> bool:
     )
 
 
-def _with_counted_text(type_: model.Type, declarator: cindex.Cursor) -> model.Type:
-    """A callback's `const char *` that comes with a length may lack a NUL, so it is no text."""
+def _with_parameter_names(type_: model.Type, declarator: cindex.Cursor) -> model.Type:
+    """Name the parameters of a function type that a declarator spells out."""
     signature = type_.target if isinstance(type_, model.Pointer) else type_
-    if isinstance(signature, model.Signature):
-        types = signature.parameters
-        for index, part in enumerate(types[:-1]):
-            if isinstance(part, model.Pointer) and part.text:
-                children = [c for c in declarator.get_children() if kind(c) == CursorKind.PARAMETER]
-                if len(children) == len(types) and _is_length(children[index + 1]):
-                    types[index] = model.Pointer(part.target)
+    if not isinstance(signature, model.Signature):
+        return type_
+    children = [c for c in declarator.get_children() if kind(c) == CursorKind.PARAMETER]
+    if len(children) != len(signature.parameters):
+        return type_
+    for index, (slot, child) in enumerate(zip(signature.parameters, children, strict=True)):
+        slot.c_name = child.spelling
+        _with_parameter_names(slot.type, child)
+        # A callback's `const char *` that comes with a length may lack a NUL, so it is no text.
+        following = children[index + 1 : index + 2]
+        if (
+            isinstance(slot.type, model.Pointer)
+            and slot.type.text
+            and any(map(_is_length, following))
+        ):
+            slot.type = replace(slot.type, text=False)
     return type_
 
 
@@ -213,7 +280,5 @@ def _is_length(parameter: cindex.Cursor) -> bool:
     return is_signed(parameter.type) is not None and bool(_LENGTH.search(name))
 
 
-def _is_text(element: cindex.Type, qualified: cindex.Type) -> bool:
-    """clang moves an element's `const` to its array, which is then `qualified`."""
-    is_char = kind(element.get_canonical()) in (TypeKind.CHAR_SIGNED, TypeKind.CHAR_UNSIGNED)
-    return is_char and bool(qualified.get_canonical().is_const_qualified())
+def _is_char(type_: cindex.Type) -> bool:
+    return kind(type_.get_canonical()) in (TypeKind.CHAR_SIGNED, TypeKind.CHAR_UNSIGNED)

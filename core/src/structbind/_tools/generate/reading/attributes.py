@@ -7,15 +7,18 @@ from collections.abc import Iterable
 
 from clang.cindex import Cursor
 
-from structbind._tools.generate import libclang
-from structbind._tools.generate.libclang import CursorKind, kind
 from structbind._tools.generate.model import Alignment
+from structbind._tools.generate.reading import libclang
+from structbind._tools.generate.reading.libclang import CursorKind, kind
 
-# Of gcc's attributes, clang would drop the first without a word and refuse the last's arguments.
+# clang would drop `scalar_storage_order` without a word, refuse the arguments of `malloc`, and
+# refuse `counted_by` on a pointer.
 FLAGS = (
     '-Dscalar_storage_order(order)=annotate("byte order " order)',
     "-D__scalar_storage_order__=scalar_storage_order",
     "-D__malloc__(...)=__malloc__",
+    '-Dcounted_by(member)=annotate("counted by " #member)',
+    "-D__counted_by__=counted_by",
 )
 
 _BYTE_ORDER = re.compile(r"byte order (big|little)-endian")
@@ -35,6 +38,12 @@ def is_under_pragma(children: Iterable[Cursor]) -> bool:
 def byte_order(children: Iterable[Cursor]) -> str | None:
     notes = (child.spelling for child in children if kind(child) == CursorKind.ANNOTATION)
     return next((found[1] for note in notes if (found := _BYTE_ORDER.fullmatch(note))), None)
+
+
+def counted_by(member: Cursor) -> str | None:
+    """The name of the member that holds this one's length."""
+    notes = (a.spelling for a in libclang.attributes(member) if kind(a) == CursorKind.ANNOTATION)
+    return next((n.removeprefix("counted by ") for n in notes if n.startswith("counted by ")), None)
 
 
 def is_transparent(record: Cursor) -> bool:

@@ -2,32 +2,38 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 
+from structbind._close_matches import did_you_mean
 from structbind._tools.generate import model
 from structbind._tools.generate.model import Use
 
 
-def select(header: model.Header, patterns: Sequence[str]) -> None:
-    """Keep what the named headers declare, or those of it that match, and the types it needs."""
-    roots = [d for d in _without_repeats(header.declarations) if d.own and d.c_name]
-    if patterns:
-        roots = [match for pattern in patterns for match in _matches(roots, pattern)]
-    kept = set(roots)
-    while roots:
-        needed = {other for other, _ in model.needs(roots.pop())} - kept
+def wanted(declarations: list[model.Declaration]) -> list[model.Declaration]:
+    """What is wanted for its own sake, and the types that it needs."""
+    return with_needs(d for d in declarations if d.own and d.c_name)
+
+
+def with_needs(roots: Iterable[model.Declaration]) -> list[model.Declaration]:
+    """The declarations and all that they refer to, in an order in which they can be written."""
+    stack = list(roots)
+    kept = set(stack)
+    while stack:
+        needed = {other for other, _ in model.needs(stack.pop())} - kept
         kept |= needed
-        roots += needed
-    in_header_order = sorted((d for d in header.declarations if d in kept), key=_position)
-    header.declarations = list(_after_dependencies(in_header_order))
+        stack += needed
+    return list(_after_dependencies(sorted(kept, key=_position)))
 
 
-def _matches(declarations: list[model.Declaration], pattern: str) -> list[model.Declaration]:
-    found = [d for d in declarations if any(fnmatchcase(name, pattern) for name in _names(d))]
-    if not found:
-        raise ValueError(f"--only {pattern!r} matches nothing that the named headers declare")
-    return found
+def check_patterns(
+    declarations: list[model.Declaration], patterns: Sequence[str], visible: Iterable[str]
+) -> None:
+    names = [name for declaration in declarations for name in _names(declaration)]
+    for pattern in patterns:
+        if not any(fnmatchcase(name, pattern) for name in names):
+            hint = did_you_mean(pattern, set(visible) - {pattern})
+            raise ValueError(f"--only {pattern!r} matches nothing that the headers declare{hint}")
 
 
 def _names(declaration: model.Declaration) -> Iterator[str]:
@@ -38,22 +44,9 @@ def _names(declaration: model.Declaration) -> Iterator[str]:
         yield from (member.c_name for member in declaration.members)
 
 
-def _without_repeats(declarations: list[model.Declaration]) -> Iterator[model.Declaration]:
-    """Drop a macro that only repeats the enumerator, or wraps the function, of its name."""
-    functions = {d.c_name for d in declarations if isinstance(d, model.Function)}
-    enums = (d for d in declarations if isinstance(d, model.Enum) and d.own)
-    seen = {(member.c_name, member.value) for enum in enums for member in enum.members}
-    for declaration in declarations:
-        if isinstance(declaration, model.Constant):
-            name, value = declaration.c_name, declaration.value
-            if name in functions if declaration.problem else (name, value) in seen:
-                continue
-            seen.add((name, value))
-        yield declaration
-
-
-def _position(declaration: model.Declaration) -> tuple[bool, int]:
-    return isinstance(declaration, model.Function | model.Synonym), declaration.order
+def _position(declaration: model.Declaration) -> tuple[bool, int, int]:
+    is_late = isinstance(declaration, model.Linked | model.Synonym)
+    return is_late, declaration.order, declaration.serial
 
 
 def _after_dependencies(declarations: list[model.Declaration]) -> Iterator[model.Declaration]:

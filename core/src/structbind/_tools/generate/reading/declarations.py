@@ -1,76 +1,100 @@
-"""Turn libclang's tree into the model: what the named headers declare, and the types it uses."""
+"""Turn libclang's declarations into the model's: those that are wanted, and the types they use."""
 
 from __future__ import annotations
 
+import functools
 import re
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
-from clang.cindex import Cursor, LinkageKind
+from clang.cindex import Cursor
 
-from structbind._tools.generate import attributes, libclang, model
-from structbind._tools.generate.comments import Comments
-from structbind._tools.generate.constants import literal_value
-from structbind._tools.generate.libclang import CursorKind, TypeKind, kind
-from structbind._tools.generate.parsing import Unit
-from structbind._tools.generate.progress import Progress
-from structbind._tools.generate.read_types import (
+from structbind._tools.generate import model
+from structbind._tools.generate.reading import attributes, libclang
+from structbind._tools.generate.reading.comments import Comments
+from structbind._tools.generate.reading.libclang import CursorKind, TypeKind, kind
+from structbind._tools.generate.reading.parsing import Entry, Unit
+from structbind._tools.generate.reading.scope import Scope
+from structbind._tools.generate.reading.types import (
     TypeReader,
     is_signed,
     layout_of,
     standard_scalar,
     tag_of,
 )
+from structbind._tools.generate.reading.weights import Weights
 
 D = TypeVar("D", bound=model.Declaration)
+
+HEXADECIMAL = re.compile(rb"0[xX]|<<")
 
 _KEYWORDS: dict[int, str] = {
     CursorKind.STRUCT: "struct",
     CursorKind.UNION: "union",
     CursorKind.ENUM: "enum",
 }
-_HEXADECIMAL = re.compile(rb"0[xX]|<<")
 
 
-def read(unit: Unit, cursors: list[Cursor], comments: Comments, progress: Progress) -> model.Header:
-    reader = _Reader(unit, cursors, comments)
-    for order, cursor in enumerate(progress.over("reading declarations", cursors)):
-        if unit.owns(unit.place(cursor)):
-            reader.take(cursor, order)
-    return reader.header
+class Reader:
+    """A type that is referred to is made at once and filled in by `finish`, so cycles need no care.
 
+    `sources` are the parses of the project's own C files.
+    """
 
-class _Reader:
-    """A type that is referred to is made at once and filled in later, so cycles need no care."""
-
-    def __init__(self, unit: Unit, cursors: list[Cursor], comments: Comments) -> None:
+    def __init__(self, unit: Unit, scope: Scope, sources: Iterable[list[Cursor]]) -> None:
         self.header = model.Header()
+        self.comments = Comments(unit)
+        self.types = TypeReader(self.type_of)
         self._unit = unit
-        self._comments = comments
-        self._types = TypeReader(self._declared)
-        self._orders = {cursor: order for order, cursor in enumerate(cursors)}
+        self._scope = scope
+        self._orders = {entry.cursor: entry.order for entry in unit.entries}
         self._order = 0
+        cursors = [entry.cursor for entry in unit.entries]
+        cursors += (c for source in sources for c in source if c.get_usr() not in self._by_usr)
+        self._trees = {cursor.translation_unit for cursor in cursors}
         self._typedefs = _naming_typedefs(cursors)
         self._named_by = {typedef.spelling: type_ for type_, typedef in self._typedefs.items()}
         self._known: dict[Cursor, model.Type] = {}
-        self._by_name: dict[str, model.Declaration] = {}
         self._unfilled: deque[Callable[[], None]] = deque()
+        self._unplaced: list[tuple[model.Record, list[Cursor]]] = []
+        self._weights = Weights()
+        self._weighed = 0
 
-    def take(self, cursor: Cursor, order: int) -> None:
-        self._order = order
-        if kind(cursor) == CursorKind.FUNCTION:
-            self._function(cursor)
-        elif kind(cursor) == CursorKind.VARIABLE:
-            self._variable(cursor)
-        elif kind(cursor) == CursorKind.TYPEDEF or kind(cursor) in _KEYWORDS:
-            declared = self._declared(cursor)
+    def take_type(self, entry: Entry) -> None:
+        """Read a typedef, struct, union or enum if any of its names is wanted."""
+        self._order = entry.order
+        if entry.kind != CursorKind.TYPEDEF and entry.kind not in _KEYWORDS:
+            return
+        if self._scope.wants(entry.name, entry.place):
+            declared = self.type_of(entry.cursor)
             if isinstance(declared, model.Declaration):
                 declared.own = True
+        elif entry.kind == CursorKind.ENUM and self._scope.has_patterns:
+            members = entry.cursor.get_children()
+            if any(self._scope.wants(member.spelling, entry.place) for member in members):
+                self.type_of(entry.cursor)
+        self.finish()
+
+    def finish(self) -> None:
         while self._unfilled:
             self._unfilled.popleft()()
+        for declaration in self.header.declarations[self._weighed :]:
+            if isinstance(declaration, model.TypeDeclaration):
+                self._weights.check(declaration)
+        self._weighed = len(self.header.declarations)
+        for record, members in self._unplaced:
+            if not record.problem:
+                for field, member in zip(record.fields, members, strict=True):
+                    field.bit_offset = member.get_field_offsetof()
+        self._unplaced.clear()
 
-    def _declared(self, cursor: Cursor) -> model.Type:
+    def type_of(self, cursor: Cursor) -> model.Type:
+        """The type that a declaration of any parse stands for."""
+        if cursor.translation_unit is not self._unit.tree:
+            cursor = self._by_usr.get(cursor.get_usr(), cursor)
+            if cursor.translation_unit not in self._trees:
+                return model.Unsupported("a type that a macro declares")
         key = cursor.canonical
         if key not in self._known:
             if kind(cursor) == CursorKind.TYPEDEF:
@@ -81,18 +105,30 @@ class _Reader:
                 self._known[key] = self._record(cursor.get_definition() or key)
         return self._known[key]
 
-    def _add(self, cls: type[D], cursor: Cursor, **details: Any) -> D:
+    def add(self, cls: type[D], cursor: Cursor, **details: Any) -> D:
         place = self._unit.place(cursor)
         common: dict[str, Any] = {
             "c_name": cursor.spelling,
             "place": place,
-            "own": self._unit.owns(place),
+            "own": self._scope.wants(cursor.spelling, place),
             "order": self._orders.get(cursor, self._order),
-            "doc": self._comments.of(cursor),
+            "doc": self.comments.of(cursor, member=kind(cursor) == CursorKind.MACRO),
         }
         declaration = cls(**common | details)
         self.header.declarations.append(declaration)
         return declaration
+
+    @functools.cached_property
+    def _by_usr(self) -> dict[str, Cursor]:
+        """The headers' types, by the names that libclang gives them alike in every parse."""
+        entries = self._unit.entries
+        cursors = [e.cursor for e in entries if e.kind == CursorKind.TYPEDEF or e.kind in _KEYWORDS]
+        for cursor in cursors:
+            if kind(cursor) in (CursorKind.STRUCT, CursorKind.UNION):
+                cursors += (
+                    child for child in cursor.get_children() if _is_defined_in(child, cursor)
+                )
+        return {cursor.get_usr(): cursor for cursor in cursors}
 
     def _name(self, declaration: model.TypeDeclaration, cursor: Cursor) -> None:
         """Name a struct, union or enum by its typedef, or else by its tag."""
@@ -103,18 +139,21 @@ class _Reader:
             inline = (
                 typedef.extent.start.offset <= cursor.location.offset <= typedef.location.offset
             )
-            typedef_doc = self._comments.of(typedef)
+            typedef_doc = self.comments.of(typedef)
             declaration.doc = typedef_doc if inline else declaration.doc or typedef_doc
             declaration.layout = layout_of(typedef.type)
         elif declaration.tag and declaration.place.file:
             declaration.c_spelling = f"{_KEYWORDS[kind(cursor)]} {declaration.tag}"
+        names = filter(None, (declaration.c_name, declaration.tag))
+        declaration.own = any(self._scope.wants(name, declaration.place) for name in names)
 
     def _typedef(self, cursor: Cursor) -> model.Type:
         name, canonical = cursor.spelling, cursor.type.get_canonical()
         underlying = cursor.underlying_typedef_type
         if name in self._named_by:
-            return self._declared(self._named_by[name])
-        own = self._unit.owns(self._unit.place(cursor))
+            return self.type_of(self._named_by[name])
+        place = self._unit.place(cursor)
+        own = self._scope.owns(place) or self._scope.wants(name, place)
         align = self._alignment(cursor)
         if not own and not align:
             if scalar := standard_scalar(name, canonical):
@@ -123,23 +162,23 @@ class _Reader:
                 return model.Void()
             if name.startswith("__") and is_signed(canonical) is not None:
                 # The C library's inner names for numbers mean nothing to a reader.
-                return self._types.of(underlying)
-        typedef = self._add(
+                return self.types.of(underlying)
+        typedef = self.add(
             model.Typedef, cursor, c_spelling=name, layout=layout_of(cursor.type), align=align
         )
         typedef.loosens = cursor.type.get_align() < underlying.get_align()
 
         def fill() -> None:
             target = standard_scalar(name, canonical)
-            typedef.target = target or self._types.of_declarator(cursor, underlying)
+            typedef.target = target or self.types.of_declarator(cursor, underlying)
 
         self._unfilled.append(fill)
         return typedef
 
     def _enum(self, cursor: Cursor) -> model.Type:
-        storage = self._types.of(cursor.enum_type.get_canonical())
+        storage = self.types.of(cursor.enum_type.get_canonical())
         if not isinstance(storage, model.Scalar):
-            self._add(model.Constant, cursor, problem="its values do not fit in 64 bits")
+            self.add(model.Constant, cursor, problem="its values do not fit in 64 bits")
             return storage
         children = list(cursor.get_children())
         members = [child for child in children if kind(child) == CursorKind.ENUMERATOR]
@@ -147,9 +186,10 @@ class _Reader:
             for member in members:
                 self.header.declarations.append(self._enumerator(member, cursor))
             return storage
-        enum = self._add(model.Enum, cursor, storage=storage)
+        enum = self.add(model.Enum, cursor, storage=storage)
         self._name(enum, cursor)
         enum.members = [self._enumerator(member, cursor) for member in members]
+        enum.own |= any(member.own for member in enum.members)
         enum.packed = attributes.is_packed(children)
         enum.fixed = attributes.has_fixed_type(cursor)
         return enum
@@ -159,15 +199,15 @@ class _Reader:
         return model.Constant(
             c_name=cursor.spelling,
             place=place,
-            own=self._unit.owns(self._unit.place(enum)),
+            own=self._scope.wants(cursor.spelling, self._unit.place(enum)),
             order=self._orders.get(enum, self._order),
-            doc=self._comments.of(cursor, member=True),
+            doc=self.comments.of(cursor, member=True),
             value=libclang.enumerator_value(cursor, signed=bool(is_signed(enum.type))),
-            hexadecimal=bool(_HEXADECIMAL.search(self._unit.text(cursor))),
+            hexadecimal=bool(HEXADECIMAL.search(self._unit.text(cursor))),
         )
 
     def _record(self, cursor: Cursor) -> model.Record:
-        record = self._add(model.Record, cursor, union=kind(cursor) == CursorKind.UNION)
+        record = self.add(model.Record, cursor, union=kind(cursor) == CursorKind.UNION)
         self._name(record, cursor)
         if record.layout:
             self._unfilled.append(lambda: self._fill(record, cursor))
@@ -183,21 +223,26 @@ class _Reader:
         record.byte_order = attributes.byte_order(stated) or self._unit.byte_order_at(cursor)
         for child in children:
             if kind(child) in _KEYWORDS:
-                self._declared(child)
-        record.fields = [self._field(member) for member in cursor.type.get_fields()]
+                self.type_of(child)
+        members = list(cursor.type.get_fields())
+        record.fields = [self._field(member) for member in members]
+        self._unplaced.append((record, members))
+        by_name = {field.c_name: field for field in record.fields}
+        for field, member in zip(record.fields, members, strict=True):
+            if (count := attributes.counted_by(member)) and count in by_name:
+                field.contract = model.Contract(length=by_name[count])
 
     def _field(self, cursor: Cursor) -> model.Field:
         # An anonymous member's spelling is a description of its type.
         name = cursor.spelling if re.fullmatch(r"[\w$]+", cursor.spelling) else ""
         return model.Field(
             c_name=name,
-            type=self._types.of_member(cursor),
-            bit_offset=cursor.get_field_offsetof(),
+            type=self.types.of_member(cursor),
             size=max(cursor.type.get_size(), 0),
             bits=cursor.get_bitfield_width() if cursor.is_bitfield() else None,
             align=self._alignment(cursor),
             packed=attributes.is_packed(libclang.attributes(cursor)),
-            doc=self._comments.of(cursor, member=True) if name else "",
+            doc=self.comments.of(cursor, member=True) if name else "",
         )
 
     def _alignment(self, cursor: Cursor) -> model.Alignment | None:
@@ -206,40 +251,9 @@ class _Reader:
             self.header.alignments.append(alignment)
         return alignment
 
-    def _function(self, cursor: Cursor) -> None:
-        labels = [a for a in libclang.attributes(cursor) if kind(a) == CursorKind.ASM_LABEL]
-        symbol = labels[0].spelling if labels else cursor.spelling
-        signature = self._types.of_function(cursor)
-        names = [parameter.spelling for parameter in cursor.get_arguments()]
-        if isinstance(earlier := self._by_name.get(cursor.spelling), model.Function):
-            # A later declaration may add the prototype, the label or an array's bound.
-            earlier.symbol = symbol
-            if len(names) > len(earlier.parameter_names):
-                earlier.signature, earlier.parameter_names = signature, names
-            for index, type_ in enumerate(signature.parameters):
-                if isinstance(type_, model.Pointer) and type_.length:
-                    earlier.signature.parameters[index] = type_
-            return
-        function = self._add(
-            model.Function, cursor, signature=signature, symbol=symbol, parameter_names=names
-        )
-        if cursor.linkage != LinkageKind.EXTERNAL:
-            function.problem = "a static function is not in the library"
-        self._by_name[cursor.spelling] = function
 
-    def _variable(self, cursor: Cursor) -> None:
-        if cursor.spelling in self._by_name:
-            return
-        constant = self._by_name[cursor.spelling] = self._add(model.Constant, cursor)
-        canonical = cursor.type.get_canonical()
-        if kind(canonical) == TypeKind.POINTER:
-            canonical = canonical.get_pointee()
-        value = literal_value(cursor) if canonical.is_const_qualified() else None
-        if value is None:
-            constant.problem = "variables are not bound"
-        else:
-            constant.value = value
-            constant.hexadecimal = bool(_HEXADECIMAL.search(self._unit.text(cursor)))
+def _is_defined_in(child: Cursor, record: Cursor) -> bool:
+    return kind(child) in _KEYWORDS and child.lexical_parent == record
 
 
 def _naming_typedefs(cursors: list[Cursor]) -> dict[Cursor, Cursor]:

@@ -6,16 +6,21 @@ to the next.
 
 from __future__ import annotations
 
+import bisect
+import itertools
 import re
 import textwrap
 from typing import NamedTuple
 
-from clang.cindex import Cursor, SourceLocation, SourceRange, TokenKind
+from clang.cindex import Cursor
 
-from structbind._tools.generate.libclang import Position
-from structbind._tools.generate.parsing import Unit
+from structbind._tools.generate.reading.libclang import Position
+from structbind._tools.generate.reading.parsing import Unit
 
 _BOM = b"\xef\xbb\xbf"
+_COMMENT_OR_LITERAL = re.compile(
+    rb"""/\*.*?\*/|//(?:\\\r?\n|[^\r\n])*|"(?:\\.|[^"\\\r\n])*"|'(?:\\.|[^'\\\r\n])*'""", re.DOTALL
+)
 _MARKERS = re.compile(r"\A/\*+[!<]*|\*+/\Z|\A//+[!<]*")
 _MARGIN = re.compile(r"\A[ \t]*\*+(?=\s|\Z)")
 _RULE = re.compile(r"[\s*=/#_~+-]*")
@@ -91,19 +96,20 @@ class Comments:
         return self._files[name]
 
     def _scan(self, name: str, lines: list[bytes]) -> list[_Comment]:
-        tree, data = self._unit.tree, self._unit.contents(name)
-        ends = [SourceLocation.from_offset(tree, tree.get_file(name), at) for at in (0, len(data))]
+        data = self._unit.contents(name)
+        starts = [0, *itertools.accumulate(map(len, data.splitlines(keepends=True)))]
         comments: list[_Comment] = []
-        for token in tree.get_tokens(extent=SourceRange.from_locations(*ends)):
-            if token.kind != TokenKind.COMMENT:
+        for found in _COMMENT_OR_LITERAL.finditer(data):
+            if not found[0].startswith(b"/"):
                 continue
-            start, end = self._unit.span(token)
-            alone = not lines[start.line - 1][: start.column - 1].removeprefix(_BOM).strip()
-            parts = [data[start.offset : end.offset]]
-            comment = _Comment(start.offset, start.line, end.line, start.column, alone, parts)
+            first, last = (bisect.bisect(starts, at) for at in (found.start(), found.end() - 1))
+            before = lines[first - 1][: found.start() - starts[first - 1]]
+            alone = not before.removeprefix(_BOM).strip()
+            parts = [found[0]]
+            comment = _Comment(found.start(), first, last, len(before), alone, parts)
             if comments and _continues(comments[-1], comment):
                 comments[-1].parts.extend(parts)
-                comments[-1] = comments[-1]._replace(last_line=end.line)
+                comments[-1] = comments[-1]._replace(last_line=last)
             else:
                 comments.append(comment)
         return comments

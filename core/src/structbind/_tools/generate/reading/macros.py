@@ -4,13 +4,10 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterator
 from typing import NamedTuple
 
-from clang.cindex import Cursor
-
-from structbind._tools.generate import libclang
-from structbind._tools.generate.parsing import Unit
+from structbind._tools.generate.reading import libclang
+from structbind._tools.generate.reading.parsing import Unit
 
 # The stack in stack.py holds an expression of this length with room to spare.
 MAX_TOKENS = 10_000
@@ -18,7 +15,9 @@ MAX_TOKENS = 10_000
 MAX_BRACKETS = 250
 
 _TOKEN = re.compile(
-    rb"""/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|[\w$\x80-\xff]+|<<|\S""", re.DOTALL
+    r"""/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'"""
+    r"|\.?\d(?:[eEpP][+-]|[\w.])*|[\w$]+|\.\.\.|->|\+\+|--|&&|\|\||(?:<<|>>|[-+*/%&|^<>=!])=?|\S",
+    re.DOTALL,
 )
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _UNSTABLE = {
@@ -37,44 +36,75 @@ class _Size(NamedTuple):
 
 class _Expansion(NamedTuple):
     size: _Size
-    problem: str | None
+    balanced: bool
+    statements: bool
+    unstable: bool
     bit_pattern: bool
 
 
+def tokens_of(text: str) -> list[str]:
+    return [token for token in _TOKEN.findall(text) if not token.startswith(("/*", "//"))]
+
+
 class Macros:
-    def __init__(self, unit: Unit, definitions: list[Cursor]) -> None:
+    def __init__(self, unit: Unit) -> None:
         self._unit = unit
-        self._definitions = {cursor.spelling: cursor for cursor in definitions}
-        self._own = {c.spelling: c for c in definitions if unit.owns(unit.place(c))}
-        self._bodies: dict[str, list[str]] = {}
+        self._definitions = {name: entries[-1].cursor for name, entries in unit.macros.items()}
+        self._tokens: dict[str, list[str]] = {}
         self._expansions: dict[str, _Expansion] = {}
 
-    def own(self) -> Iterator[tuple[str, Cursor]]:
-        """The named headers' macros, apart from empty ones and `#define RED RED`."""
-        for name, cursor in self._own.items():
-            if self._body(name) not in ([], [name]):
-                yield name, cursor
+    def parameters(self, name: str) -> list[str] | None:
+        """None for a macro without arguments. The last is "..." if it is variadic.
 
-    def problem(self, name: str) -> str | None:
-        if libclang.is_function_like(self._definitions[name]):
-            return "the macro takes arguments"
+        Another name for a macro with arguments has them too.
+        """
+        seen = {name}
+        while len(tokens := self._all_tokens(name)) == 1 and tokens[0] not in seen:
+            name = tokens[0]
+            if name not in self._definitions or name in self._unit.ordinary:
+                return None
+            seen.add(name)
+        return self._own_parameters(name)
+
+    def _own_parameters(self, name: str) -> list[str] | None:
+        tokens = self._all_tokens(name)
+        # A macro of the compiler or the command line has no text.
+        if not tokens or not libclang.is_function_like(self._definitions[name]):
+            return None
+        return [token for token in tokens[1 : tokens.index(")")] if token != ","]
+
+    def is_trivial(self, name: str) -> bool:
+        """Whether it is empty, or is `#define RED RED`."""
+        return self._all_tokens(name) in ([], [name])
+
+    def expansion_problem(self, name: str) -> str | None:
+        """Why the compiler must not be asked to expand it."""
         expansion = self._expansion(name)
         if expansion.size.tokens > MAX_TOKENS:
             return f"the macro expands to more than {MAX_TOKENS} tokens"
         if expansion.size.brackets > MAX_BRACKETS:
             return f"the macro nests parentheses more than {MAX_BRACKETS} deep"
-        return expansion.problem
+        return None if expansion.balanced else "the macro is not an expression"
+
+    def constant_problem(self, name: str) -> str | None:
+        """Why it cannot be a constant, if that shows without the compiler."""
+        if self._expansion(name).unstable:
+            return "the macro's value depends on where or when it is used"
+        return "the macro is not an expression" if self._expansion(name).statements else None
 
     def is_bit_pattern(self, name: str) -> bool:
         """Whether the header writes the value in hexadecimal or with shifts."""
         return self._expansion(name).bit_pattern
 
-    def _body(self, name: str) -> list[str]:
-        if name not in self._bodies:
+    def _all_tokens(self, name: str) -> list[str]:
+        if name not in self._tokens:
             text = re.sub(rb"\\[ \t]*(\r\n|\r|\n)", b"", self._unit.text(self._definitions[name]))
-            tokens = [t for t in _TOKEN.findall(text)[1:] if not t.startswith((b"/*", b"//"))]
-            self._bodies[name] = [token.decode(errors="replace") for token in tokens]
-        return self._bodies[name]
+            self._tokens[name] = tokens_of(text.decode(errors="replace"))[1:]
+        return self._tokens[name]
+
+    def _body(self, name: str) -> list[str]:
+        tokens = self._all_tokens(name)
+        return tokens if self._own_parameters(name) is None else tokens[tokens.index(")") + 1 :]
 
     def _expansion(self, name: str) -> _Expansion:
         # A stack of our own, since a macro may be the last of thousands that each add one.
@@ -93,20 +123,14 @@ class Macros:
         return self._expansions[name]
 
     def _summarize(self, name: str) -> _Expansion:
-        body, parameters = self._body(name), set()
-        # A macro of the compiler or the command line has no text.
-        if body and libclang.is_function_like(self._definitions[name]):
-            end = body.index(")")
-            parameters, body = {*body[1:end], "__VA_ARGS__"} - {",", "."}, body[end + 1 :]
+        body = self._body(name)
         inner = [self._expansions[token] for token in body if token in self._expansions]
-        problem = next((expansion.problem for expansion in inner if expansion.problem), None)
-        if _UNSTABLE.intersection(body):
-            problem = "the macro's value depends on where or when it is used"
-        elif not _could_be_expression(body):
-            problem = "the macro is not an expression"
+        balanced, statements = _shape(body)
         return _Expansion(
-            self._size(body, parameters),
-            problem,
+            self._size(body, {*(self._own_parameters(name) or ()), "__VA_ARGS__"}),
+            balanced and all(expansion.balanced for expansion in inner),
+            statements or any(expansion.statements for expansion in inner),
+            not _UNSTABLE.isdisjoint(body) or any(expansion.unstable for expansion in inner),
             any(token.startswith(("0x", "0X", "<<", "~")) for token in body)
             or any(expansion.bit_pattern for expansion in inner),
         )
@@ -130,15 +154,18 @@ class Macros:
         return _Size(tokens, brackets, max(uses.values(), default=last.copies))
 
 
-def _could_be_expression(body: list[str]) -> bool:
-    """False for what would throw the parser off the lines that follow."""
+def _shape(body: list[str]) -> tuple[bool, bool]:
+    """Whether the parser would find its way to the next line, and whether a `;` is in the open."""
     expected: list[str] = []
+    statements = False
     for token in body:
         if token in _CLOSERS:
             expected.append(_CLOSERS[token])
         elif token in _CLOSERS.values():
             if not expected or expected.pop() != token:
-                return False
-        elif token in ("_Pragma", "'", '"') or (token == ";" and "}" not in expected):
-            return False
-    return not expected
+                return False, statements
+        elif token in ("_Pragma", "'", '"'):
+            return False, statements
+        elif token == ";" and "}" not in expected:
+            statements = True
+    return not expected, statements

@@ -16,12 +16,14 @@ MAIN_FILE = "structbind-input.c"
 
 _DETAILED_PREPROCESSING_RECORD = 0x1
 _VISIT_IMPLICIT_ATTRIBUTES = 0x2000
+_SKIP_FUNCTION_BODIES = 0x40
 _TERSE_OUTPUT = 17
 _EVALUATED_INT, _EVALUATED_FLOAT = 1, 2
 _CONVENTION_C = 1
 
 
 class CursorKind(enum.IntEnum):
+    UNEXPOSED = 1
     STRUCT = 2
     UNION = 3
     ENUM = 5
@@ -35,12 +37,15 @@ class CursorKind(enum.IntEnum):
     STRING = 109
     PARENTHESES = 111
     CAST = 117
+    FIRST_STATEMENT = 200
+    EMPTY_STATEMENT = 230
     OTHER_ATTRIBUTE = 400
     ANNOTATION = 406
     ASM_LABEL = 407
     PACKED = 408
     ALIGNED = 441
     MACRO = 501
+    INCLUDE = 503
 
 
 class TypeKind(enum.IntEnum):
@@ -106,6 +111,7 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "getCursorPrintingPolicy": (_HANDLE, Cursor),
     "getDiagnosticSpelling": (_String, cindex.Diagnostic),
     "getExpansionLocation": (None, cindex.SourceLocation, *[_HANDLE] * 4),
+    "getIncludedFile": (_HANDLE, Cursor),
     "getFileName": (_String, _HANDLE),
     "getFunctionTypeCallingConv": (ctypes.c_int, cindex.Type),
 }
@@ -150,8 +156,9 @@ class Locator:
         return Position(self._names[file.value], line.value, column.value, offset.value)
 
 
-def parse(source: str, flags: Sequence[str], *, macros: bool) -> TranslationUnit:
+def parse(source: str, flags: Sequence[str], *, macros: bool, bodies: bool) -> TranslationUnit:
     options = _VISIT_IMPLICIT_ATTRIBUTES | (_DETAILED_PREPROCESSING_RECORD if macros else 0)
+    options |= 0 if bodies else _SKIP_FUNCTION_BODIES
     try:
         return cindex.Index.create().parse(MAIN_FILE, flags, [(MAIN_FILE, source)], options)
     except cindex.LibclangError as error:
@@ -197,13 +204,17 @@ def evaluate(variable: Cursor) -> int | float | None:
     return value
 
 
-def printed(declaration: Cursor) -> str:
-    """A declaration as C, with macros expanded and without its body."""
+def printed(declaration: Cursor, *, body: bool = False) -> str:
+    """A declaration as C, with macros expanded."""
     policy = _function("getCursorPrintingPolicy")(declaration)
-    _function("PrintingPolicy_setProperty")(policy, _TERSE_OUTPUT, 1)
+    _function("PrintingPolicy_setProperty")(policy, _TERSE_OUTPUT, not body)
     text = _text(_function("getCursorPrettyPrinted")(declaration, policy))
     _function("PrintingPolicy_dispose")(policy)
     return text
+
+
+def included_file(directive: Cursor) -> str:
+    return _text(_function("getFileName")(_function("getIncludedFile")(directive)))
 
 
 def is_function_like(macro: Cursor) -> bool:
@@ -231,3 +242,8 @@ def has_c_convention(function: cindex.Type) -> bool:
 def atomic_value(atomic: cindex.Type) -> cindex.Type:
     value = _function("Type_getValueType")(atomic)
     return cindex.Type.from_result(value, None, [atomic])
+
+
+def initializer(variable: Cursor) -> Cursor:
+    """The expression that a variable is initialized with. Its type keeps the names of typedefs."""
+    return list(variable.get_children())[-1]

@@ -29,6 +29,24 @@ def subscript(name: str, *items: Expression) -> Brackets:
     return Brackets(f"{name}[", items, "]")
 
 
+def union(*members: str) -> str:
+    return " | ".join(members)
+
+
+def packed(items: Iterable[str], opening: str, closing: str, indent: str = "") -> list[str]:
+    """A long list with many items on a line, which the formatter is told to leave so."""
+    inner = indent + INDENT
+    rows = textwrap.wrap(
+        " ".join(f"{item}," for item in items),
+        WIDTH,
+        initial_indent=inner,
+        subsequent_indent=inner,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+    return [indent + opening, *rows, f"{indent}{closing}  # fmt: skip"]
+
+
 def prefixed(prefix: str, expression: Expression) -> Expression:
     if isinstance(expression, str):
         return prefix + expression

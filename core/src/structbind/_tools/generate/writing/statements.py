@@ -1,13 +1,15 @@
-"""Write the declarations as a Python module."""
+"""Write one declaration as Python statements."""
 
 from __future__ import annotations
 
-import re
+import enum
+import importlib
 from collections.abc import Iterable, Iterator, Set
 
 from structbind._tools.generate import model
-from structbind._tools.generate.naming import LIBRARY
-from structbind._tools.generate.source import (
+from structbind._tools.generate.shaping.naming import LIBRARY, ON_DEMAND, SHIM
+from structbind._tools.generate.writing.shim import shim_symbol
+from structbind._tools.generate.writing.source import (
     INDENT,
     WIDTH,
     Brackets,
@@ -19,97 +21,70 @@ from structbind._tools.generate.source import (
     prefixed,
     subscript,
 )
-from structbind._tools.generate.spelling import Speller, Unwritable, annotated, enum_marker
-
-_STRING = re.compile(r'''"""(?:\\.|.)*?"""|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*\'''', re.DOTALL)
-_AMBIGUOUS_NAME = re.compile(r"(?:^ *|[(,] ?|def |class )[lIO](?: =|[:(])", re.MULTILINE)
+from structbind._tools.generate.writing.spelling import Speller, Unwritable, annotated, enum_marker
 
 
-def module(declarations: Iterable[model.Declaration], doc: str, library: str | None) -> str:
-    """The whole module, from declarations that have been checked."""
-    defined: set[model.Declaration] = set()
-    blocks: list[list[str]] = []
-    if library:
-        blocks.append(assignment(LIBRARY, Brackets("sb.Library(", [literal(library)], ")")))
-    for declaration in declarations:
-        if declaration.problem and not isinstance(declaration, model.Record):
-            continue
-        blocks += statements(declaration, defined)
-        defined.add(declaration)
-    return with_preamble(doc, blocks)
-
-
-def with_preamble(doc: str, blocks: list[list[str]], more_imports: Iterable[str] = ()) -> str:
-    """Statements, under the docstring, imports and checker directives that they need."""
-    body = _spaced(blocks)
-    code = _STRING.sub('""', body)
-    standard = [
-        f"import {name}" for name in ("builtins", "enum", "math") if _uses(code, name + ".")
-    ]
-    if _uses(code, "Path(__file__"):
-        standard.append("from pathlib import Path")
-    if names := [name for name in ("TYPE_CHECKING", "Annotated") if _uses(code, name)]:
-        standard.append(f"from typing import {', '.join(names)}")
-    imports = [standard, ["import structbind as sb"] * _uses(code, "sb."), list(more_imports)]
-    text = "\n".join(docstring(doc))
-    sections = [text, *("\n".join(group) for group in imports if group)]
-    gap = "\n\n\n" if blocks and _is_definition(blocks[0]) else "\n\n"
-    text = ("\n\n".join(sections) + gap + body).rstrip() + "\n"
-    return "".join(f"{line}\n" for line in _directives(text, code)) + text
-
-
-def _uses(code: str, name: str) -> bool:
-    return bool(re.search(rf"(?<!\w){re.escape(name)}\b", code))
-
-
-def _directives(text: str, code: str) -> Iterator[str]:
-    """C's names and words are kept even where a linter would choose others."""
-    rules = ["E501"] * any(len(line) > WIDTH for line in text.split("\n"))
-    rules += ["E741", "E742", "E743"] * bool(_AMBIGUOUS_NAME.search(code))
-    rules += ["RUF001", "RUF002"] * (not text.isascii())
-    if rules:
-        yield f"# ruff: noqa: {', '.join(rules)}, RUF100"
-    if f"@{LIBRARY}" in code:
-        yield '# mypy: disable-error-code="empty-body"'
-
-
-def _spaced(blocks: list[list[str]]) -> str:
-    text: list[str] = []
-    for previous, block in zip([None, *blocks], blocks, strict=False):
-        if previous and (_is_definition(previous) or _is_definition(block)):
-            text += ["", ""]
-        elif previous and (previous[-1].endswith('"""') or block[-1].endswith('"""')):
-            text.append("")
-        text += block
-    return "\n".join(text)
-
-
-def _is_definition(block: list[str]) -> bool:
-    return block[0].startswith(("class ", "@"))
-
-
-def statements(declaration: model.Declaration, defined: Set[model.Declaration]) -> list[list[str]]:
+def of(declaration: model.Declaration, defined: Set[model.Declaration]) -> list[list[str]]:
     """The lines of each statement that declares it. Raises Unwritable."""
-    name = declaration.python_name
+    name, speller = declaration.python_name, Speller(defined)
+    if isinstance(declaration, model.Synonym) and declaration.target.problem:
+        raise Unwritable(f"{declaration.target.c_name} is left out")
     match declaration:
+        case _ if is_looked_up_later(declaration):
+            blocks = _looked_up_later(declaration, speller)
         case model.Constant():
             blocks = [assignment(name, _value(declaration)) + docstring(declaration.doc)]
+        case model.PointerConstant():
+            address = literal(declaration.address, hexadecimal=True)
+            value = Brackets(
+                f"{speller.pointer_class(declaration.type)}.from_address(", [address], ")"
+            )
+            blocks = [assignment(name, value) + docstring(declaration.doc)]
         case model.Synonym():
-            if declaration.function.problem:
-                raise Unwritable(f"{declaration.function.c_name} is left out")
-            blocks = [assignment(name, declaration.function.python_name)]
+            blocks = [assignment(name, declaration.target.python_name)]
         case model.Function():
-            blocks = list(_function(declaration, Speller(defined)))
+            blocks = list(_function(declaration, speller))
+        case model.TypeDeclaration(imported=model.Import() as source):
+            blocks = list(_imported(declaration, source))
         case model.Enum():
-            members = (member.python_name for member in declaration.members)
+            members = (m.python_name for m in declaration.members if not m.hidden)
             blocks = [_enum(declaration), *(assignment(m, f"{name}.{m}") for m in members)]
         case model.Typedef():
-            blocks = [_typedef(declaration, Speller(defined))]
+            blocks = [_typedef(declaration, speller)]
         case model.Record():
             blocks = [_record(declaration, defined)]
     if isinstance(declaration, model.TypeDeclaration) and declaration.stand_in:
         blocks.append(assignment(declaration.stand_in, name))
     return blocks
+
+
+def is_looked_up_later(declaration: model.Declaration) -> bool:
+    target = declaration.target if isinstance(declaration, model.Synonym) else declaration
+    is_address = isinstance(target, model.PointerConstant) and target.in_shim
+    return is_address or isinstance(target, model.Variable)
+
+
+def plugin_imports(declarations: Iterable[model.Declaration]) -> list[str]:
+    """The imports of the plugins that `--use` names."""
+    types = (d for d in declarations if isinstance(d, model.TypeDeclaration))
+    modules = sorted({d.imported.module for d in types if d.imported})
+    return [f"import {module} as {_alias(module)}" for module in modules]
+
+
+def _alias(module: str) -> str:
+    return f"_{module.replace('.', '_')}"
+
+
+def _imported(declaration: model.TypeDeclaration, source: model.Import) -> Iterator[list[str]]:
+    name = declaration.python_name
+    yield assignment(name, f"{_alias(source.module)}.{source.attribute}")
+    if isinstance(declaration, model.Enum):
+        theirs: type[enum.Enum] = getattr(importlib.import_module(source.module), source.attribute)
+        for member in declaration.members:
+            if not member.hidden:
+                is_theirs = member.python_name in theirs.__members__
+                value = f"{name}.{member.python_name}" if is_theirs else _value(member)
+                yield assignment(member.python_name, value)
 
 
 def registered(declaration: model.TypeDeclaration, package: str) -> Expression:
@@ -139,7 +114,7 @@ def _enum(enum: model.Enum) -> list[str]:
         first = first_names.setdefault(member.value, member.python_name)
         value = _value(member) if first == member.python_name else first
         body += assignment(member.python_name, value, INDENT) + docstring(member.doc, INDENT)
-    return _class(enum, ["enum.IntEnum"], body, enum.doc)
+    return _class(enum, ["enum.IntFlag" if enum.flags else "enum.IntEnum"], body, enum.doc)
 
 
 def _typedef(typedef: model.Typedef, speller: Speller) -> list[str]:
@@ -155,6 +130,9 @@ def _typedef(typedef: model.Typedef, speller: Speller) -> list[str]:
 def _record(record: model.Record, defined: Set[model.Declaration]) -> list[str]:
     renamed = record.c_name not in ("", record.python_name)
     keywords = [f"name={literal(record.c_name)}"] * renamed
+    if record.layout is None and not renamed and record.tag not in ("", record.c_name):
+        # Another plugin may know the type only by its tag.
+        keywords = [f"name={literal(record.tag)}"]
     if record.opaque:
         note = f"Its members are left out: {record.problem}." if record.problem else ""
         return _class(record, ["sb.Opaque", *keywords], [], f"{record.doc}\n\n{note}".strip())
@@ -176,7 +154,7 @@ def _record(record: model.Record, defined: Set[model.Declaration]) -> list[str]:
 
 def _field(field: model.Field, record: model.Record, speller: Speller, indent: str) -> list[str]:
     try:
-        type_ = annotated(speller.value(field.type), *_markers(field, record))
+        type_ = annotated(speller.member(field), *_markers(field, record))
     except Unwritable as error:
         raise Unwritable(f"member {field.c_name or '(anonymous)'}: {error}") from None
     target = prefixed(f"{field.python_name}: ", type_)
@@ -217,27 +195,63 @@ def _aligning_typedef(type_: model.Type) -> model.Typedef | None:
     return None
 
 
+def _looked_up_later(declaration: model.Declaration, speller: Speller) -> list[list[str]]:
+    """A variable is looked up when it is first used, so that importing opens no library."""
+    target = declaration.target if isinstance(declaration, model.Synonym) else declaration
+    name, details = declaration.python_name, []
+    if isinstance(target, model.Variable):
+        type_ = speller.pointer_class(target.pointer)
+        if target.pointer.length is not None and type_ != "sb.VoidPtr":
+            details += [f"length={target.pointer.length}", *["const=True"] * target.pointer.const]
+        details += ["thread_local=True"] * target.thread_local
+    elif isinstance(target, model.PointerConstant):
+        type_ = speller.pointer_class(target.type)
+    else:
+        raise Unwritable("it has no address")
+    library, symbol = _where(target)
+    arguments = [literal(name), type_, library, literal(symbol), *details]
+    return [
+        lines(prefixed(f"{name}: ", type_)) + docstring(declaration.doc or target.doc),
+        lines(Brackets(f"{ON_DEMAND}.add(", arguments, ")")),
+    ]
+
+
+def _where(declaration: model.Linked) -> tuple[str, str]:
+    if declaration.in_shim:
+        return SHIM, shim_symbol(declaration)
+    return LIBRARY, declaration.symbol
+
+
 def _function(function: model.Function, speller: Speller) -> Iterator[list[str]]:
     signature = function.signature
     if signature.problem:
         raise Unwritable(signature.problem)
     parameters = []
-    for name, type_ in zip(function.parameter_names, signature.parameters, strict=False):
-        spelled = speller.parameter(type_)
-        if alias := function.callback_names.get(name):
-            yield assignment(alias, spelled)
-        parameters.append(prefixed(f"{name}: ", alias or spelled))
+    for slot in signature.parameters:
+        if alias := function.callback_names.get(slot):
+            yield assignment(alias, speller.value(slot.type))
+        parameters.append(prefixed(f"{slot.python_name}: ", speller.parameter(slot, alias)))
     if signature.variadic:
-        parameters.append(f"*{function.parameter_names[-1]}: sb.VarArgs")
+        parameters.append(f"*{function.rest_name}: sb.VarArgs")
     yield _definition(function, parameters, speller.result(signature.result))
+
+
+def _decorator(function: model.Function) -> Expression:
+    library, symbol = _where(function)
+    keywords: list[Expression] = [f"symbol={literal(symbol)}"] * (symbol != function.python_name)
+    keywords += ["release_gil=False"] * (not function.release_gil)
+    match function.check:
+        case ("structbind", name):
+            keywords.append(f"check=sb.{name}")
+        case (module, name):
+            arguments = ["__name__", literal(module), literal(name)]
+            keywords.append(Brackets("check=_runtime.check(", arguments, ")"))
+    return Brackets(f"@{library}.function(", keywords, ")") if keywords else f"@{library}.function"
 
 
 def _definition(
     function: model.Function, parameters: list[Expression], result: Expression
 ) -> list[str]:
-    decorator: Expression = f"@{LIBRARY}.function"
-    if function.symbol != function.python_name:
-        decorator = Brackets(f"{decorator}(", [f"symbol={literal(function.symbol)}"], ")")
     body = docstring(function.doc, INDENT)
     end = ":" if body else ": ..."
     opening = f"def {function.python_name}("
@@ -248,4 +262,4 @@ def _definition(
         head = [opening, *inner, *lines(prefixed(") -> ", result), end)]
     else:
         head = lines(prefixed(f"{opening}) -> ", result), end)
-    return lines(decorator) + head + body
+    return lines(_decorator(function)) + head + body

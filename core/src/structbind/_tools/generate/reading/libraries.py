@@ -1,0 +1,209 @@
+"""Find the libraries that a linker would, and read what they export. None is ever opened."""
+
+from __future__ import annotations
+
+import functools
+import os
+import re
+import struct
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from elftools.common.exceptions import ELFError
+from elftools.elf.elffile import ELFFile
+
+from structbind._calls import library_search
+from structbind._tools.generate.reading.compiler import Compiler
+from structbind._tools.generate.reading.flags import Flags
+from structbind._tools.generate.settings import Settings, is_library_path
+
+# A C project lists these among its flags, but they come with every library that needs them.
+_PARTS_OF_THE_C_LIBRARY = ("c", "m", "dl", "rt", "pthread")
+_LONGEST_LINKER_SCRIPT = 4096
+# Where a symbol's name and section lie in an entry of the table, for 32 and 64 bits.
+_SYMBOL_FORMATS = {32: "I10xH", 64: "I2xH16x"}
+
+
+class Binary(NamedTuple):
+    """What an ELF file says. `needed` are the libraries that the loader opens with it."""
+
+    soname: str
+    needed: list[str]
+    exports: frozenset[str]
+    imports: frozenset[str]
+
+
+@dataclass
+class Library:
+    """`name` is the user's. `path` is None if no file is here, and `binary` if it is not ELF.
+
+    `folder` is set where the loader would not look by itself. `shipped_as` is its path in the
+    package, if it ships, with its `companions` beside it. `shared` says that another named
+    library uses its symbols without naming it.
+    """
+
+    name: str
+    path: str | None
+    binary: Binary | None
+    by_path: bool = False
+    folder: str | None = None
+    shipped_as: str | None = None
+    shared: bool = False
+    companions: list[str] = field(default_factory=list)
+
+    @property
+    def file_name(self) -> str:
+        """The name that a linked program would ask the loader for."""
+        plain = os.path.basename(self.path or self.name)
+        soname = os.path.basename(self.binary.soname) if self.binary else ""
+        is_there = not self.folder or os.path.isfile(os.path.join(self.folder, soname))
+        return soname if soname and is_there else plain
+
+
+class Libraries:
+    def __init__(self, settings: Settings, flags: Flags, compiler: Compiler) -> None:
+        self._settings = settings
+        self._folders = flags.library_folders
+        self._compiler = compiler
+        self._read = functools.cache(_read_binary)
+        self.named = [self._library(name) for name in dict.fromkeys(settings.libraries)]
+        known = (*settings.libraries, *_PARTS_OF_THE_C_LIBRARY)
+        listed = [self._library(n) for n in dict.fromkeys(flags.libraries) if n not in known]
+        self.named += [library for library in listed if library.path] or listed
+        self._binaries = [library.binary for library in self.named if library.binary]
+        for library in self.named:
+            library.shared = self._is_used_without_being_named(library)
+
+    @property
+    def are_known(self) -> bool:
+        """Whether every export is known, so that a symbol can be called missing."""
+        return len(self._binaries) == len(self.named)
+
+    def is_their_own(self, symbol: str) -> bool:
+        """Whether a named library exports a symbol, and the C library does not."""
+        return self._is_exported(symbol) and not self.is_standard(symbol)
+
+    def have(self, symbol: str) -> bool:
+        """Whether a symbol is found through a named library: in it, or in one that it needs."""
+        symbol = symbol.partition("@")[0]
+        return self._is_exported(symbol) or symbol in self._inherited
+
+    def is_standard(self, symbol: str) -> bool:
+        return any(symbol in binary.exports for binary in self._standard)
+
+    @property
+    def standard_is_known(self) -> bool:
+        return bool(self._standard)
+
+    def _is_exported(self, symbol: str) -> bool:
+        return any(symbol in binary.exports for binary in self._binaries)
+
+    @functools.cached_property
+    def _standard(self) -> list[Binary]:
+        binaries = (self._library(name).binary for name in ("c", "m"))
+        return [binary for binary in binaries if binary]
+
+    @functools.cached_property
+    def _inherited(self) -> set[str]:
+        paths = [library.path for library in self.named if library.path]
+        exports: set[str] = set()
+        for path in paths:
+            if binary := self._read(path):
+                exports |= binary.exports
+                found = (self._search([name], os.path.dirname(path)) for name in binary.needed)
+                paths += [each for each in found if each and each not in paths]
+        return exports
+
+    def _library(self, name: str) -> Library:
+        if not is_library_path(name, self._settings.root):
+            is_file = bool(re.search(r"\.(so(\.|$)|dll$|dylib$)", name))
+            path = self._search([name] if is_file else [f"lib{name}.so"]) or _installed(name)
+            path = path and self._behind_script(path)
+            folder = os.path.dirname(path or "")
+            is_private = folder in self._folders and folder not in self._compiler.library_folders
+            binary = self._read(path) if path else None
+            return Library(name, path, binary, folder=folder if is_private else None)
+        path = self._settings.path(name)
+        ships = not os.path.isabs(name)
+        if not os.path.isfile(path):
+            if ships:
+                raise FileNotFoundError(f"the library {path} does not exist, so it cannot ship")
+            return Library(name, None, None, by_path=True, folder=os.path.dirname(path))
+        path = self._behind_script(path)
+        library = Library(name, path, self._read(path), by_path=True, folder=os.path.dirname(path))
+        if ships:
+            package = self._settings.package_folder
+            soname = os.path.basename(library.binary.soname) if library.binary else ""
+            library.shipped_as = f"lib/{soname or library.file_name}"
+            if Path(path).is_relative_to(package):
+                library.shipped_as = (
+                    Path(path).with_name(library.file_name).relative_to(package).as_posix()
+                )
+            library.companions = self._needed_beside(path)
+        return library
+
+    def _search(self, names: Iterable[str], *first: str) -> str | None:
+        folders = (*first, *self._folders, *self._compiler.library_folders)
+        paths = (os.path.join(folder, name) for name in names for folder in folders)
+        return next(filter(os.path.isfile, paths), None)
+
+    def _behind_script(self, path: str) -> str:
+        """`libc.so` and its like are text that sends the linker to the real file."""
+        if self._read(path) or os.path.getsize(path) > _LONGEST_LINKER_SCRIPT:
+            return path
+        with open(path, errors="replace") as file:
+            names = re.findall(r"\b(?:GROUP|INPUT)\s*\(\s*([^\s),]+)", file.read())
+        return self._search(names[:1], os.path.dirname(path)) or path
+
+    def _needed_beside(self, path: str) -> list[str]:
+        paths = [path]
+        for each in paths:
+            binary = self._read(each)
+            beside = (
+                (os.path.join(os.path.dirname(path), n) for n in binary.needed) if binary else ()
+            )
+            paths += [p for p in beside if os.path.isfile(p) and p not in paths]
+        return paths[1:]
+
+    def _is_used_without_being_named(self, library: Library) -> bool:
+        return bool(library.binary) and any(
+            library.file_name not in other.needed
+            and not all(map(self.is_standard, other.imports & library.binary.exports))
+            for other in self._binaries
+            if library.binary and other is not library.binary
+        )
+
+
+def _installed(name: str) -> str | None:
+    """The file that `sb.Library(name)` would open, for a library without its development files."""
+    files = library_search.candidate_files(name)
+    return next((file for file in files if os.path.dirname(file) and os.path.isfile(file)), None)
+
+
+def _read_binary(path: str) -> Binary | None:
+    with open(path, "rb") as file:
+        try:
+            elf = ELFFile(file)
+            sections: dict[str, Any] = {
+                section["sh_type"]: section for section in elf.iter_sections()
+            }
+            tags = list(sections["SHT_DYNAMIC"].iter_tags())
+            symbols = list(_symbols(elf, sections["SHT_DYNSYM"]))
+        except (ELFError, KeyError, ValueError, struct.error):
+            return None
+    return Binary(
+        next((tag.soname for tag in tags if tag["d_tag"] == "DT_SONAME"), ""),
+        [tag.needed for tag in tags if tag["d_tag"] == "DT_NEEDED"],
+        frozenset(name for name, defined in symbols if defined),
+        frozenset(name for name, defined in symbols if not defined),
+    )
+
+
+def _symbols(elf: ELFFile, table: Any) -> Iterator[tuple[str, bool]]:
+    """Each name, and whether the file defines it. `iter_symbols` is far slower."""
+    names = table.stringtable.data()
+    entry = ("<" if elf.little_endian else ">") + _SYMBOL_FORMATS[elf.elfclass]
+    for start, section in struct.iter_unpack(entry, table.data()):
+        yield os.fsdecode(names[start : names.index(0, start)]), section != 0
