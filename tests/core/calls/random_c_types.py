@@ -238,6 +238,7 @@ class RandomTypes:
         traits |= {"packed"} if options.keys() & {"pack", "packed"} else set()
         traits |= {"packed and nested"} if {"packed", "record"} <= traits else set()
         traits |= {"aligned"} if "align" in options else set()
+        traits |= {"packed and aligned"} if {"packed", "aligned"} <= traits else set()
         traits |= {"record", "union"} if union else {"record"}
         if "bitfield" in traits and traits & {"packed", "union"}:
             traits |= {"bitfield in a packed struct or a union"}

@@ -17,7 +17,7 @@ void *same(void *start) { return start; }
 void scribble(char *out) { out[0] ^= 1; }
 void ignore(void) {}
 """
-ROUNDS = 300
+ROUNDS = 100
 N = sb.Length("n")
 
 

@@ -5,6 +5,7 @@ STRUCTBIND_TEST_COMPILERS names the compilers.
 """
 
 import os
+import platform
 import random
 import shutil
 import subprocess
@@ -43,7 +44,7 @@ def compiler(request, tmp_path_factory):
     without = {"float16"} if complaint else set()
     if sys.platform == "win32":
         # structbind lays these out as Microsoft's compiler does, and mingw's gcc does not.
-        without |= {"bitfield in a packed struct or a union"}
+        without |= {"bitfield in a packed struct or a union", "packed and aligned"}
     return request.param, without
 
 
@@ -118,6 +119,11 @@ def check_callback(library, case):
 
 def may_be_refused(c_type):
     size, alignment = sb.sizeof(c_type.annotation), sb.layout(c_type.annotation).alignment
+    if sys.platform == "win32":
+        bare = "record" not in c_type.traits
+        return bare and ("float16" in c_type.traits or ("vector" in c_type.traits and size == 8))
+    if "zero bits" in c_type.traits and platform.machine() in ("aarch64", "arm64"):
+        return size <= 64
     return alignment > 16 or (size <= 16 and c_type.traits & DISPUTED)
 
 

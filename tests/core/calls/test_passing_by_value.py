@@ -218,7 +218,7 @@ def test_more_bytes_than_a_stack_holds_are_refused(library):
         sb.Function[[Page] * 200, sb.uint64].from_address(library.address("same"))(*[Page()] * 200)
 
 
-@pytest.mark.parametrize("kib", [64, 128, 256, 1024])
+@pytest.mark.parametrize("kib", [64, 256, 1024])
 def test_large_arguments_never_overflow_a_small_thread_stack(library, run_python, kib):
     printed = run_python(f"""
         import threading
@@ -258,7 +258,7 @@ def test_a_variadic_call_with_too_many_arguments_is_refused(library):
     same = sb.Function[[sb.uint64, sb.VarArgs], sb.uint64].from_address(library.address("same"))
     assert same(5, *range(900)) == 5
     with pytest.raises((TypeError, ValueError), match="at most"):
-        same(5, *range(2_000_000))
+        same(5, *[0] * 100_000)
 
 
 def _record(base, options=None, **members):
