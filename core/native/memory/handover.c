@@ -1,6 +1,8 @@
 /* What becomes of targets when memory gets an owner or loses one, and targets that C keeps. */
 #include "memory/keeps.h"
 
+#define EVERYWHERE ((Py_ssize_t)SIZE_MAX) /* The size of a range of all addresses. */
+
 static PyObject *attached_for_good; /* As `attached` in keeps. */
 
 static int move_slots(SlotTable *to, SlotTable *from, char *start, Py_ssize_t size) {
@@ -65,7 +67,7 @@ int keeps_abandon(Block *block) {
                                 PyDict_Merge(attached_for_good, keeps->attached, 0) < 0)) {
             return -1;
         }
-        if (move_slots(&foreign_table, &keeps->own_table, NULL, PY_SSIZE_T_MAX) < 0) {
+        if (move_slots(&foreign_table, &keeps->own_table, NULL, EVERYWHERE) < 0) {
             return -1;
         }
         /* Strays that a running call kept from being swept may be needed, and are leaked. */

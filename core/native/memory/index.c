@@ -8,6 +8,8 @@
 #define LEVELS (4 * (int)sizeof(void *) - 2)
 #define FEWEST_BUCKETS 256
 
+Bounds index_bounds = {UINTPTR_MAX, 0};
+
 static Link *first_buckets[FEWEST_BUCKETS];
 static Link **buckets = first_buckets;
 static size_t bucket_count = FEWEST_BUCKETS, block_count;
@@ -63,6 +65,7 @@ void index_add(Block *block) {
         resize(4 * bucket_count);
     }
     int level = level_of(block->known);
+    bounds_include_block(&index_bounds, block);
     blocks_on_level[level]++;
     levels_in_use |= 1u << level;
     link_insert(bucket_for(block->data, block->known), &block->in_index);

@@ -13,11 +13,38 @@ static inline bool index_lists(const Block *block) {
     return block->in_index.previous != NULL;
 }
 
+/* The lowest and the highest of some addresses. It is empty while `low` is above `high`. */
+typedef struct {
+    uintptr_t low, high;
+} Bounds;
+
+/* Of every block that has been listed or kept. */
+extern Bounds index_bounds;
+
+static inline void bounds_include(Bounds *bounds, const char *start, uintptr_t size) {
+    uintptr_t low = (uintptr_t)start;
+    bounds->low = Py_MIN(bounds->low, low);
+    bounds->high = Py_MAX(bounds->high, low + Py_MIN(size, UINTPTR_MAX - low));
+}
+
+static inline void bounds_include_block(Bounds *bounds, const Block *block) {
+    bounds_include(bounds, block->data, (uintptr_t)block->known + UNKNOWN_REACH);
+}
+
+static inline bool is_within(Bounds bounds, const char *address) {
+    return (uintptr_t)address - bounds.low <= bounds.high - bounds.low;
+}
+
 /* Records that a pointer to the block is being stored, so that its copies can be recognised. */
 static inline void index_note_kept(Block *block) {
     block->kept = true;
-    if (!index_lists(block) && block_is_ours(block) && !block->freed) {
+    if (index_lists(block)) {
+        return;
+    }
+    if (block_is_ours(block) && !block->freed) {
         index_add(block);
+    } else if (block->data) {
+        bounds_include_block(&index_bounds, block);
     }
 }
 

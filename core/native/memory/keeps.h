@@ -143,6 +143,7 @@ static inline bool is_lent(const Block *memory) {
     return lent.unlisted > 0 || (lent.count > 0 && lent_includes(memory));
 }
 
+Bounds bounds_of_ours(const Block *memory);
 Block *owned_by_slot(const Block *home, const char *address);
 
 /* scan.c */
@@ -162,11 +163,6 @@ static inline void keeps_tidy(Keeps *keeps, Block *through) {
     if (keeps->stray_count > 0 && (keeps->size <= SMALL_MEMORY || keeps->debt >= keeps->size)) {
         keeps_sweep(keeps, through, false);
     }
-}
-
-/* Whether a word is worth looking up: most are zero, small numbers or floats. */
-static inline bool may_be_address(const char *word) {
-    return (uintptr_t)word >= 4096 && (uint64_t)(uintptr_t)word >> 57 == 0;
 }
 
 /* collector.c */

@@ -34,6 +34,26 @@ bool lent_includes(const Block *memory) {
     return false;
 }
 
+/* No pointer outside these bounds aims at `memory`, or at anything that is kept or lent. That tells
+ * most words of a struct from pointers at once: they are zero, small numbers or floats. */
+Bounds bounds_of_ours(const Block *memory) {
+    if (lent.unlisted > 0) {
+        return (Bounds){1, UINTPTR_MAX};
+    }
+    Bounds bounds = index_bounds;
+    bounds_include_block(&bounds, memory);
+    for (size_t i = 0; i < lent.count; i++) {
+        const Hold *hold = &lent.holds[i];
+        if (hold->start) {
+            bounds_include(&bounds, hold->start, (uintptr_t)Py_MAX(hold->size, 0));
+        }
+        if (hold->start && hold->block) {
+            bounds_include_block(&bounds, hold->block);
+        }
+    }
+    return bounds;
+}
+
 /* The owner at `address`, if one of the home's slots may be that owner. Such owners are looked for
  * nowhere else: a library that counts references gives out one address again and again, and each
  * time the user may set a deallocator. */

@@ -12,7 +12,7 @@
 static void leak_targets(const Loans *loans, Block *block, char *start, Py_ssize_t size) {
     for (Py_ssize_t i = 0; i <= size - POINTER_SIZE; i++) {
         char *address = READ(char *, start + i);
-        if (may_be_address(address) && !block_covers(block, address)) {
+        if (address && !block_covers(block, address)) {
             (void)loans_find(loans, address);
         }
     }
@@ -20,11 +20,12 @@ static void leak_targets(const Loans *loans, Block *block, char *start, Py_ssize
 
 /* Whether a block that has no keeps yet will need them. */
 static bool points_to_ours(const Loans *loans, Block *block, char *start, Py_ssize_t size) {
+    Bounds bounds = bounds_of_ours(block);
     Py_ssize_t step = block->packed ? 1 : POINTER_SIZE;
     Py_ssize_t first = (Py_ssize_t)(-(uintptr_t)start & (uintptr_t)(step - 1));
     for (Py_ssize_t i = first; i <= size - POINTER_SIZE; i += step) {
         char *address = READ(char *, start + i);
-        if (may_be_address(address) && !block_covers(block, address)) {
+        if (is_within(bounds, address) && !block_covers(block, address)) {
             Hold found = loans_find(loans, address);
             hold_release(&found);
             if (found.block || found.object) {

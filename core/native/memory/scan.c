@@ -121,9 +121,10 @@ static bool adopt(Block *memory, Keeps *keeps, char *slot, const Loans *loans) {
 
 static bool adopt_all(Block *memory, Keeps *keeps, char *start, Py_ssize_t size, Py_ssize_t step,
                       const Loans *loans) {
+    Bounds bounds = bounds_of_ours(memory);
     Py_ssize_t first = (Py_ssize_t)(-(uintptr_t)start & (uintptr_t)(step - 1));
     for (Py_ssize_t i = first; i <= size - POINTER_SIZE; i += step) {
-        if (may_be_address(READ(char *, start + i)) && !adopt(memory, keeps, start + i, loans)) {
+        if (is_within(bounds, READ(char *, start + i)) && !adopt(memory, keeps, start + i, loans)) {
             return false;
         }
     }
@@ -269,20 +270,23 @@ static void sweep_unscanned(void) {
         return;
     }
     running = true;
-    /* Those that a running call prevents from being scanned go back to the list. */
-    static Link *waiting;
-    while (unscanned) {
-        Link *link = unscanned;
-        link_remove(link);
-        link_insert(&waiting, link);
+    PyObject *type, *error, *traceback;
+    PyErr_Fetch(&type, &error, &traceback);
+    PyObject *chosen = PyList_New(0);
+    for (Link *link = unscanned; chosen && link; link = link->next) {
+        if (PyList_Append(chosen, (PyObject *)LINKED(link, Keeps, in_unscanned)) < 0) {
+            break;
+        }
     }
-    while (waiting) {
-        Keeps *keeps = (Keeps *)Py_NewRef(LINKED(waiting, Keeps, in_unscanned));
-        link_remove(&keeps->in_unscanned);
-        keeps_scan_later(keeps);
-        keeps_sweep(keeps, NULL, false);
-        Py_DECREF(keeps);
+    PyErr_Clear();
+    /* Twice, since in the first round one of them may still be awaited by a later one. */
+    for (int round = 0; chosen && round < 2; round++) {
+        for (Py_ssize_t i = 0; i < PyList_GET_SIZE(chosen); i++) {
+            keeps_sweep((Keeps *)PyList_GET_ITEM(chosen, i), NULL, false);
+        }
     }
+    Py_XDECREF(chosen);
+    PyErr_Restore(type, error, traceback);
     running = false;
 }
 
@@ -319,10 +323,13 @@ static void sweep(Keeps *keeps, Block *memory, Block *through, bool thoroughly, 
     }
     /* qsort holds an element in a temporary while it swaps, so release nothing while C runs. */
     keeps->due = is_lent(memory);
+    size_t overwritten_by_us = keeps->stray_count;
     if (keeps->due || (thoroughly && !recheck_slots(memory, keeps, whole))) {
         return;
     }
-    bool must_scan = thoroughly || keeps->in_unscanned.previous || (!scanned && needs_scan(keeps));
+    /* Where C has changed slots, they may point to something that only a stray keeps alive. */
+    bool changed_by_c = keeps->stray_count > overwritten_by_us || keeps->in_unscanned.previous;
+    bool must_scan = changed_by_c || (!scanned && needs_scan(keeps));
     if (keeps->stray_count > 0 && (!must_scan || scan(memory, keeps))) {
         keeps_release_strays(keeps);
     }
@@ -335,9 +342,9 @@ void keeps_sweep(Keeps *keeps, Block *through, bool thoroughly) {
     bool whole;
     Block *memory = keeps_memory(keeps, through, &whole);
     if (memory) {
-        /* C may have freed foreign memory, so it is read only when it has just been written. */
+        /* The call that has just ended may have freed foreign memory, so that is not read then. */
         bool is_foreign = memory->storage == FOREIGN;
-        if (!is_foreign || through || keeps->size == 0) {
+        if (!is_foreign || through || thoroughly || keeps->size == 0) {
             sweep(keeps, memory, through, thoroughly && !is_foreign, whole);
         }
         block_unpin(memory);

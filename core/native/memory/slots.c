@@ -24,10 +24,11 @@ static int reserve(Keeps *keeps, size_t slots, size_t strays) {
 /* Memory must not pin itself: closing it would wait for the garbage collector, which cannot see
  * that a wrapped object's keeps belong to that object. */
 static bool is_own_memory(const Block *block, const Block *home, const Hold *target) {
-    if (target->block == block || target->block == home) {
+    const Block *aimed = target->block;
+    if (aimed == block || aimed == home || (aimed->storage == WRAPPED && aimed->parent == home)) {
         return !is_endless(home);
     }
-    return target->block->storage == WRAPPED && target->size > 0 && block->size != UNKNOWN &&
+    return aimed->storage == WRAPPED && target->size > 0 && block->size != UNKNOWN &&
            block_touches(block, target->start) && target->size <= block_rest(block, target->start);
 }
 
@@ -39,6 +40,8 @@ static inline void put(Block *block, Block *home, char *slot, Hold *target) {
         target->block = NULL;
     } else if (target->block == NULL) {
         keep.start = NULL;
+    } else if (target->start && target->size > 0) {
+        block_learn_size(home, target->start - home->data + target->size);
     }
     home->keeps->packed |= block->packed;
     keeps_put(home->keeps, keep);
@@ -122,27 +125,42 @@ static void cargo_release(Cargo *cargo) {
     }
 }
 
+static int cargo_add(Cargo *cargo, char *destination, Hold target) {
+    if (target.block == NULL && target.object == NULL) {
+        return 0;
+    }
+    if (hold_as_block(&target) < 0 || (cargo->count == cargo->capacity && cargo_grow(cargo) < 0)) {
+        hold_release(&target);
+        return -1;
+    }
+    cargo->items[cargo->count++] = (struct Carried){destination, target};
+    return 0;
+}
+
 static int cargo_load(Cargo *cargo, Block *from, Block *home, char *source, char *destination,
                       Py_ssize_t size) {
+    Py_ssize_t reach = size - POINTER_SIZE + 1;
+    int status = 0;
+    if (is_endless(home)) {
+        /* All such memory shares a table, so its having slots says nothing about this range. */
+        size_t cursor = 0;
+        Keep *keep;
+        while (status == 0 && reach > 0 &&
+               (keep = table_next_in(&foreign_table, source, reach, &cursor))) {
+            Hold target = slot_target(from, home, keep->slot, NULL);
+            status = cargo_add(cargo, destination + (keep->slot - source), target);
+        }
+        return status;
+    }
+    Bounds bounds = bounds_of_ours(home);
     Py_ssize_t step = slot_step(from, home);
     Py_ssize_t first = (Py_ssize_t)(-(uintptr_t)source & (uintptr_t)(step - 1));
-    for (Py_ssize_t i = first; i <= size - POINTER_SIZE; i += step) {
-        if (!may_be_address(READ(char *, source + i))) {
-            continue;
-        }
-        if (cargo->count == cargo->capacity && cargo_grow(cargo) < 0) {
-            return -1;
-        }
-        Hold target = slot_target(from, home, source + i, NULL);
-        if (target.block || target.object) {
-            struct Carried *carried = &cargo->items[cargo->count++];
-            *carried = (struct Carried){destination + i, target};
-            if (hold_as_block(&carried->target) < 0) {
-                return -1;
-            }
+    for (Py_ssize_t i = first; status == 0 && i < reach; i += step) {
+        if (is_within(bounds, READ(char *, source + i))) {
+            status = cargo_add(cargo, destination + i, slot_target(from, home, source + i, NULL));
         }
     }
-    return 0;
+    return status;
 }
 
 /* Makes strays of the keeps in a range that is about to be written, and room for `added` more. */

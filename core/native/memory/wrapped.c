@@ -63,18 +63,6 @@ static void leave_keeps(Block *block) {
     }
 }
 
-/* A new pinned block over all of an object's memory, or NULL with no exception. */
-static Block *wrap_whole(PyObject *root) {
-    PyObject *type, *error, *traceback;
-    PyErr_Fetch(&type, &error, &traceback);
-    Block *block = block_wrap(root);
-    PyErr_Restore(type, error, traceback);
-    if (block) {
-        block->pins++;
-    }
-    return block;
-}
-
 /* The memory that the keeps belong to, as a pinned block; NULL if it is gone or out of reach. A
  * bytearray may have moved since it was last seen, and an mmap may be closed. If the object gives
  * no buffer in one piece, `through`, a block over part of it or NULL, stands in, and `whole` is
@@ -85,11 +73,16 @@ Block *keeps_memory(Keeps *keeps, Block *through, bool *whole) {
         *whole = home && home->size == keeps->size;
         return home && !home->freed ? block_pin(home) : NULL;
     }
-    Block *memory = wrap_whole(keeps->root);
+    PyObject *type, *error, *traceback;
+    PyErr_Fetch(&type, &error, &traceback);
+    Block *memory = block_wrap(keeps->root);
     *whole = memory != NULL;
-    if (memory == NULL && through) {
+    if (memory) {
+        memory->pins++;
+    } else if (through && !PyErr_ExceptionMatches(PyExc_MemoryError)) {
         memory = block_pin(through);
     }
+    PyErr_Restore(type, error, traceback);
     if (memory) {
         keeps->start = memory->data;
         keeps->size = memory->size;
@@ -143,7 +136,13 @@ static int attach_wrapped(Block *block, bool create) {
         return PyErr_Occurred() ? -1 : 0;
     }
     bool whole;
-    block_unpin(keeps_memory(keeps, block, &whole));
+    Block *memory = keeps_memory(keeps, block, &whole);
+    if (memory == NULL) {
+        Py_DECREF(keeps);
+        PyErr_NoMemory();
+        return -1;
+    }
+    block_unpin(memory);
     block_track(block);
     Py_XSETREF(block->keeps, keeps);
     return 0;

@@ -27,6 +27,13 @@ static PyObject *pointer_into_object(Codec *codec, Hold *target) {
     return pointer;
 }
 
+static bool is_uncertain(const Hold *target) {
+    const Block *block = target->block;
+    bool is_guess = block->parent_is_guess && block->parent && !block->closed;
+    return block->unsized && target->size == UNKNOWN &&
+           (is_guess || !block_touches(block, target->start));
+}
+
 /* An address after the start of an owner of unknown length may lie in it, or be something else. So
  * the pointer is one of its own, which can take a deallocator, and until then keeps that owner
  * alive. Closing a handle must not wait for a pointer that may have nothing to do with it. */
@@ -69,7 +76,7 @@ PyObject *value_of_hold(Codec *codec, Hold *target) {
         }
         return (PyObject *)function;
     }
-    if (target->block && target->block->unsized && !block_touches(target->block, target->start)) {
+    if (target->block && is_uncertain(target)) {
         return pointer_perhaps_into(codec, target->block, target->start);
     }
     if (target->block) {
