@@ -59,6 +59,13 @@ PyObject *take_address(Codec *codec, char *address, Py_ssize_t length, PyObject 
         hold_release(&hold);
         hold = (Hold){address, UNKNOWN, NULL, NULL};
     }
+    if (owned && codec->kind == KIND_POINTER) {
+        PyObject *owner = pointer_owned_from_c(codec, address, length, deallocator);
+        if (owner == NULL) {
+            free_now(deallocator, address);
+        }
+        return owner;
+    }
     PyObject *value;
     if (is_text(codec) && address && length != UNKNOWN) {
         value = take_counted_text(codec, &hold, length);
@@ -70,17 +77,7 @@ PyObject *take_address(Codec *codec, char *address, Py_ssize_t length, PyObject 
     if (is_pointer && length != UNKNOWN && set_length((Span *)value, length) < 0) {
         Py_CLEAR(value);
     }
-    if (!owned) {
-        return value;
-    }
-    if (is_pointer && value && pointer_own((Span *)value, deallocator) == 0) {
-        return value;
-    }
-    bool has_owner = is_pointer && value && ((View *)value)->block->deallocator;
-    if (is_pointer) {
-        Py_CLEAR(value);
-    }
-    if (!has_owner) {
+    if (owned) {
         free_now(deallocator, address);
     }
     return value;

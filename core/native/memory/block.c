@@ -1,6 +1,5 @@
 /* Blocks: allocation, accounting, and a release that happens exactly once. */
-#include "base/spares.h"
-#include "base/system.h"
+#include "memory/chunks.h"
 #include "memory/index.h"
 
 #define TRACEMALLOC_DOMAIN 0x5342
@@ -26,50 +25,19 @@ static ALWAYS_INLINE Block *block_new(Storage storage, char *data, Py_ssize_t si
     return block;
 }
 
-/* An out-parameter is a few bytes that live for one call, and malloc and free would take a third of
- * its time. So the last few such allocations are used again. */
-#define TINY 16
-
-static struct {
-    int count;
-    char *chunks[MAX_SPARES + 1];
-} tiny_spares;
-
-static bool is_tiny(Py_ssize_t room, Py_ssize_t alignment) {
-    return MAX_SPARES > 0 && room <= TINY && alignment <= (Py_ssize_t)sizeof(void *);
-}
-
-static char *take_tiny(void) {
-    if (tiny_spares.count == 0) {
-        return system_allocate(TINY, sizeof(void *));
-    }
-    return memset(tiny_spares.chunks[--tiny_spares.count], 0, TINY);
-}
-
-static inline void free_data(char *data, bool tiny, bool over_aligned) {
-    if (tiny && tiny_spares.count < MAX_SPARES) {
-        tiny_spares.chunks[tiny_spares.count++] = data;
-    } else if (over_aligned) {
-        system_free_aligned(data);
-    } else {
-        free(data);
-    }
-}
-
 static ALWAYS_INLINE Block *block_zeroed(Py_ssize_t size, Py_ssize_t room, Py_ssize_t alignment) {
-    bool tiny = is_tiny(room, alignment);
-    char *data = tiny ? take_tiny() : system_allocate((size_t)room, (size_t)alignment);
+    ChunkKind kind = chunk_kind((size_t)room, (size_t)alignment);
+    char *data = chunk_take(kind, (size_t)room, (size_t)alignment);
     if (data == NULL) {
         return (Block *)PyErr_Format(PyExc_MemoryError, "cannot allocate %zd bytes", size);
     }
-    bool over_aligned = (size_t)alignment > SYSTEM_FREE_ALIGNMENT;
     Block *block = block_new(ALLOCATED, data, size);
     if (block == NULL) {
-        free_data(data, tiny, over_aligned);
+        chunk_give(kind, data);
         return NULL;
     }
-    block->tiny = tiny;
-    block->over_aligned = over_aligned;
+    block->chunk_kind = kind;
+    block->over_aligned = kind == OVER_ALIGNED_CHUNK;
     block->owns_end = true;
     return block;
 }
@@ -136,6 +104,20 @@ Block *block_wrap(PyObject *exporter) {
         block->owns_end = true;
     } else {
         block_track(block);
+    }
+    return block;
+}
+
+/* As block_wrap, for an exporter that has no bf_releasebuffer and whose extent is known. */
+Block *block_over_buffer(PyObject *exporter, char *data, Py_ssize_t size, bool readonly) {
+    Block *block = block_new(WRAPPED, data, size);
+    if (block) {
+        block->buffer.obj = Py_NewRef(exporter);
+        block->readonly = readonly;
+        /* An exporter that the collector cannot see into closes no cycle that it could find. */
+        if (PyType_IS_GC(Py_TYPE(exporter))) {
+            block_track(block);
+        }
     }
     return block;
 }
@@ -259,7 +241,7 @@ void block_disown(Block *block) {
     uncount(block);
     if (block->storage == ALLOCATED) {
         block->storage = FOREIGN;
-        block->tiny = false;
+        block->chunk_kind = LARGE_CHUNK;
         block->origin = NULL;
         block->watch = NULL;
     }
@@ -285,15 +267,20 @@ PyObject *call_with_address(PyObject *deallocator, char *data) {
 
 PyObject *(*call_deallocator)(PyObject *deallocator, char *data) = call_with_address;
 
+/* An exception that is being raised meanwhile is left as it is. */
 static void run_deallocator(PyObject *deallocator, char *data) {
-    PyObject *type, *error, *traceback;
-    PyErr_Fetch(&type, &error, &traceback);
+    PyObject *type = NULL, *error = NULL, *traceback = NULL;
+    if (PyErr_Occurred()) {
+        PyErr_Fetch(&type, &error, &traceback);
+    }
     PyObject *result = call_deallocator(deallocator, data);
     if (result == NULL) {
         PyErr_WriteUnraisable(deallocator);
     }
     Py_XDECREF(result);
-    PyErr_Restore(type, error, traceback);
+    if (type) {
+        PyErr_Restore(type, error, traceback);
+    }
 }
 
 /* After this, nothing can find the block from an address or from another block. */
@@ -311,13 +298,13 @@ static ALWAYS_INLINE void withdraw(Block *block) {
 }
 
 /* All of a release but for dropping the parent. */
-static void release_alone(Block *block) {
+static ALWAYS_INLINE void release_alone(Block *block) {
     Storage storage = block->storage;
     withdraw(block);
     block->storage = RELEASED;
     uncount(block);
     if (storage == ALLOCATED) {
-        free_data(block->data, block->tiny, block->over_aligned);
+        chunk_give(block->chunk_kind, block->data);
     } else if (storage == WRAPPED) {
         PyBuffer_Release(&block->buffer);
     } else if (storage == FOREIGN) {
@@ -334,13 +321,8 @@ static void release_alone(Block *block) {
     }
 }
 
-/* Never fails, and does nothing the second time. A chain of closed parents, each pinned only by the
- * one before, is released in a loop. */
-void block_release(Block *block) {
-    if (block->storage == RELEASED) {
-        return;
-    }
-    release_alone(block);
+/* A chain of closed parents, each pinned only by the one before, is released in a loop. */
+static __attribute__((noinline)) void release_parents(Block *block) {
     while (block->parent && block->pins_parent && block->parent->closed &&
            block->parent->pins == 1 && block->parent->storage != RELEASED) {
         Block *parent = block->parent;
@@ -351,6 +333,17 @@ void block_release(Block *block) {
         block_unpin(parent);
     }
     drop_parent(block);
+}
+
+/* Never fails, and does nothing the second time. */
+void block_release(Block *block) {
+    if (block->storage == RELEASED) {
+        return;
+    }
+    release_alone(block);
+    if (block->parent) {
+        release_parents(block);
+    }
 }
 
 /* There is no tp_clear: every cycle through a block also passes through its keeps or an instance.
@@ -373,7 +366,7 @@ static int block_traverse(Block *self, visitproc visit, void *arg) {
     return 0;
 }
 
-static void block_free(Block *self) {
+static __attribute__((noinline)) void block_free(Block *self) {
     block_release(self);
     if (self->finalized) {
         PyObject_GC_Del(self);
@@ -382,13 +375,27 @@ static void block_free(Block *self) {
     }
 }
 
+static __attribute__((noinline)) void free_tracked(Block *self);
+
+/* Most blocks die with no tie to anything else, and skip the steps of a release. */
 static void block_dealloc(Block *self) {
-    /* A chain of blocks is freed without deep recursion. An untracked block can start none, and
-     * keeps guard their own depth. */
-    if (!self->tracked) {
+    if (self->tracked) {
+        free_tracked(self);
+    } else if (index_lists(self) || self->readers || self->traced) {
         block_free(self);
-        return;
+    } else if (self->storage == ALLOCATED) {
+        uncount(self);
+        chunk_give(self->chunk_kind, self->data);
+        spares_give(&spares, self);
+    } else if (self->storage == FOREIGN && self->origin == NULL) {
+        spares_give(&spares, self);
+    } else {
+        block_free(self);
     }
+}
+
+/* A chain of blocks is freed without deep recursion. Keeps guard their own depth. */
+static void free_tracked(Block *self) {
     PyObject_GC_UnTrack(self);
     if (self->storage != WRAPPED && self->owner == NULL && self->parent == NULL) {
         block_free(self);

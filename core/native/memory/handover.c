@@ -72,6 +72,7 @@ int keeps_abandon(Block *block) {
         }
         /* Strays that a running call kept from being swept may be needed, and are leaked. */
         keeps->stray_count = 0;
+        has_foreign_slots = true;
         keeps->table = &foreign_table;
         keeps->size = 0;
         link_remove(&keeps->in_unscanned);
@@ -102,6 +103,28 @@ int keeps_give_to_origin(Block *block) {
     return home ? 0 : -1;
 }
 
+/* Makes a slot the owner of the block that was just stored in it, if that has a deallocator. */
+void keeps_make_owner(Block *block, char *slot) {
+    Keep *keep = block->keeps && !is_endless(block) ? table_find(block->keeps->table, slot) : NULL;
+    Block *target = keep ? keep->block : NULL;
+    if (target && target->deallocator && target->data == keep->start && keep->size == UNKNOWN &&
+        !target->closed) {
+        keep->size = OWNED;
+        target->pins--;
+        block->keeps->has_owners = true;
+    }
+}
+
+/* The contents of `block` are moving to `heir`, which is pinned, and with them what C keeps there.
+ */
+int keeps_inherit_attached(Block *heir, const Block *block) {
+    PyObject *attached = block->keeps ? Py_XNewRef(block->keeps->attached) : NULL;
+    bool done = attached == NULL || (home_of(heir, true) && dict_at(&heir->keeps->attached) &&
+                                     PyDict_Merge(heir->keeps->attached, attached, 0) == 0);
+    Py_XDECREF(attached);
+    return done ? 0 : -1;
+}
+
 int keeps_attach(const Hold *holder, const Hold *target) {
     Block *block = holder ? holder->block : NULL;
     if ((target->block == NULL && target->object == NULL) || (block && block == target->block)) {
@@ -113,7 +136,8 @@ int keeps_attach(const Hold *holder, const Hold *target) {
         if (home == NULL) {
             return -1;
         }
-        place = is_endless(home) ? place : &home->keeps->attached;
+        bool is_owner = home->storage == ALLOCATED || home->deallocator;
+        place = is_owner ? &home->keeps->attached : place;
     }
     Hold hold = {target->start, target->size, target->block ? block_pin(target->block) : NULL,
                  Py_XNewRef(target->object)};

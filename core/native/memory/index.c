@@ -8,11 +8,12 @@
 #define LEVELS (4 * (int)sizeof(void *) - 2)
 #define FEWEST_BUCKETS 256
 
+size_t index_count;
 Bounds index_bounds = {UINTPTR_MAX, 0};
 
 static Link *first_buckets[FEWEST_BUCKETS];
 static Link **buckets = first_buckets;
-static size_t bucket_count = FEWEST_BUCKETS, block_count;
+static size_t bucket_count = FEWEST_BUCKETS;
 static size_t blocks_on_level[LEVELS];
 static unsigned levels_in_use; /* One bit for each. */
 
@@ -61,7 +62,7 @@ static void resize(size_t count) {
 }
 
 void index_add(Block *block) {
-    if (++block_count > bucket_count / 2) {
+    if (++index_count > bucket_count / 2) {
         resize(4 * bucket_count);
     }
     int level = level_of(block->known);
@@ -77,7 +78,7 @@ void index_remove(Block *block) {
     if (--blocks_on_level[level] == 0) {
         levels_in_use &= ~(1u << level);
     }
-    if (--block_count < bucket_count / 64 && bucket_count > 16 * FEWEST_BUCKETS) {
+    if (--index_count < bucket_count / 64 && bucket_count > 16 * FEWEST_BUCKETS) {
         resize(bucket_count / 16);
     }
 }

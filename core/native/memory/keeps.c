@@ -3,6 +3,7 @@
 
 Link *all_keeps;
 SlotTable foreign_table;
+bool has_foreign_slots;
 
 Keeps *keeps_new(void) {
     Keeps *keeps = PyObject_GC_New(Keeps, &KeepsType);

@@ -103,7 +103,7 @@ static Hold hold_within(const Hold *hold, char *address) {
     return new_hold(block, hold->object, address);
 }
 
-Hold loans_find(const Loans *loans, char *address) {
+Hold loans_search(const Loans *loans, char *address) {
     if (address == NULL) {
         return new_hold(NULL, NULL, NULL);
     }

@@ -31,11 +31,17 @@ extern Lent lent;
 
 bool lent_grow(void);
 void lent_remove(const Hold *hold);
+Hold loans_search(const Loans *loans, char *address);
 
 /* A new hold on an address that C handed back, as a result or as a callback's argument. It has
  * neither block nor object if the memory is C's. `loans` are those of the call that the address
  * came from, or NULL. */
-Hold loans_find(const Loans *loans, char *address);
+static inline Hold loans_find(const Loans *loans, char *address) {
+    if (lent.count + lent.unlisted + index_count == 0) {
+        return (Hold){address, UNKNOWN, NULL, NULL};
+    }
+    return loans_search(loans, address);
+}
 
 /* loans.c */
 

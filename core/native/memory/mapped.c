@@ -3,23 +3,15 @@
 #include "memory/memory.h"
 #include "base/system.h"
 
-#define MIN_PAGE 4096
-#define REMEMBERED 1024
-
-/* Asking the kernel costs more than a read, so pages that it vouched for are remembered, each as
- * its number plus one. */
-static uintptr_t vouched[REMEMBERED];
+uintptr_t mapped_pages[];
 
 int check_mapped(const char *address, PyObject *label) {
-    uintptr_t page = (uintptr_t)address / MIN_PAGE;
-    if (vouched[page % REMEMBERED] == page + 1) {
-        return 0;
-    }
-    if (!system_is_mapped(address)) {
+    if (!was_mapped(address) && !system_is_mapped(address)) {
         PyErr_Format(PyExc_ValueError, "%S holds the address %p, where this process has no memory",
                      label, address);
         return -1;
     }
-    vouched[page % REMEMBERED] = page + 1;
+    uintptr_t page = (uintptr_t)address / MIN_PAGE;
+    mapped_pages[page % Py_ARRAY_LENGTH(mapped_pages)] = page + 1;
     return 0;
 }

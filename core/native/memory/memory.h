@@ -40,20 +40,20 @@ struct Block {
     bool closed; /* Views refuse access; the memory stays until `pins` is 0. */
     bool freed;  /* The address may already belong to something else. */
     bool readonly;
-    bool packed;       /* It may hold pointers at unaligned addresses. */
-    bool owns_end;     /* The address just past `known` cannot belong to anything else. */
-    bool unsized;      /* Foreign memory of ours that may go on past `known`. */
-    bool open_ended;   /* The same, and it is plain data rather than a handle or a struct. */
-    bool tiny;         /* Its bytes can be used again for another such block. */
-    bool over_aligned; /* C's free does not take it. */
-    bool counted;      /* It is in total_count, and `counted_bytes` are in total_bytes. */
-    bool traced;       /* tracemalloc knows it. */
-    bool tracked;      /* The garbage collector knows it. */
-    bool finalized;    /* The garbage collector has once found it unreachable. */
-    bool own_keeps;    /* Foreign memory whose targets are released with this block. */
-    bool kept;         /* It has been the target of a stored pointer. */
-    bool kept_whole;   /* That pointer's window was the whole block. */
-    bool charged;      /* Its size has been counted towards a scan. */
+    bool packed;        /* It may hold pointers at unaligned addresses. */
+    bool owns_end;      /* The address just past `known` cannot belong to anything else. */
+    bool unsized;       /* Foreign memory of ours that may go on past `known`. */
+    bool open_ended;    /* The same, and it is plain data rather than a handle or a struct. */
+    uint8_t chunk_kind; /* See chunks.h. */
+    bool over_aligned;  /* C's free does not take it. */
+    bool counted;       /* It is in total_count, and `counted_bytes` are in total_bytes. */
+    bool traced;        /* tracemalloc knows it. */
+    bool tracked;       /* The garbage collector knows it. */
+    bool finalized;     /* The garbage collector has once found it unreachable. */
+    bool own_keeps;     /* Foreign memory whose targets are released with this block. */
+    bool kept;          /* It has been the target of a stored pointer. */
+    bool kept_whole;    /* That pointer's window was the whole block. */
+    bool charged;       /* Its size has been counted towards a scan. */
     bool pins_parent;
     bool parent_is_guess;
 
@@ -96,6 +96,7 @@ int block_setup(void);
 Block *block_allocate(Py_ssize_t size, Py_ssize_t room, Py_ssize_t alignment);
 Block *block_scratch(Py_ssize_t size);
 Block *block_wrap(PyObject *exporter);
+Block *block_over_buffer(PyObject *exporter, char *data, Py_ssize_t size, bool readonly);
 Block *block_foreign(char *data);
 Block *block_over_object(PyObject *object, char *address);
 void block_set_parent(Block *block, Block *parent, bool pin);
@@ -163,11 +164,25 @@ static inline Py_ssize_t block_rest(const Block *block, const char *address) {
     return block->size == UNKNOWN ? UNKNOWN : block->data + block->size - address;
 }
 
-/* index.c. The block that starts at `address` and has a deallocator, borrowed; or NULL. */
+/* index.c */
 
+extern size_t index_count;
+
+/* The block that starts at `address` and has a deallocator, borrowed; or NULL. */
 Block *block_owning(const char *address);
 
 /* mapped.c */
+
+#define MIN_PAGE 4096
+
+/* Asking the kernel costs more than a read, so pages that it vouched for are remembered, each as
+ * its number plus one. */
+extern uintptr_t mapped_pages[1024];
+
+static inline bool was_mapped(const char *address) {
+    uintptr_t page = (uintptr_t)address / MIN_PAGE;
+    return mapped_pages[page % Py_ARRAY_LENGTH(mapped_pages)] == page + 1;
+}
 
 int check_mapped(const char *address, PyObject *label);
 
@@ -211,6 +226,11 @@ bool keeps_replace(Block *block, char *slot, Block *target, char *start, Py_ssiz
 int keeps_reclaim(Block *block, Py_ssize_t stated);
 int keeps_abandon(Block *block);
 int keeps_give_to_origin(Block *block);
+void keeps_make_owner(Block *block, char *slot);
+int keeps_inherit_attached(Block *heir, const Block *block);
+
+/* Whether a pointer was ever stored in foreign memory that had no owner. */
+extern bool has_foreign_slots;
 
 /* Keeps what `target` holds alive until `holder` is released; for good if `holder` is NULL or its
  * memory is not ours. The caller still releases its own hold. */

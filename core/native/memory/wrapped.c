@@ -13,7 +13,7 @@ static PyObject *find_root; /* Gives the object, or the block of ours, behind an
 static Py_ssize_t looks_paid_for;
 
 static bool is_unused(const Keeps *keeps) {
-    bool empty = keeps->own_table.used == 0 && keeps->stray_count == 0 && !keeps->attached;
+    bool empty = keeps->own_table.used == 0 && keeps->stray_count == 0;
     return Py_REFCNT(keeps) == 1 && (empty || Py_REFCNT(keeps->root) == 1);
 }
 
@@ -162,6 +162,7 @@ static int attach_own(Block *block) {
     keeps->start = block->data;
     keeps->size = block->storage == ALLOCATED ? Py_MAX(block->size, 0) : block->counted_bytes;
     if (is_endless(block)) {
+        has_foreign_slots = true;
         keeps->table = &foreign_table;
         keeps->size = 0;
     }

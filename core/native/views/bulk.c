@@ -66,7 +66,21 @@ static PyObject *find(PyObject *Py_UNUSED(module), PyObject *args) {
     return PyLong_FromSsize_t(found ? found - extent.start : -1);
 }
 
+/* For realloc. `heir` is a new owner. */
+static PyObject *inherit_kept(PyObject *Py_UNUSED(module), PyObject *args) {
+    View *heir, *view;
+    if (!PyArg_ParseTuple(args, "O!O!", &ViewType, &heir, &ViewType, &view) ||
+        view_check_open(heir) < 0) {
+        return NULL;
+    }
+    Block *block = block_pin(heir->block);
+    int status = keeps_inherit_attached(block, view->block);
+    block_unpin(block);
+    return status < 0 ? NULL : Py_NewRef(Py_None);
+}
+
 PyMethodDef bulk_functions[] = {
+    {"inherit_kept", inherit_kept, METH_VARARGS, NULL},
     {"copy", copy, METH_VARARGS, NULL},
     {"fill", fill, METH_VARARGS, NULL},
     {"compare", compare, METH_VARARGS, NULL},

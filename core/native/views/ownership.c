@@ -1,6 +1,6 @@
 /* The methods of Pointer that change who frees its memory, and when. */
 #include "base/system.h"
-#include "views/views.h"
+#include "views/making.h"
 
 PyObject *pointer_close(Span *self, PyObject *Py_UNUSED(ignored)) {
     view_close(&self->view);
@@ -97,25 +97,29 @@ PyObject *pointer_get_deallocator(Span *self, void *Py_UNUSED(closure)) {
     return Py_NewRef(deallocator ? deallocator : Py_None);
 }
 
-/* C's own allocator can say how long the memory is, and so which addresses lie in it. */
-static bool is_c_free(PyObject *deallocator) {
-    return is_function(deallocator) && ((FunctionPointer *)deallocator)->address == (void *)free;
+/* What comes before a pointer gets a deallocator, whichever way it does. */
+static ALWAYS_INLINE void prepare_owner(Span *self, PyObject *deallocator) {
+    Block *block = self->view.block;
+    void *code = is_function(deallocator) ? ((FunctionPointer *)deallocator)->address : NULL;
+    if (code) {
+        *deallocator_mark(code) = true;
+    }
+    /* C's own allocator can say how long the memory is, and so which addresses lie in it. */
+    bool can_ask = code == (void *)free && self->capacity == UNKNOWN;
+    size_t allocated = can_ask ? system_allocated_size(block->data) : 0;
+    if (allocated > 0) {
+        block_learn_size(block, (Py_ssize_t)allocated);
+        block->unsized = block->open_ended = false;
+    } else {
+        pointer_note_length(self);
+    }
 }
 
 /* Makes an open pointer the owner of its foreign memory, which is not NULL. */
 int pointer_own(Span *self, PyObject *deallocator) {
     Block *block = block_pin(self->view.block);
     Py_ssize_t bytes = stated_bytes(self);
-    if (is_function(deallocator)) {
-        *deallocator_mark(((FunctionPointer *)deallocator)->address) = true;
-    }
-    pointer_note_length(self);
-    size_t allocated =
-        block->unsized && is_c_free(deallocator) ? system_allocated_size(block->data) : 0;
-    if (allocated > 0) {
-        block_learn_size(block, (Py_ssize_t)allocated);
-        block->unsized = block->open_ended = false;
-    }
+    prepare_owner(self, deallocator);
     int status = keeps_reclaim(block, bytes);
     if (status == 0) {
         block_set_deallocator(block, deallocator, bytes);
@@ -123,6 +127,32 @@ int pointer_own(Span *self, PyObject *deallocator) {
     }
     block_unpin(block);
     return status;
+}
+
+/* A new owner of `count` elements, or UNKNOWN, at an address that is not NULL. If it fails, the
+ * memory is still the caller's to free. */
+PyObject *pointer_owned_from_c(Codec *codec, char *address, Py_ssize_t count,
+                               PyObject *deallocator) {
+    Block *block = codec_element(codec) ? block_foreign(address) : NULL;
+    Span *span = block ? span_make(codec->type, codec, block, address, UNKNOWN, true) : NULL;
+    if (span == NULL) {
+        return NULL;
+    }
+    if (count != UNKNOWN && span->element->size > 0) {
+        if (span_check_room(span, count, PyExc_ValueError) < 0) {
+            Py_DECREF(span);
+            return NULL;
+        }
+        span->limit = span->capacity = count;
+    }
+    prepare_owner(span, deallocator);
+    if (has_foreign_slots && keeps_reclaim(block, stated_bytes(span)) < 0) {
+        Py_DECREF(span);
+        return NULL;
+    }
+    block->own_keeps = true;
+    block_set_deallocator(block, deallocator, stated_bytes(span));
+    return (PyObject *)span;
 }
 
 int pointer_set_deallocator(Span *self, PyObject *deallocator, void *Py_UNUSED(closure)) {

@@ -1,5 +1,5 @@
 /* Pointers: the ways to get one, and its window. Ownership is in ownership.c. */
-#include "views/views.h"
+#include "views/making.h"
 
 #define MAX_ALIGNMENT ((Py_ssize_t)1 << 28)
 
@@ -27,11 +27,9 @@ PyObject *pointer_into(Codec *codec, Block *block, char *address, Py_ssize_t byt
 }
 
 /* Takes over a new block, which may be NULL, and gives its owner. */
-static PyObject *pointer_over(PyTypeObject *type, Codec *codec, Block *block, Py_ssize_t count) {
-    if (block == NULL) {
-        return NULL;
-    }
-    return (PyObject *)view_adopt((View *)span_new(type, codec, block, block->data, count), block);
+static ALWAYS_INLINE PyObject *pointer_over(PyTypeObject *type, Codec *codec, Block *block,
+                                            Py_ssize_t count) {
+    return block ? (PyObject *)span_make(type, codec, block, block->data, count, true) : NULL;
 }
 
 PyObject *pointer_from_c(Codec *codec, char *address) {

@@ -1,17 +1,11 @@
 /* Spans: the indexing and slicing that pointers, arrays and columns share. */
 #include "views/access.h"
+#include "views/making.h"
 
 /* A span of the codec's elements, which the caller has resolved. `count` may be UNKNOWN. */
 Span *span_new(PyTypeObject *type, Codec *codec, Block *block, char *data, Py_ssize_t count) {
-    Span *span = (Span *)view_new(type, codec, block, data);
-    if (span) {
-        span->element = codec->element;
-        span->stride = codec->element->size;
-        span->position = 0;
-        span->limit = span->capacity = count;
-        span->mark = -1;
-    }
-    return span;
+    Py_INCREF(block);
+    return span_make(type, codec, block, data, count, false);
 }
 
 Span *span_allocate(PyTypeObject *type, Codec *codec, Py_ssize_t count, Py_ssize_t alignment) {
@@ -41,9 +35,11 @@ Span *span_allocate(PyTypeObject *type, Codec *codec, Py_ssize_t count, Py_ssize
         return NULL;
     }
     block->packed = element->packed_pointers;
-    int status = element->is_number ? 0 : value_initialise(element, block, block->data, count);
-    Span *span = status < 0 ? NULL : span_new(type, codec, block, block->data, count);
-    return (Span *)view_adopt((View *)span, block);
+    if (!element->is_number && value_initialise(element, block, block->data, count) < 0) {
+        Py_DECREF(block);
+        return NULL;
+    }
+    return span_make(type, codec, block, block->data, count, true);
 }
 
 Span *span_from_values(PyTypeObject *type, Codec *codec, PyObject *values, Py_ssize_t alignment) {
@@ -122,14 +118,20 @@ static char *locate_slowly(Span *self, Py_ssize_t index) {
     return NULL;
 }
 
-static inline char *locate(Span *self, Py_ssize_t index) {
+static ALWAYS_INLINE char *locate(Span *self, Py_ssize_t index) {
     if (index >= 0 && index < self->limit - self->position && !self->view.block->closed) {
         return self->view.data + (self->position + index) * self->stride;
+    }
+    /* p[0] on a pointer from C, whose page is known to be there. */
+    if (index == 0 && self->limit == UNKNOWN && self->view.block->size == UNKNOWN &&
+        !self->view.block->closed && self->element->kind != KIND_OPAQUE &&
+        was_mapped(self->view.data)) {
+        return self->view.data;
     }
     return locate_slowly(self, index);
 }
 
-static inline char *locate_key(Span *self, PyObject *key) {
+static ALWAYS_INLINE char *locate_key(Span *self, PyObject *key) {
     Py_ssize_t index;
     if (!as_small_int(key, &index)) {
         if (!PyIndex_Check(key)) {

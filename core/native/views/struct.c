@@ -1,6 +1,7 @@
 /* Structs: construction and field access. */
 #include "views/access.h"
 #include "views/counted.h"
+#include "views/making.h"
 
 static PyObject *struct_getattro(View *self, PyObject *name) {
     Field *field = codec_find_field(self->codec, name);
@@ -87,7 +88,11 @@ View *struct_allocate(PyTypeObject *type, Codec *codec, Py_ssize_t count) {
         char *tail = block->data + flexible->offset;
         status = value_initialise(flexible->codec->element, block, tail, count);
     }
-    return view_adopt(status < 0 ? NULL : view_new(type, codec, block, block->data), block);
+    if (status < 0) {
+        Py_DECREF(block);
+        return NULL;
+    }
+    return view_make(type, codec, block, block->data, true);
 }
 
 static PyObject *struct_new(PyTypeObject *type, PyObject *Py_UNUSED(args), PyObject *keywords) {

@@ -1,45 +1,13 @@
 /* Views: a typed address in a block. Making, closing and freeing them. */
-#include "base/spares.h"
 #include "memory/loans.h"
-#include "views/views.h"
+#include "views/making.h"
 
-static Spares spare_structs, spare_spans;
+Spares spare_structs, spare_spans;
 
-static void plain_view_dealloc(View *self);
-
-/* A view that owns nothing. For a span, the caller fills in the rest. */
 View *view_new(PyTypeObject *type, Codec *codec, Block *block, char *data) {
-    /* Allocating can run the collector, and so anything that drops these. */
+    /* Allocating can run the collector, and so anything that drops the block. */
     Py_INCREF(block);
-    Py_INCREF(codec);
-    bool plain = type->tp_dealloc == (destructor)plain_view_dealloc;
-    View *view = plain
-                     ? spares_take(codec->kind == KIND_STRUCT ? &spare_structs : &spare_spans, type)
-                     : (void *)type->tp_alloc(type, 0);
-    if (view == NULL) {
-        Py_DECREF(block);
-        Py_DECREF(codec);
-        return NULL;
-    }
-    view->block = block;
-    view->data = data;
-    view->codec = codec;
-    view->weak_references = NULL;
-    view->lent = NULL;
-    view->owns = false;
-    if (plain) {
-        PyObject_GC_Track(view);
-    }
-    return view;
-}
-
-/* Makes a new view, which may be NULL, the owner, and takes over the maker's reference. */
-View *view_adopt(View *view, Block *block) {
-    if (view) {
-        view->owns = true;
-    }
-    Py_DECREF(block);
-    return view;
+    return view_make(type, codec, block, data, false);
 }
 
 void view_replace_block(View *view, Block *block) {
@@ -108,7 +76,7 @@ static int view_traverse(View *self, visitproc visit, void *arg) {
     return 0;
 }
 
-static void view_let_go(View *self) {
+static ALWAYS_INLINE void view_let_go(View *self) {
     PyObject_GC_UnTrack(self);
     if (self->weak_references) {
         PyObject_ClearWeakRefs((PyObject *)self);
@@ -126,7 +94,7 @@ static void view_dealloc(View *self) {
 }
 
 /* For Python classes that add no storage. Subclasses that do add some arrive here last. */
-static void plain_view_dealloc(View *self) {
+void plain_view_dealloc(View *self) {
     PyTypeObject *type = Py_TYPE(self);
     bool reusable = type->tp_dealloc == (destructor)plain_view_dealloc && !type->tp_finalize;
     if (type->tp_finalize && PyObject_CallFinalizerFromDealloc((PyObject *)self) < 0) {

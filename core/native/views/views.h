@@ -39,7 +39,6 @@ extern PyTypeObject FieldType, ViewType, StructType, SpanType, PointerType, Iter
 extern PyMethodDef view_functions[], struct_functions[], span_functions[], bulk_functions[];
 
 View *view_new(PyTypeObject *type, Codec *codec, Block *block, char *data);
-View *view_adopt(View *view, Block *block);
 void view_close(View *view);
 void view_replace_block(View *view, Block *block);
 int view_extent(View *view, Extent *extent);
@@ -103,6 +102,8 @@ PyObject *pointer_get_deallocator(Span *self, void *closure);
 int pointer_set_deallocator(Span *self, PyObject *deallocator, void *closure);
 void pointer_note_length(Span *self);
 int pointer_own(Span *self, PyObject *deallocator);
+PyObject *pointer_owned_from_c(Codec *codec, char *address, Py_ssize_t count,
+                               PyObject *deallocator);
 
 /* export.c */
 

@@ -164,6 +164,7 @@ def realloc(pointer: _P | None, size: SupportsIndex, /) -> _P:
     moved: _P = _native.Pointer.__new__(cls, count)
     if pointer is not None and pointer.address:
         _native.copy(moved, pointer._part(0, min(count, pointer.capacity)))
+        _native.inherit_kept(moved, pointer)
         pointer._free()
     return moved
 
