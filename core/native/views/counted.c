@@ -141,7 +141,8 @@ static PyObject *memory_for(Field *field, Codec *pointer, PyObject *value, Py_ss
     bool is_text = field->codec->kind == KIND_STRING;
     bool is_list = PyList_Check(value) || PyTuple_Check(value);
     Span *copy;
-    if (is_text && PyUnicode_Check(value)) {
+    if (is_text &&
+        (PyUnicode_Check(value) || (PyBytes_Check(value) && !codec_is_wide(field->codec)))) {
         copy = copy_of_text(field->codec, value);
         *length = copy ? copy->limit - 1 : 0;
         return (PyObject *)copy;

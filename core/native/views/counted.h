@@ -11,7 +11,8 @@ int counted_write(View *owner, Field *field, PyObject *value);
 
 /* string_copies.c. `string` is the codec of a CString or a WString. */
 
-/* A new pointer that owns a copy of a str, NULs included, and one more NUL at its end. */
+/* A new pointer that owns a copy of the text, NULs included, and one more NUL at its end. The
+ * text is a str, or bytes for a CString. */
 Span *copy_of_text(Codec *string, PyObject *text);
 /* What hold_address does for a WString. */
 int hold_wide_string(Codec *string, PyObject *value, PyObject *label, Hold *hold);

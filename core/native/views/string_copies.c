@@ -20,7 +20,9 @@ Span *copy_of_text(Codec *string, PyObject *text) {
     if (codec_is_wide(string)) {
         return copy_as_wide(string, text);
     }
-    PyObject *bytes = PyUnicode_AsEncodedString(text, "utf-8", "surrogateescape");
+    PyObject *bytes = PyBytes_Check(text)
+                          ? Py_NewRef(text)
+                          : PyUnicode_AsEncodedString(text, "utf-8", "surrogateescape");
     Span *copy = bytes ? allocate_characters(string, PyBytes_GET_SIZE(bytes) + 1) : NULL;
     if (copy) {
         memcpy(copy->view.data, PyBytes_AS_STRING(bytes), (size_t)PyBytes_GET_SIZE(bytes));

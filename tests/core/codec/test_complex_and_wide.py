@@ -1,5 +1,6 @@
 """Complex numbers and wide strings, against numpy, the struct module and the C compiler."""
 
+import ctypes
 import decimal
 import struct
 from typing import Annotated
@@ -77,6 +78,7 @@ def test_wide_text_goes_to_c_and_back(build_c):
     assert is_expected(window) and window.title == "a/😀é"
     assert (after_slash("a/😀é"), after_slash("")) == ("/😀é", None)
     assert after_slash(sb.Pointer[sb.wchar_t]([47, 120, 0])) == "/x"
+    assert after_slash(ctypes.create_unicode_buffer("a/b")) == "/b"
     assert list(sb.Pointer[sb.WString](["x", None, ""])) == ["x", None, ""]
 
 
@@ -99,6 +101,7 @@ def test_what_is_no_wide_text_is_refused(make, error, message):
 def test_a_pointer_takes_a_matrix_in_c_order(shape, dtype):
     matrix = numpy.arange(numpy.prod(shape), dtype=dtype).reshape(shape).T
     assert list(sb.Pointer[sb.float64](matrix)) == list(matrix.flat)
+    assert list(sb.Pointer[sb.float64](matrix.size).copy_from(matrix)) == list(matrix.flat)
 
 
 def test_rows_stay_rows_for_an_array_element():

@@ -40,7 +40,7 @@ def test_null_is_empty_or_none():
 
 
 def test_text_may_count_its_nul_and_all_ones_means_up_to_it():
-    assert Line(text="ab", size=3).text == "ab\0"
+    assert Line(text="ab", size=3).text == Line(text=b"ab", size=3).text == "ab\0"
     assert Line(text="ab\0c", size=sb.Pointer[sb.size_t].wrap(b"\xff" * 8)[0]).text == "ab"
 
 

@@ -106,7 +106,7 @@ def same_bytes(source: Any, pointer: Codec) -> _native.View | None:
         return None
     raw = not _is_numpy(source) and (bool(locate(source)) or memoryview(source).format in "Bbc")
     if not (raw or element.kind == "void" or _holds(source, element)):
-        return None
+        return same_elements(source, element) if _is_numpy(source) and source.ndim > 1 else None
     if _is_numpy(source) and not source.flags.c_contiguous:
         source = source.copy()
     view: _native.View = provided.pointer_class(VOID).wrap(source)

@@ -9,6 +9,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from structbind._codecs.codec import ADDRESSES, Codec
+from structbind._codecs.scalars import SCALARS
 from structbind._errors import LayoutError
 from structbind._layout.targets import HOST
 
@@ -46,6 +47,8 @@ def describe(codec: Codec) -> tuple[bytes, int, tuple[int, ...]]:
 def number_kind(code: str, size: int) -> str | None:
     """The kind of codec for a buffer format that is one number in this machine's byte order."""
     code = code.lstrip("@=<")
+    if code in ("u", "w") and size == HOST.ranks["wchar_t"][0]:
+        return SCALARS["wchar_t"].kind
     for family, codes in (("int", "bhilqn"), ("uint", "BHILQN"), ("float", "efd")):
         if len(code) == 1 and code in codes:
             return f"{family}{8 * size}"
