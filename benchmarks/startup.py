@@ -83,7 +83,7 @@ def write_cdef(folder: Path, count: int) -> tuple[str, str]:
 def install_vulkan_plugins(folder: Path, count: int) -> Path:
     """A folder for `sys.path` with `count` copies of the plugin generated from Vulkan's header."""
     generate = ["generate", "vulkan/vulkan_core.h", "--library", "vulkan", "--name", "original"]
-    command = [sys.executable, "-m", "structbind", *generate, "--out", "project"]
+    command = [sys.executable, "-m", "structbind", *generate, "--no-shim", "--out", "project"]
     subprocess.run(command, cwd=folder, check=True, capture_output=True)
     site = folder / "site"
     for name in (f"copy{index}" for index in range(count)):

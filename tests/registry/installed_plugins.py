@@ -52,6 +52,19 @@ def core_only(factory):
     return folder
 
 
+def generate_and_install(folder, name, *arguments):
+    """Generate a plugin that needs no shim, and give the environment in which it is installed."""
+    command = [sys.executable, "-m", "structbind", "generate", *arguments, "--no-shim"]
+    done = subprocess.run([*command, "--name", name, "--out", folder], capture_output=True)
+    assert done.returncode == 0, done.stderr
+    metadata = folder / "src" / f"structbind_{name}-1.dist-info"
+    metadata.mkdir()
+    (metadata / "METADATA").write_text(f"Name: structbind-{name}\nVersion: 1\n")
+    (metadata / "entry_points.txt").write_text(f"[structbind]\n{name} = structbind_{name}.plugin")
+    path = [str(folder / "src"), os.environ.get("PYTHONPATH")]
+    return {"PYTHONPATH": os.pathsep.join(filter(None, path))}
+
+
 class Site:
     """Installed distributions, each in a folder of its own so that `path` can be reordered."""
 

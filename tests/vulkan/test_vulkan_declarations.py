@@ -44,7 +44,7 @@ def annotation_of(xml, declaration, parameter=False, names=None):
     elif name == "VkAllocationCallbacks":
         kind = inspect.getmodule(vk.GpaCommands).VkAllocationCallbacks
     elif name in ENUMS:
-        kind = Annotated[TYPES[name], sb.CEnum()]
+        kind = Annotated[TYPES[name], sb.CEnum(partial=True)]
     elif name in TYPES or name in C_TYPES:
         kind = (TYPES | C_TYPES)[name]
     else:

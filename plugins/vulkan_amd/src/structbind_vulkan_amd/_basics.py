@@ -85,7 +85,8 @@ class VkStructureType(enum.IntEnum):
     VK_STRUCTURE_TYPE_ANTI_LAG_PRESENTATION_INFO_AMD = 1000476002
 
 
-SType = Annotated[VkStructureType, sb.CEnum()]
+# Every enum of this plugin is partial: Vulkan's gain members with each release of the header.
+SType = Annotated[VkStructureType, sb.CEnum(partial=True)]
 
 
 class VkBaseOutStructure(sb.Struct):

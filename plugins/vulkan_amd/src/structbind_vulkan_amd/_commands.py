@@ -32,7 +32,7 @@ from structbind_vulkan_amd._properties import (
 
 loader = sb.Library("libvulkan.so.1", "vulkan-1", "vulkan")
 
-Result = Annotated[VkResult, sb.CEnum()]
+Result = Annotated[VkResult, sb.CEnum(partial=True)]
 PFN_vkVoidFunction = sb.Function[[], None]
 
 

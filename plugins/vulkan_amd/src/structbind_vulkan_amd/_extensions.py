@@ -20,7 +20,7 @@ class VkRasterizationOrderAMD(enum.IntEnum):
 class VkPipelineRasterizationStateRasterizationOrderAMD(sb.Struct):
     sType: SType = Type.VK_STRUCTURE_TYPE_PIPELINE_RASTERIZATION_STATE_RASTERIZATION_ORDER_AMD
     pNext: sb.VoidPtr = sb.ZERO
-    rasterizationOrder: Annotated[VkRasterizationOrderAMD, sb.CEnum()] = sb.ZERO
+    rasterizationOrder: Annotated[VkRasterizationOrderAMD, sb.CEnum(partial=True)] = sb.ZERO
 
 
 # VK_AMD_texture_gather_bias_lod
@@ -65,9 +65,12 @@ class VkAttachmentSampleCountInfoAMD(sb.Struct):
     pNext: sb.VoidPtr = sb.ZERO
     colorAttachmentCount: sb.uint32 = sb.ZERO
     pColorAttachmentSamples: Annotated[
-        sb.Pointer[Annotated[VkSampleCountFlagBits, sb.CEnum()]], sb.Length("colorAttachmentCount")
+        sb.Pointer[Annotated[VkSampleCountFlagBits, sb.CEnum(partial=True)]],
+        sb.Length("colorAttachmentCount"),
     ] = sb.ZERO
-    depthStencilAttachmentSamples: Annotated[VkSampleCountFlagBits, sb.CEnum()] = sb.ZERO
+    depthStencilAttachmentSamples: Annotated[VkSampleCountFlagBits, sb.CEnum(partial=True)] = (
+        sb.ZERO
+    )
 
 
 # VK_AMD_pipeline_compiler_control
@@ -107,7 +110,9 @@ class VkMemoryOverallocationBehaviorAMD(enum.IntEnum):
 class VkDeviceMemoryOverallocationCreateInfoAMD(sb.Struct):
     sType: SType = Type.VK_STRUCTURE_TYPE_DEVICE_MEMORY_OVERALLOCATION_CREATE_INFO_AMD
     pNext: sb.VoidPtr = sb.ZERO
-    overallocationBehavior: Annotated[VkMemoryOverallocationBehaviorAMD, sb.CEnum()] = sb.ZERO
+    overallocationBehavior: Annotated[VkMemoryOverallocationBehaviorAMD, sb.CEnum(partial=True)] = (
+        sb.ZERO
+    )
 
 
 # VK_AMD_display_native_hdr
@@ -168,13 +173,13 @@ class VkPhysicalDeviceAntiLagFeaturesAMD(sb.Struct):
 class VkAntiLagPresentationInfoAMD(sb.Struct):
     sType: SType = Type.VK_STRUCTURE_TYPE_ANTI_LAG_PRESENTATION_INFO_AMD
     pNext: sb.VoidPtr = sb.ZERO
-    stage: Annotated[VkAntiLagStageAMD, sb.CEnum()] = sb.ZERO
+    stage: Annotated[VkAntiLagStageAMD, sb.CEnum(partial=True)] = sb.ZERO
     frameIndex: sb.uint64 = sb.ZERO
 
 
 class VkAntiLagDataAMD(sb.Struct):
     sType: SType = Type.VK_STRUCTURE_TYPE_ANTI_LAG_DATA_AMD
     pNext: sb.VoidPtr = sb.ZERO
-    mode: Annotated[VkAntiLagModeAMD, sb.CEnum()] = sb.ZERO
+    mode: Annotated[VkAntiLagModeAMD, sb.CEnum(partial=True)] = sb.ZERO
     maxFPS: sb.uint32 = sb.ZERO
     pPresentationInfo: sb.Pointer[VkAntiLagPresentationInfoAMD] = sb.ZERO

@@ -108,7 +108,7 @@ VkPhysicalDeviceGpaPropertiesFlagsAMD = VkFlags
 
 
 class VkGpaPerfBlockPropertiesAMD(sb.Struct):
-    blockType: Annotated[VkGpaPerfBlockAMD, sb.CEnum()] = sb.ZERO
+    blockType: Annotated[VkGpaPerfBlockAMD, sb.CEnum(partial=True)] = sb.ZERO
     flags: VkGpaPerfBlockPropertiesFlagsAMD = sb.ZERO
     instanceCount: sb.uint32 = sb.ZERO
     maxEventID: sb.uint32 = sb.ZERO
@@ -145,7 +145,7 @@ class VkPhysicalDeviceGpaProperties2AMD(sb.Struct):
 
 
 class VkGpaPerfCounterAMD(sb.Struct):
-    blockType: Annotated[VkGpaPerfBlockAMD, sb.CEnum()] = sb.ZERO
+    blockType: Annotated[VkGpaPerfBlockAMD, sb.CEnum(partial=True)] = sb.ZERO
     blockInstance: sb.uint32 = sb.ZERO
     eventID: sb.uint32 = sb.ZERO
 
@@ -153,7 +153,7 @@ class VkGpaPerfCounterAMD(sb.Struct):
 class VkGpaSampleBeginInfoAMD(sb.Struct):
     sType: SType = Type.VK_STRUCTURE_TYPE_GPA_SAMPLE_BEGIN_INFO_AMD
     pNext: sb.VoidPtr = sb.ZERO
-    sampleType: Annotated[VkGpaSampleTypeAMD, sb.CEnum()] = sb.ZERO
+    sampleType: Annotated[VkGpaSampleTypeAMD, sb.CEnum(partial=True)] = sb.ZERO
     sampleInternalOperations: VkBool32 = sb.ZERO
     cacheFlushOnCounterCollection: VkBool32 = sb.ZERO
     sqShaderMaskEnable: VkBool32 = sb.ZERO
@@ -180,6 +180,6 @@ class VkGpaSessionCreateInfoAMD(sb.Struct):
 class VkGpaDeviceClockModeInfoAMD(sb.Struct):
     sType: SType = Type.VK_STRUCTURE_TYPE_GPA_DEVICE_CLOCK_MODE_INFO_AMD
     pNext: sb.VoidPtr = sb.ZERO
-    clockMode: Annotated[VkGpaDeviceClockModeAMD, sb.CEnum()] = sb.ZERO
+    clockMode: Annotated[VkGpaDeviceClockModeAMD, sb.CEnum(partial=True)] = sb.ZERO
     memoryClockRatioToPeak: sb.float32 = sb.ZERO
     engineClockRatioToPeak: sb.float32 = sb.ZERO

@@ -143,7 +143,7 @@ class VkPhysicalDeviceProperties(sb.Struct):
     driverVersion: sb.uint32 = sb.ZERO
     vendorID: sb.uint32 = sb.ZERO
     deviceID: sb.uint32 = sb.ZERO
-    deviceType: Annotated[VkPhysicalDeviceType, sb.CEnum()] = sb.ZERO
+    deviceType: Annotated[VkPhysicalDeviceType, sb.CEnum(partial=True)] = sb.ZERO
     deviceName: Annotated[str, sb.Length(256)] = sb.ZERO
     pipelineCacheUUID: Annotated[bytes, sb.Length(16)] = sb.ZERO
     limits: VkPhysicalDeviceLimits = sb.ZERO

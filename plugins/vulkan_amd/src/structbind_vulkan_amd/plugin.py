@@ -12,7 +12,7 @@ from structbind_vulkan_amd._probe import probe
 def structbind_types() -> dict[str, object]:
     types = {name: getattr(vulkan, name) for name in vulkan.__all__ if name.startswith("Vk")}
     return {
-        name: Annotated[kind, sb.CEnum()] if isinstance(kind, enum.EnumType) else kind
+        name: Annotated[kind, sb.CEnum(partial=True)] if isinstance(kind, enum.EnumType) else kind
         for name, kind in types.items()
     }
 
