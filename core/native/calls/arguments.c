@@ -118,6 +118,7 @@ static void learn(Parameter *parameter, PyObject *value) {
     parameter->misalignment = (uintptr_t)element->alignment - 1;
     parameter->least_bytes = element->kind == KIND_STRUCT ? element->size : 0;
     parameter->takes_any_view = element->kind == KIND_VOID;
+    parameter->takes_bytearray = codec_is_byte(element);
     parameter->takes_bytes = codec_is_byte(element) && !parameter->written;
     parameter->target_holds_pointers = element->holds_pointers;
     if (is_view(value) && !parameter->takes_any_view) {

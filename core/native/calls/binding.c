@@ -124,7 +124,7 @@ static PyObject *call_variadic(Function *self, PyObject *const *args, Py_ssize_t
     }
     PyObject *variant = kinds ? variant_of(signature, kinds) : NULL;
     PyObject *result =
-        variant ? call_in_order(self, (Signature *)variant, PySequence_Fast_ITEMS(values)) : NULL;
+        variant ? call_variant(self, (Signature *)variant, PySequence_Fast_ITEMS(values)) : NULL;
     Py_XDECREF(variant);
     Py_XDECREF(kinds);
     Py_XDECREF(values);
@@ -144,9 +144,8 @@ PyObject *bind_and_call(Function *self, PyObject *const *args, Py_ssize_t given,
     if (bound == NULL) {
         return PyErr_NoMemory();
     }
-    PyObject *result = bind(signature, args, given, names, bound)
-                           ? call_in_order(self, signature, bound)
-                           : refuse(signature, given, names);
+    PyObject *result = bind(signature, args, given, names, bound) ? call_in_order(self, bound)
+                                                                  : refuse(signature, given, names);
     if (bound != few) {
         PyMem_Free(bound);
     }

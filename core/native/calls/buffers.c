@@ -4,6 +4,75 @@
  * buffer's type and on its dtype or format, so a parameter remembers the last few that passed. */
 #include "calls/calls.h"
 
+/* The start of a numpy array, as numpy 1 and 2 promise it to compiled extensions. */
+typedef struct {
+    PyObject_HEAD
+    char *data;
+    int rank;
+    Py_ssize_t *shape, *strides;
+    PyObject *base, *dtype;
+    int flags;
+} NumpyArray;
+
+enum { NUMPY_C_CONTIGUOUS = 1, NUMPY_WRITEABLE = 0x400, NUMPY_WARN_ON_WRITE = INT_MIN };
+
+static Py_ssize_t items_of(const NumpyArray *array) {
+    Py_ssize_t count = 1;
+    for (int i = 0; i < array->rank; i++) {
+        count *= array->shape[i];
+    }
+    return count;
+}
+
+/* Asking numpy for a buffer costs more than the rest of a call. So once an array has passed, and
+ * its fields agree with its buffer, the next of that dtype is read directly. */
+static void remember_array(Parameter *parameter, PyObject *value, const Hold *hold) {
+    NumpyArray *array = (NumpyArray *)value;
+    if (strcmp(Py_TYPE(value)->tp_name, "numpy.ndarray") != 0 ||
+        PyType_HasFeature(Py_TYPE(value), Py_TPFLAGS_HEAPTYPE) || array->data != hold->start ||
+        hold->size == 0) {
+        return;
+    }
+    parameter->array_type = Py_TYPE(value);
+    parameter->array_itemsize = hold->size / items_of(array);
+    Py_XSETREF(parameter->array_dtype, Py_NewRef(array->dtype));
+}
+
+static Block *wrap_array(Parameter *parameter, NumpyArray *array) {
+    if (array->dtype != parameter->array_dtype || !(array->flags & NUMPY_C_CONTIGUOUS)) {
+        return NULL;
+    }
+    bool writable = (array->flags & (NUMPY_WRITEABLE | NUMPY_WARN_ON_WRITE)) == NUMPY_WRITEABLE;
+    Py_ssize_t size = items_of(array) * parameter->array_itemsize;
+    return block_over_buffer((PyObject *)array, array->data, size, !writable);
+}
+
+bool lend_buffer(Parameter *parameter, PyObject *value, char *frame, Loans *loans) {
+    Block *block;
+    if (Py_TYPE(value) == parameter->array_type) {
+        block = wrap_array(parameter, (NumpyArray *)value);
+    } else if (PyByteArray_CheckExact(value) && parameter->takes_bytearray) {
+        block = block_wrap(value);
+    } else {
+        return false;
+    }
+    if (block == NULL) {
+        PyErr_Clear();
+        return false;
+    }
+    if (block->size < parameter->least_bytes ||
+        ((uintptr_t)block->data & parameter->misalignment) ||
+        (block->readonly && parameter->written)) {
+        Py_DECREF(block);
+        return false;
+    }
+    block->pins++;
+    memcpy(place_of(parameter, frame), &block->data, sizeof(char *));
+    *loans_next(loans) = (Hold){block->data, block->size, block, NULL};
+    loans_add(loans, parameter->target_holds_pointers);
+    return true;
+}
+
 static bool is_numpy_array(PyTypeObject *type) {
     for (; type; type = type->tp_base) {
         if (strcmp(type->tp_name, "numpy.ndarray") == 0) {
@@ -89,6 +158,7 @@ int hold_buffer(Parameter *parameter, PyObject *value, Hold *hold) {
     bool is_bytes = PyBytes_Check(value) || PyByteArray_Check(value);
     bool known = !is_bytes && is_known(parameter, value);
     if (known && hold_known(parameter, value, hold)) {
+        remember_array(parameter, value, hold);
         return 0;
     }
     if (hold_address(parameter->codec, value, parameter->label, hold) < 0) {

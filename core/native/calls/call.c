@@ -3,158 +3,175 @@
  * Every step that can refuse the call comes before C runs. Once C has run, every step is taken even
  * if an earlier one failed, so that what C handed over is still freed. */
 #include "base/system.h"
+#include "calls/jump.h"
 #include "calls/quick.h"
 
 /* What the function that is called, and a signal handler, may still need. */
 #define STACK_MARGIN (32 * 1024)
 
-static ALWAYS_INLINE void run_c(Function *self, Signature *signature, char *frame, Thread *thread,
-                                Call *call) {
-    Call *outer = thread->call;
-    thread->call = call;
-#ifdef CONVENTION_LIBFFI
-    if (libffi_call(self, signature, frame) < 0) {
-        call_fail(call);
-    }
-#else
-    PyThreadState *state = self->pointer.release_gil ? PyEval_SaveThread() : NULL;
-    errors_give_to_c(&thread->errors);
-    convention_call(frame, self->pointer.address, signature->stack_size, signature->detail,
-                    signature->stack_alignment);
-    errors_take_from_c(&thread->errors);
-    if (state) {
-        PyEval_RestoreThread(state);
-    }
-#endif
-    thread->call = outer;
-}
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
-/* If this call is what would release an owner's memory, the owner is closed and does not free. */
-static __attribute__((noinline)) void close_freed_owner(Function *self, Parameter *first,
-                                                        char *frame, Call *call) {
-    Codec *codec = first->codec;
-    if (!is_address(codec) && !(codec->is_integer && codec->size == sizeof(void *))) {
-        return;
-    }
-    char *address = READ(char *, place_of(first, frame));
-    Block *block = first->loan == NO_INDEX ? NULL : call->loans.items[0].hold.block;
-    bool by_free = block && block->storage == ALLOCATED && !block->over_aligned &&
-                   self->pointer.address == (void *)free;
-    if (!by_free) {
-        block = block_owning(address);
-    }
-    if (block && block->data == address &&
-        (by_free || code_of(block->deallocator) == self->pointer.address)) {
-        block_surrender(block_pin(block));
-        call->freed = block;
-    }
-}
+/* What the compiler may assume of a signature, and so leave out of the routine. */
+typedef enum {
+    NO_LOANS,   /* No argument holds an address. */
+    WITH_LOANS, /* There is no check, and the result has no length. */
+    ANYTHING,
+} Form;
 
 static ALWAYS_INLINE PyObject *take_result(Parameter *result, char *frame, Py_ssize_t length,
                                            Call *call) {
     if (result == NULL) {
         Py_RETURN_NONE;
     }
-    if (result->quick == QUICK_INTEGER || result->quick == QUICK_DOUBLE) {
-        return read_value(result->codec, NULL, place_of(result, frame));
+    char *place = place_of(result, frame);
+    switch (result->quick) {
+    case QUICK_INTEGER:
+    case QUICK_DOUBLE:
+    case QUICK_FLOAT:
+        return take_number(result, place);
+    case QUICK_POINTER:
+    case QUICK_TEXT:
+        break;
+    default:
+        if (!is_address(result->codec)) {
+            return take_value(result, frame, length, &call->loans);
+        }
     }
-    if (is_address(result->codec)) {
-        char *address = READ(char *, place_of(result, frame));
-        return take_address(result->codec, address, length, result->deallocator, &call->loans);
-    }
-    return take_value(result, frame, length, &call->loans);
+    return take_address(result->codec, READ(char *, place), length, result->deallocator,
+                        &call->loans);
 }
 
 /* C writes a large result where a hidden argument points. A struct is written in its own memory. */
-static int prepare_result(Parameter *result, char *frame, View **written) {
+static ALWAYS_INLINE int prepare_result(Parameter *result, char *frame, Call *call) {
     char *place = frame + result->copy_place;
     if (result->codec->kind == KIND_STRUCT) {
-        if ((*written = struct_allocate(result->codec->type, result->codec, 0)) == NULL) {
+        if ((call->written = struct_allocate(result->codec->type, result->codec, 0)) == NULL) {
             return -1;
         }
-        place = (*written)->data;
+        place = call->written->data;
     }
-    scatter(result, &place, frame);
+    memcpy(place_of(result, frame), &place, sizeof(place));
     return 0;
 }
 
-/* `plain` is a constant. It says that the signature has no contract and no hidden argument, and
- * lets the compiler leave those steps out. */
-static ALWAYS_INLINE PyObject *carry_out(Function *self, Signature *signature,
-                                         PyObject *const *args, char *frame, Loan *room,
-                                         bool plain) {
-    Call call = {.loans = {.items = room}};
+static ALWAYS_INLINE PyObject *take_written(Parameter *result, char *frame, Call *call) {
+    View *written = call->written;
+    if (written == NULL) {
+        memcpy(place_of(result, frame), &(char *){frame + result->copy_place}, sizeof(char *));
+        return take_value(result, frame, UNKNOWN, &call->loans);
+    }
+    if (result->codec->holds_pointers && loans_adopt(&call->loans, written->block) < 0) {
+        Py_CLEAR(written);
+    }
+    return (PyObject *)written;
+}
+
+static ALWAYS_INLINE PyObject *take_any_result(Signature *signature, char *frame, Py_ssize_t length,
+                                               Call *call) {
+    return UNLIKELY(signature->result_by_address)
+               ? take_written(signature->result, frame, call)
+               : take_result(signature->result, frame, length, call);
+}
+
+/* The end of a call that has an exception, guards, or an owner that it has freed. */
+static __attribute__((noinline)) PyObject *finish(Signature *signature, char *frame,
+                                                  const char *length_argument, Call *call) {
+    if (call->failure) {
+        failure_end(call);
+    }
+    guards_end(call, true);
+    loans_settle(&call->loans);
     Parameter *returned = signature->result;
-    PyObject *result = NULL;
-    View *written = NULL;
-    uint64_t length_argument = 0;
-
-    Parameter **parameters = signature->parameters;
-    for (Py_ssize_t i = 0, count = signature->count; i < count; i++) {
-        Parameter *parameter = parameters[i];
-        if (!put_quickly(parameter, args[i], frame, &call.loans) &&
-            put_value(parameter, args[i], frame, frame + parameter->copy_place, &call) < 0) {
-            goto refused;
-        }
-    }
-    if (!plain) {
-        if (returned && returned->by_address && prepare_result(returned, frame, &written) < 0) {
-            goto refused;
-        }
-        if (signature->has_contracts && contracts_before(signature, frame, &call) < 0) {
-            goto refused;
-        }
-        if (returned && returned->length_from != NO_INDEX) {
-            /* The result registers will overwrite it. */
-            memcpy(&length_argument, length_slot(signature, returned, frame), 8);
-        }
-    }
-    if (*deallocator_mark(self->pointer.address) && signature->count > 0) {
-        close_freed_owner(self, parameters[0], frame, &call);
-    }
-
-    run_c(self, signature, frame, current_thread(), &call);
-
-    if (call.failure) {
-        failure_end(&call);
-    }
-    if (call.guards) {
-        guards_end(&call, true);
-    }
-    loans_settle(&call.loans);
-    if (plain || returned == NULL) {
-        result = take_result(returned, frame, UNKNOWN, &call);
-    } else if (written == NULL) {
-        Py_ssize_t length = declared_length(signature, returned, (char *)&length_argument);
-        if (returned->by_address) {
-            scatter(returned, &(char *){frame + returned->copy_place}, frame);
-        }
-        result = take_result(returned, frame, length, &call);
-    } else if (!returned->codec->holds_pointers || loans_adopt(&call.loans, written->block) == 0) {
-        result = Py_NewRef(written);
-    }
-    if (call.error) {
+    Py_ssize_t length = returned ? declared_length(signature, returned, length_argument) : UNKNOWN;
+    PyObject *result = take_any_result(signature, frame, length, call);
+    if (call->error) {
         PyErr_Clear();
         Py_CLEAR(result);
     }
-    loans_end(&call.loans);
-    Py_XDECREF(written);
-    if (call.freed) {
-        block_unpin(call.freed);
+    loans_end(&call->loans);
+    if (call->freed) {
+        block_unpin(call->freed);
     }
-    if (call.error) {
-        return raise_exception(call.error);
+    return call->error ? raise_exception(call->error) : result;
+}
+
+static __attribute__((noinline)) PyObject *refuse(Call *call) {
+    guards_end(call, false);
+    loans_end(&call->loans);
+    Py_XDECREF(call->written);
+    return NULL;
+}
+
+/* The usual case of check_length: a window of known size, and an integer that it satisfies. */
+static ALWAYS_INLINE bool lengths_fit(Parameter **parameters, Py_ssize_t count, char *frame,
+                                      Loan *loans) {
+    for (Py_ssize_t i = 0; i < count; i++) {
+        Parameter *parameter = parameters[i];
+        if (parameter->length_unit) {
+            uint64_t length = READ(uint64_t, frame + parameter->length_place);
+            int64_t room = loans[parameter->loan].hold.size;
+            if (length > INT32_MAX || (int64_t)(length * parameter->length_unit) > room) {
+                return false;
+            }
+        }
     }
-    if (!plain && result && signature->check && run_check(signature, result, frame, args) < 0) {
-        Py_CLEAR(result);
+    return true;
+}
+
+/* `form` is a constant, and so is `count` for the signatures that have few parameters. */
+static ALWAYS_INLINE PyObject *carry_out(Function *self, Signature *signature,
+                                         PyObject *const *args, Py_ssize_t count, char *frame,
+                                         Loan *room, Form form) {
+    Call call = {.loans = {.items = room}};
+    Parameter **parameters = signature->parameters;
+#pragma GCC unroll 4
+    for (Py_ssize_t i = 0; i < count; i++) {
+        Parameter *parameter = parameters[i];
+        bool done = form == NO_LOANS ? put_plain_quickly(parameter, args[i], frame)
+                                     : put_quickly(parameter, args[i], frame, &call.loans);
+        if (UNLIKELY(!done) &&
+            put_value(parameter, args[i], frame, frame + parameter->copy_place, &call) < 0) {
+            return refuse(&call);
+        }
+    }
+    if (UNLIKELY(signature->result_by_address) &&
+        prepare_result(signature->result, frame, &call) < 0) {
+        return refuse(&call);
+    }
+    if (form != NO_LOANS && signature->has_contracts &&
+        !(signature->has_only_lengths && lengths_fit(parameters, count, frame, room)) &&
+        contracts_before(signature, frame, &call) < 0) {
+        return refuse(&call);
+    }
+    /* The result registers will overwrite the argument that gives the result's length. */
+    char length_argument[8];
+    if (form == ANYTHING && signature->result && signature->result->length_from != NO_INDEX) {
+        memcpy(length_argument, length_slot(signature, signature->result, frame), 8);
+    }
+    if (count > 0 && UNLIKELY(*self->mark)) {
+        close_freed_owner(self, parameters[0], frame, &call);
+    }
+
+    run_c(self, signature, frame, &call, true);
+
+    if (form == ANYTHING) {
+        PyObject *result = finish(signature, frame, length_argument, &call);
+        if (result && signature->check && run_check(signature, result, frame, args) < 0) {
+            Py_CLEAR(result);
+        }
+        return result;
+    }
+    if (UNLIKELY((uintptr_t)call.error | (uintptr_t)call.guards | (uintptr_t)call.freed)) {
+        return finish(signature, frame, NULL, &call);
+    }
+    if (form == WITH_LOANS) {
+        loans_settle(&call.loans);
+    }
+    PyObject *result = take_any_result(signature, frame, UNKNOWN, &call);
+    if (form == WITH_LOANS) {
+        loans_end(&call.loans);
     }
     return result;
-
-refused:
-    guards_end(&call, false);
-    loans_end(&call.loans);
-    Py_XDECREF(written);
-    return NULL;
 }
 
 static int check_stack(Signature *signature) {
@@ -170,8 +187,9 @@ static int check_stack(Signature *signature) {
     return -1;
 }
 
-static __attribute__((noinline)) PyObject *call_fully(Function *self, Signature *signature,
-                                                      PyObject *const *args) {
+/* For any signature. `args` has one value for each parameter. */
+static __attribute__((noinline)) PyObject *call_anything(Function *self, Signature *signature,
+                                                         PyObject *const *args) {
     _Alignas(16) char small_frame[STACK_FRAME_BYTES];
     Loan few_loans[STACK_LOANS];
     char *frame = small_frame;
@@ -188,24 +206,75 @@ static __attribute__((noinline)) PyObject *call_fully(Function *self, Signature 
         frame = (char *)room + loan_bytes;
         frame += alignment - (uintptr_t)frame % alignment;
     }
-    PyObject *result = carry_out(self, signature, args, frame, room, false);
+    PyObject *result = carry_out(self, signature, args, signature->count, frame, room, ANYTHING);
     if (room != few_loans) {
         PyMem_Free(room);
     }
     return result;
 }
 
-static ALWAYS_INLINE PyObject *call_either_way(Function *self, Signature *signature,
-                                               PyObject *const *args) {
-    if (!signature->is_plain) {
-        return call_fully(self, signature, args);
+static PyObject *call_in_any_form(PyObject *callable, PyObject *const *args, size_t nargsf,
+                                  PyObject *names) {
+    Function *self = (Function *)callable;
+    if (names || PyVectorcall_NARGS(nargsf) != self->signature->count) {
+        return bind_and_call(self, args, PyVectorcall_NARGS(nargsf), names);
     }
-    _Alignas(16) char frame[STACK_FRAME_BYTES];
-    Loan room[STACK_LOANS];
-    return carry_out(self, signature, args, frame, room, true);
+    return call_anything(self, self->signature, args);
 }
 
-static int find_code(Function *self) {
+/* The routine again, compiled for one form and one number of parameters. */
+#define CALLER(name, form, parameter_count)                                                        \
+    static PyObject *name(PyObject *callable, PyObject *const *args, size_t nargsf,                \
+                          PyObject *names) {                                                       \
+        Function *self = (Function *)callable;                                                     \
+        Signature *signature = self->signature;                                                    \
+        if (UNLIKELY(names || PyVectorcall_NARGS(nargsf) != (parameter_count))) {                  \
+            return bind_and_call(self, args, PyVectorcall_NARGS(nargsf), names);                   \
+        }                                                                                          \
+        _Alignas(16) char frame[STACK_FRAME_BYTES];                                                \
+        Loan room[STACK_LOANS];                                                                    \
+        return carry_out(self, signature, args, parameter_count, frame, room, form);               \
+    }
+
+#define UNROLLED 4
+
+CALLER(call_0, NO_LOANS, 0)
+CALLER(call_1, NO_LOANS, 1)
+CALLER(call_2, NO_LOANS, 2)
+CALLER(call_3, NO_LOANS, 3)
+CALLER(call_many, NO_LOANS, signature->count)
+CALLER(lend_1, WITH_LOANS, 1)
+CALLER(lend_2, WITH_LOANS, 2)
+CALLER(lend_3, WITH_LOANS, 3)
+CALLER(lend_many, WITH_LOANS, signature->count)
+
+static vectorcallfunc choose_caller(const Signature *signature) {
+    static const vectorcallfunc callers[2][UNROLLED + 1] = {
+        {call_0, call_1, call_2, call_3, call_many},
+        {NULL, lend_1, lend_2, lend_3, lend_many},
+    };
+    if (!signature->fits_stack || signature->check ||
+        (signature->result && has_length(signature->result))) {
+        return call_in_any_form;
+    }
+    return callers[signature->loan_count > 0][Py_MIN(signature->count, UNROLLED)];
+}
+
+/* A missing deallocator must refuse the call, not leak its result. */
+static int resolve_deallocators(Signature *signature) {
+    for (Py_ssize_t i = 0; i <= signature->count; i++) {
+        Parameter *each = i < signature->count ? signature->parameters[i] : signature->result;
+        if (each && each->deallocator && is_function(each->deallocator) &&
+            function_resolve((FunctionPointer *)each->deallocator) < 0) {
+            return -1;
+        }
+    }
+    return 0;
+}
+
+/* Finds the code, and the caller that serves this function from now on. */
+static int prepare(Function *self) {
+    Signature *signature = signature_of(self);
     if (function_resolve(&self->pointer) < 0) {
         return -1;
     }
@@ -213,62 +282,34 @@ static int find_code(Function *self) {
         PyErr_Format(NullPointerError, "cannot call %S, which is NULL", self->pointer.codec);
         return -1;
     }
+    if (signature->caller == NULL) {
+        if (resolve_deallocators(signature) < 0) {
+            return -1;
+        }
+        signature->caller = choose_caller(signature);
+    }
+    self->signature = signature;
+    self->mark = deallocator_mark(self->pointer.address);
+    self->pointer.vectorcall = signature->caller;
     return 0;
 }
 
-PyObject *call_in_order(Function *self, Signature *signature, PyObject *const *args) {
-    if (self->pointer.address == NULL && find_code(self) < 0) {
+PyObject *call_in_order(Function *self, PyObject *const *args) {
+    if (UNLIKELY(self->signature == NULL) && prepare(self) < 0) {
         return NULL;
     }
-    return call_either_way(self, signature, args);
+    return self->pointer.vectorcall((PyObject *)self, args, (size_t)self->signature->count, NULL);
 }
 
-PyObject *function_call(PyObject *callable, PyObject *const *args, size_t nargsf, PyObject *names) {
+PyObject *call_variant(Function *self, Signature *variant, PyObject *const *args) {
+    return self->signature == NULL && prepare(self) < 0 ? NULL : call_anything(self, variant, args);
+}
+
+PyObject *function_first_call(PyObject *callable, PyObject *const *args, size_t nargsf,
+                              PyObject *names) {
     Function *self = (Function *)callable;
-    Signature *signature = signature_of(self);
-    Py_ssize_t given = PyVectorcall_NARGS(nargsf);
-    if (given != signature->count || names || self->pointer.address == NULL) {
-        return bind_and_call(self, args, given, names);
+    if (names || PyVectorcall_NARGS(nargsf) != signature_of(self)->count) {
+        return bind_and_call(self, args, PyVectorcall_NARGS(nargsf), names);
     }
-    return call_either_way(self, signature, args);
-}
-
-/* Whether all that a call would do with an address is put it in the frame. */
-static bool takes_bare_address(const Signature *signature) {
-    return signature->count == 1 && is_address(signature->parameters[0]->codec) &&
-           signature->is_plain;
-}
-
-/* A C function gets the address as its first argument, and any other callable as an int. */
-static PyObject *run_deallocator(PyObject *deallocator, char *data, Thread *thread) {
-    Function *self = (Function *)deallocator;
-    Signature *signature = is_function(deallocator) ? signature_of(self) : NULL;
-    if (signature && self->pointer.address && takes_bare_address(signature)) {
-        _Alignas(16) char frame[STACK_FRAME_BYTES];
-        Call call = {.error = NULL};
-        scatter(signature->parameters[0], &data, frame);
-        run_c(self, signature, frame, thread, &call);
-        if (call.failure) {
-            failure_end(&call);
-        }
-        return call.error ? raise_exception(call.error) : Py_NewRef(Py_None);
-    }
-    Codec *first = signature && signature->count > 0 ? signature->parameters[0]->codec : NULL;
-    if (first == NULL || first->kind == KIND_FUNCTION || !is_address(first)) {
-        return call_with_address(deallocator, data);
-    }
-    Codec *codec = is_text(first) ? codec_of_class(first->type, KIND_POINTER) : first;
-    PyObject *pointer = codec ? pointer_from_c(codec, data) : NULL;
-    PyObject *result = pointer ? PyObject_CallOneArg(deallocator, pointer) : NULL;
-    Py_XDECREF(pointer);
-    return result;
-}
-
-/* A deallocator can run between a call and get_errno, so it must leave the saved errno alone. */
-PyObject *deallocate(PyObject *deallocator, char *data) {
-    Thread *thread = current_thread();
-    ErrorNumbers saved = thread->errors;
-    PyObject *result = run_deallocator(deallocator, data, thread);
-    thread->errors = saved;
-    return result;
+    return call_in_order(self, args);
 }

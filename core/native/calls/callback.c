@@ -58,7 +58,8 @@ static int hand_over(Parameter *result, const Hold *hold, char *frame) {
     return -1;
 }
 
-static int put_result(Function *self, PyObject *value, char *frame, Py_ssize_t length) {
+static __attribute__((noinline)) int put_result(Function *self, PyObject *value, char *frame,
+                                                Py_ssize_t length) {
     Signature *signature = signature_of(self);
     Parameter *result = signature->result;
     Loan loan;
@@ -88,11 +89,9 @@ static inline int return_to_c(Function *self, PyObject *value, char *frame) {
     Signature *signature = signature_of(self);
     Parameter *result = signature->result;
     int status = value ? 0 : -1;
-    if (value && result) {
-        Py_ssize_t length = UNKNOWN;
-        if (has_length(result)) {
-            length = declared_length(signature, result, length_slot(signature, result, frame));
-        }
+    if (value && result && !put_plain_quickly(result, value, frame)) {
+        Py_ssize_t length =
+            declared_length(signature, result, length_slot(signature, result, frame));
         status = put_result(self, value, frame, length);
     }
     Py_XDECREF(value);
@@ -102,7 +101,7 @@ static inline int return_to_c(Function *self, PyObject *value, char *frame) {
 static inline PyObject *take_argument(Signature *signature, Parameter *parameter, char *frame,
                                       Call *call) {
     if (parameter->quick == QUICK_INTEGER || parameter->quick == QUICK_DOUBLE) {
-        return read_value(parameter->codec, NULL, place_of(parameter, frame));
+        return take_number(parameter, place_of(parameter, frame));
     }
     Py_ssize_t length = UNKNOWN;
     if (has_length(parameter)) {
@@ -165,7 +164,7 @@ static void give_zero(Function *self, char *frame) {
 }
 
 /* The callback has raised. A handler that returns None lets C have zero. */
-static void recover(Function *self, char *frame, Call *call) {
+static __attribute__((noinline)) void recover(Function *self, char *frame, Call *call) {
     if (self->on_error) {
         PyObject *error = take_exception();
         PyObject *outer = PyErr_GetHandledException();

@@ -13,9 +13,11 @@ int calls_setup(PyObject *module);
 
 typedef struct {
     FunctionPointer pointer;
-    PyObject *callable; /* What a callback runs; NULL for a C function. */
-    PyObject *on_error; /* Or NULL. */
-    PyObject *results;  /* Thread -> what a callback's last result points to. */
+    Signature *signature; /* Borrowed from the codec, and set by the first call, as is `mark`. */
+    const bool *mark;     /* See deallocator_marks. */
+    PyObject *callable;   /* What a callback runs; NULL for a C function. */
+    PyObject *on_error;   /* Or NULL. */
+    PyObject *results;    /* Thread -> what a callback's last result points to. */
     PyObject *dict;
     PyObject *weak_references;
     struct Entry *entry; /* The entry point that a callback has claimed, or NULL. */
@@ -40,14 +42,21 @@ typedef struct Call {
     struct Failure *failure; /* Set if that came from a callback, which is then skipped. */
     struct Guard *guards;    /* The memory to look at again when C has returned. */
     Block *freed;            /* Pinned: the owner whose deallocator this call is. */
+    View *written;           /* A struct result that C writes in place. */
 } Call;
 
 /* call.c */
 
-PyObject *function_call(PyObject *self, PyObject *const *args, size_t nargsf, PyObject *names);
-/* `args` has one value for each parameter. */
-PyObject *call_in_order(Function *self, Signature *signature, PyObject *const *args);
+PyObject *function_first_call(PyObject *self, PyObject *const *args, size_t nargsf,
+                              PyObject *names);
+/* For these two, `args` has one value for each parameter. */
+PyObject *call_in_order(Function *self, PyObject *const *args);
+PyObject *call_variant(Function *self, Signature *variant, PyObject *const *args);
+
+/* deallocators.c */
+
 PyObject *deallocate(PyObject *deallocator, char *data);
+void close_freed_owner(Function *self, Parameter *first, char *frame, Call *call);
 
 /* binding.c: keywords, defaults and variadic arguments. */
 
@@ -63,6 +72,8 @@ Py_ssize_t room_of(const Hold *hold);
 /* buffers.c */
 
 int hold_buffer(Parameter *parameter, PyObject *value, Hold *hold);
+/* As put_quickly, for a bytearray, or a numpy array of the dtype that last passed. */
+bool lend_buffer(Parameter *parameter, PyObject *value, char *frame, Loans *loans);
 
 /* results.c: a value comes out of a frame. `length` may be UNKNOWN, and `loans` NULL. */
 

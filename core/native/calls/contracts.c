@@ -75,19 +75,6 @@ int check_length(const Signature *signature, const Parameter *parameter, const H
     return raise_too_short(signature, parameter, length, room);
 }
 
-/* A missing symbol must refuse the call, not leak its result. */
-static int resolve_deallocators(Signature *signature) {
-    for (Py_ssize_t i = 0; i <= signature->count; i++) {
-        Parameter *each = i < signature->count ? signature->parameters[i] : signature->result;
-        if (each && each->deallocator && is_function(each->deallocator) &&
-            function_resolve((FunctionPointer *)each->deallocator) < 0) {
-            return -1;
-        }
-    }
-    signature->resolved = true;
-    return 0;
-}
-
 static inline const Hold *hold_of(const Parameter *parameter, const Call *call) {
     return &call->loans.items[parameter->loan].hold;
 }
@@ -135,9 +122,6 @@ static int keep_arguments(Signature *signature, Call *call) {
 
 int contracts_before(Signature *signature, char *frame, Call *call) {
     bool keeps = false;
-    if (!signature->resolved && resolve_deallocators(signature) < 0) {
-        return -1;
-    }
     if (signature->result && check_count(signature, signature->result, call) < 0) {
         return -1;
     }

@@ -114,8 +114,9 @@ __attribute__((used)) size_t callback_enter(uint32_t number, char *frame) {
     }
     PyGILState_STATE lock = PyGILState_Ensure();
     Function *function = entry->function;
-    /* A subclass's instance is still listed while the first part of its destructor runs. */
-    if (function && Py_REFCNT(function) > 0) {
+    /* A subclass's instance is still listed while the first part of its destructor runs, and the
+     * collector may clear a type before its instances. */
+    if (function && Py_REFCNT(function) > 0 && signature_of(function)) {
         callback_run(function, thread, frame);
     } else {
         zero_result(&entry->result, frame);

@@ -1,5 +1,5 @@
-/* The everyday values, converted inline. These run no Python code and raise nothing: whatever they
- * decline goes to put_value, which has every check and every message. */
+/* The everyday values, converted inline. These raise nothing: whatever they decline goes to
+ * put_value, which has every check and every message. */
 #ifndef STRUCTBIND_CALLS_QUICK_H
 #define STRUCTBIND_CALLS_QUICK_H
 
@@ -62,51 +62,73 @@ static ALWAYS_INLINE bool lend_text(Parameter *parameter, PyObject *value, char 
            lend(parameter, frame, loans, (Hold){start, size, NULL, Py_NewRef(value)}, false);
 }
 
+/* An int of more than one digit, such as a hash or an offset in a large file. */
+static inline bool as_large_int(PyObject *value, Py_ssize_t *result) {
+    int overflow = 1;
+    long long large = PyLong_Check(value) ? PyLong_AsLongLongAndOverflow(value, &overflow) : 0;
+    *result = (Py_ssize_t)large;
+    return overflow == 0 && *result == large;
+}
+
+/* For the values that hold no address. */
+static ALWAYS_INLINE bool put_plain_quickly(Parameter *parameter, PyObject *value, char *frame) {
+    Quick quick = parameter->quick;
+    Py_ssize_t whole;
+    if (__builtin_expect(quick == QUICK_INTEGER, 1)) {
+        if (__builtin_expect(!as_small_int(value, &whole), 0)) {
+            Py_ssize_t large;
+            if (!as_large_int(value, &large)) {
+                return false;
+            }
+            whole = large;
+        }
+        memcpy(place_of(parameter, frame), &(int64_t){whole}, 8);
+        return whole >= parameter->low && whole <= parameter->high;
+    }
+    if (quick == QUICK_AGGREGATE) {
+        View *view = as_view_quickly(value);
+        if (view == NULL || view->codec != parameter->accepted[0] || view->block->closed) {
+            return false;
+        }
+        scatter(parameter, view->data, frame);
+        return true;
+    }
+    double real;
+    if (PyFloat_CheckExact(value)) {
+        real = PyFloat_AS_DOUBLE(value);
+    } else if (PyLong_CheckExact(value) && as_small_int(value, &whole)) {
+        real = (double)whole;
+    } else {
+        return false;
+    }
+    if (quick == QUICK_DOUBLE) {
+        memcpy(place_of(parameter, frame), &real, 8);
+        return true;
+    }
+    if (quick != QUICK_FLOAT || !(fabs(real) <= FLT_MAX)) {
+        return false;
+    }
+    memcpy(place_of(parameter, frame), &(uint64_t){READ(uint32_t, &(float){(float)real})}, 8);
+    return true;
+}
+
 static ALWAYS_INLINE bool put_quickly(Parameter *parameter, PyObject *value, char *frame,
                                       Loans *loans) {
     Quick quick = parameter->quick;
-    Py_ssize_t small;
-    View *view;
-    if (quick == QUICK_INTEGER) {
-        if (!as_small_int(value, &small) || small < parameter->low || small > parameter->high) {
-            return false;
-        }
-        memcpy(place_of(parameter, frame), &(int64_t){small}, 8);
-        return true;
-    }
     if (quick == QUICK_POINTER) {
-        if ((view = as_view_quickly(value))) {
+        View *view = as_view_quickly(value);
+        if (view) {
             return lend_view(parameter, view, frame, loans);
         }
         if (PyBytes_CheckExact(value) && parameter->takes_bytes) {
             Hold hold = {PyBytes_AS_STRING(value), PyBytes_GET_SIZE(value), NULL, Py_NewRef(value)};
             return lend(parameter, frame, loans, hold, false);
         }
-    } else if (quick == QUICK_DOUBLE || quick == QUICK_FLOAT) {
-        double real;
-        if (PyFloat_CheckExact(value)) {
-            real = PyFloat_AS_DOUBLE(value);
-        } else if (PyLong_CheckExact(value) && as_small_int(value, &small)) {
-            real = (double)small;
-        } else {
-            return false;
+        if (value != Py_None) {
+            return lend_buffer(parameter, value, frame, loans);
         }
-        if (quick == QUICK_DOUBLE) {
-            memcpy(place_of(parameter, frame), &real, 8);
-            return true;
-        }
-        if (!(fabs(real) <= FLT_MAX)) {
-            return false;
-        }
-        memcpy(place_of(parameter, frame), &(uint64_t){READ(uint32_t, &(float){(float)real})}, 8);
-        return true;
-    } else if (quick == QUICK_AGGREGATE) {
-        view = as_view_quickly(value);
-        if (view == NULL || view->codec != parameter->accepted[0] || view->block->closed) {
-            return false;
-        }
-        scatter(parameter, view->data, frame);
-        return true;
+    } else if (parameter->loan == NO_INDEX) {
+        return put_plain_quickly(parameter, value, frame);
     } else if (quick == QUICK_TEXT) {
         if (lend_text(parameter, value, frame, loans)) {
             return true;
@@ -122,6 +144,18 @@ static ALWAYS_INLINE bool put_quickly(Parameter *parameter, PyObject *value, cha
     }
     return value == Py_None &&
            lend(parameter, frame, loans, (Hold){NULL, UNKNOWN, NULL, NULL}, false);
+}
+
+/* For a parameter or a result whose `quick` is that of a number. */
+static ALWAYS_INLINE PyObject *take_number(Parameter *parameter, char *place) {
+    Codec *codec = parameter->codec;
+    if (codec->kind == KIND_INT32) {
+        return PyLong_FromLong(READ(int32_t, place));
+    }
+    if (codec->kind == KIND_FLOAT64) {
+        return PyFloat_FromDouble(READ(double, place));
+    }
+    return number_decode(codec, place);
 }
 
 #endif

@@ -19,7 +19,7 @@ int calls_setup(PyObject *module) {
                                 libffi_functions, NULL};
     *deallocator_mark((void *)free) = true;
     call_deallocator = deallocate;
-    call_function_pointer = function_call;
+    call_function_pointer = function_first_call;
     if (PyModule_AddStringMacro(module, CONVENTION) < 0 || threads_setup() < 0) {
         return -1;
     }

@@ -85,6 +85,7 @@ static int parameter_traverse(Parameter *self, visitproc visit, void *arg) {
     Py_VISIT(self->codec);
     Py_VISIT(self->accepted[0]);
     Py_VISIT(self->accepted[1]);
+    Py_VISIT(self->array_dtype);
     Py_VISIT(self->deallocator);
     Py_VISIT(self->default_value);
     for (int i = 0; self->buffers && i < REMEMBERED_BUFFERS; i++) {
@@ -102,6 +103,7 @@ static void parameter_dealloc(Parameter *self) {
     Py_DECREF(self->codec);
     Py_XDECREF(self->accepted[0]);
     Py_XDECREF(self->accepted[1]);
+    Py_XDECREF(self->array_dtype);
     Py_XDECREF(self->deallocator);
     Py_XDECREF(self->default_value);
     for (int i = 0; self->buffers && i < REMEMBERED_BUFFERS; i++) {
@@ -139,28 +141,47 @@ PyTypeObject ParameterType = {
     .tp_members = parameter_members,
 };
 
+/* Lets a call check a length inline, if the count is an integer and the element's size is known. */
+static bool find_length_place(Signature *self, Parameter *parameter) {
+    Parameter *count =
+        parameter->length_from == NO_INDEX ? NULL : self->parameters[parameter->length_from];
+    Codec *element = parameter->codec->element;
+    if (count && count->quick == QUICK_INTEGER && element && element->size <= INT32_MAX) {
+        parameter->length_place = count->pieces[0].place;
+        parameter->length_unit = (uint32_t)element->size;
+    }
+    return parameter->length_unit > 0;
+}
+
 static void summarise(Signature *self) {
     Parameter *result = self->result;
-    self->has_contracts = result && (result->deallocator || has_length(result));
+    bool has_lengths = false;
+    bool has_others = result && result->length_from != NO_INDEX;
     for (Py_ssize_t i = 0; i < self->count; i++) {
         Parameter *parameter = self->parameters[i];
         if (is_address(parameter->codec) || parameter->codec->holds_pointers) {
             parameter->loan = self->loan_count++;
         }
-        self->has_contracts |= has_length(parameter) || parameter->kept || parameter->deallocator;
+        has_lengths |= has_length(parameter);
+        has_others |= has_length(parameter) && !find_length_place(self, parameter);
+        has_others |= parameter->kept || parameter->deallocator;
     }
+    self->has_contracts = has_lengths || has_others;
+    self->has_only_lengths = !has_others;
+    self->result_by_address = result && result->by_address;
     self->fits_stack = self->frame_size <= STACK_FRAME_BYTES && self->frame_alignment <= 16 &&
                        self->loan_count <= STACK_LOANS;
-    self->is_plain = self->fits_stack && !self->has_contracts && self->check == NULL &&
-                     !(result && result->by_address);
+    self->takes_bare_address = self->count == 1 && is_address(self->parameters[0]->codec) &&
+                               self->fits_stack && !self->has_contracts && self->check == NULL &&
+                               !self->result_by_address && !(result && result->deallocator);
 }
 
 static int signature_init(Signature *self, PyObject *args, PyObject *Py_UNUSED(keywords)) {
     PyObject *parameters, *result, *check;
-    int variadic;
-    if (!PyArg_ParseTuple(args, "O!OpO(nnn)(nn)", &PyTuple_Type, &parameters, &result, &variadic,
+    int variadic, in_words;
+    if (!PyArg_ParseTuple(args, "O!OpO(nnnp)(nn)", &PyTuple_Type, &parameters, &result, &variadic,
                           &check, &self->stack_size, &self->stack_alignment, &self->detail,
-                          &self->frame_size, &self->frame_alignment)) {
+                          &in_words, &self->frame_size, &self->frame_alignment)) {
         return -1;
     }
     self->parameter_tuple = Py_NewRef(parameters);
@@ -169,6 +190,7 @@ static int signature_init(Signature *self, PyObject *args, PyObject *Py_UNUSED(k
     self->result = result == Py_None ? NULL : (Parameter *)Py_NewRef(result);
     self->check = check == Py_None ? NULL : Py_NewRef(check);
     self->variadic = variadic;
+    self->in_words = in_words;
     summarise(self);
     return 0;
 }

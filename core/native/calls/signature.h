@@ -46,7 +46,10 @@ typedef struct {
     Codec *accepted[2];     /* The codec of a struct or a function, and that of a pointer. */
     uintptr_t misalignment; /* The bits that an address must not have. */
     Py_ssize_t least_bytes;
-    bool takes_any_view, takes_bytes, target_holds_pointers;
+    PyTypeObject *array_type; /* numpy.ndarray, once one has passed. It is never freed. */
+    PyObject *array_dtype;
+    Py_ssize_t array_itemsize;
+    bool takes_any_view, takes_bytes, takes_bytearray, target_holds_pointers;
 
     bool takes_str;        /* A pointer to char. */
     bool by_address;       /* The pieces carry the address of the value, not the value. */
@@ -58,6 +61,8 @@ typedef struct {
     Py_ssize_t kept_by;     /* A parameter's index, or NO_INDEX. */
     Py_ssize_t length;      /* sb.Length as a number, or UNKNOWN. */
     Py_ssize_t length_from; /* sb.Length as a parameter's index, or NO_INDEX. */
+    uint32_t length_place;  /* Where in the frame an integer gives that length. */
+    uint32_t length_unit;   /* The bytes of one element if there is such a place, or else 0. */
     PyObject *deallocator;  /* sb.Owned: of a result, or of what a parameter points to. */
 
     PyObject *name; /* Interned. */
@@ -75,11 +80,15 @@ typedef struct {
     size_t frame_size, frame_alignment;
     Py_ssize_t loan_count;
     bool variadic;
-    bool fits_stack;    /* A call can keep its frame and loans in fixed arrays. */
-    bool has_contracts; /* Something has to be done just before or just after C runs. */
-    bool is_plain;      /* It fits the stack, and has no contract, check or hidden argument. */
-    bool resolved;      /* The deallocators that its contracts name have been looked up. */
-    PyObject *check;    /* Or NULL. */
+    bool
+        in_words; /* The plan needs only the first six integer registers, and one for the result. */
+    bool fits_stack; /* A call can keep its frame and loans in fixed arrays. */
+    bool result_by_address;
+    bool has_contracts;      /* contracts_before has something to do. */
+    bool has_only_lengths;   /* That is only to check the parameters that have a `length_unit`. */
+    bool takes_bare_address; /* All that a call would do with an address is put it in the frame. */
+    vectorcallfunc caller;   /* Chosen at the first call. */
+    PyObject *check;         /* Or NULL. */
     PyObject *parameter_tuple;
     PyObject *variants; /* The kinds of a variadic call's extra arguments -> its signature. */
 } Signature;
@@ -118,15 +127,15 @@ static ALWAYS_INLINE void copy_piece(char *to, const char *from, size_t size) {
 }
 
 static ALWAYS_INLINE void scatter(const Parameter *parameter, const void *value, char *frame) {
-    for (int i = 0; i < parameter->piece_count; i++) {
-        const Piece *piece = &parameter->pieces[i];
+    const Piece *end = parameter->pieces + parameter->piece_count;
+    for (const Piece *piece = parameter->pieces; piece < end; piece++) {
         copy_piece(frame + piece->place, (const char *)value + piece->from, piece->size);
     }
 }
 
 static ALWAYS_INLINE void gather(const Parameter *parameter, void *value, const char *frame) {
-    for (int i = 0; i < parameter->piece_count; i++) {
-        const Piece *piece = &parameter->pieces[i];
+    const Piece *end = parameter->pieces + parameter->piece_count;
+    for (const Piece *piece = parameter->pieces; piece < end; piece++) {
         copy_piece((char *)value + piece->from, frame + piece->place, piece->size);
     }
 }

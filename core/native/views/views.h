@@ -158,7 +158,10 @@ static inline bool *deallocator_mark(const void *address) {
 }
 
 static inline bool is_function(PyObject *object) {
-    return PyObject_TypeCheck(object, &FunctionPointerType);
+    /* No other type has this test of truth, and asking for it is cheaper than a subtype walk. */
+    PyNumberMethods *methods = Py_TYPE(object)->tp_as_number;
+    return (methods && methods->nb_bool == FunctionPointerType.tp_as_number->nb_bool) ||
+           PyObject_TypeCheck(object, &FunctionPointerType);
 }
 
 #endif

@@ -170,7 +170,7 @@ class Signature:
         result: Parameter | None,
         variadic: bool,
         check: Callable[..., object] | None,
-        stack_size_alignment_and_detail: tuple[int, int, int],
+        stack_size_alignment_detail_and_in_words: tuple[int, int, int, bool],
         frame_size_and_alignment: tuple[int, int],
         /,
     ) -> None: ...

@@ -94,12 +94,14 @@ def declare(
         ]
         # Only a callback's result is ever converted, and so only that is named in an error.
         label = "the callback's result"
-        outcome = returned and Declared("return", label, returned, returned_contracts)
-        for each in (*parameters, outcome):
-            if each and each.contracts:
-                where = read[each.name][0] if each is not outcome else "the result"
-                _check_contracts(each, codecs)
+        outcome = Declared("return", label, returned, returned_contracts) if returned else None
+        for parameter in parameters:
+            if parameter.contracts:
+                where = read[parameter.name][0]
+                _check_contracts(parameter, codecs)
         where = "the result"
+        if outcome and outcome.contracts:
+            _check_contracts(outcome, codecs)
         _check_check(check, returned)
         where = "the signature"
         fixed = len(parameters) if variadic else None

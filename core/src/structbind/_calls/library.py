@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable
 from functools import partial, update_wrapper
 from types import FunctionType
-from typing import Any, ParamSpec, Self, TypeVar, overload
+from typing import TYPE_CHECKING, Any, ParamSpec, Self, TypeVar, overload
 
 from structbind import _native
 from structbind._calls.function import Function
@@ -15,6 +15,9 @@ from structbind._calls.function_codec import FunctionCodec, VarArgs, declare
 from structbind._declare.scope import Scope, annotations_from
 from structbind._errors import LayoutError, SymbolNotFoundError
 from structbind._types.pointer import Pointer
+
+if TYPE_CHECKING:
+    from typing_extensions import TypeForm
 
 T = TypeVar("T")
 P = ParamSpec("P")
@@ -70,18 +73,14 @@ class Library:
     def __contains__(self, symbol: str) -> bool:
         return bool(_native.find_symbol(self._load()[1], symbol))
 
-    @overload
-    def variable(self, name: str, type: type[T], /) -> Pointer[T]: ...
-    @overload
-    def variable(self, name: str, type: object, /) -> Pointer[Any]: ...
-    def variable(self, name: str, type: Any, /) -> Pointer[Any]:
+    def variable(self, name: str, type: TypeForm[T], /) -> Pointer[T]:
         """A pointer to an exported variable of this type. Its memory is the library's."""
-        pointer: Any = Pointer[type]
+        pointer: Any = Pointer[type]  # type: ignore[valid-type]
         pointer.__codec__.check()
         element = pointer.__codec__.target()
         # Nothing says how far a variable of an open-ended type reaches.
         count = None if element.kind == "void" or element.open_ended else 1
-        variable: Pointer[Any] = pointer.from_address(self.address(name), count, owner=self)
+        variable: Pointer[T] = pointer.from_address(self.address(name), count, owner=self)
         return variable
 
     @overload

@@ -71,7 +71,7 @@ class Signature(_native.Signature):
             if parameter.name in defaults:
                 parameter.default = defaults[parameter.name]
         result = returned and plan.result and frame.parameter(returned, plan.result, is_result=True)
-        stack = plan.stack_size, plan.stack_alignment, plan.detail
+        stack = plan.stack_size, plan.stack_alignment, plan.detail, plan.in_words
         variadic = fixed == len(declared)
         super().__init__(parameters, result, variadic, check, stack, (frame.size, frame.alignment))
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from structbind._layout import ctype as c
@@ -27,6 +28,7 @@ class Plan(NamedTuple):
     """The frame holds the registers, and then from `stack_start` the arguments on the stack.
 
     `stack_size` is a multiple of 8. `detail` is for the convention's own assembly.
+    `in_words` says that C can make the call as one of six integers; see `fits_six_words`.
     """
 
     arguments: tuple[Route, ...]
@@ -35,6 +37,14 @@ class Plan(NamedTuple):
     stack_size: int
     stack_alignment: int = 16
     detail: int = 0
+    in_words: bool = False
+
+
+def fits_six_words(arguments: Iterable[Route], result: Route | None) -> bool:
+    """For a frame that starts with six integer registers, the first of which takes the result."""
+    places = [place for route in arguments for _, _, place in route.pieces]
+    returned = [place for _, _, place in result.pieces] if result else []
+    return max(places, default=0) < 48 and not any(returned)
 
 
 def is_aggregate(ctype: c.CType) -> bool:

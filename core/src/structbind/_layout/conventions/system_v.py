@@ -16,6 +16,7 @@ from structbind._layout.conventions.plans import (
     Plan,
     Route,
     carried_size,
+    fits_six_words,
     is_aggregate,
     round_up,
 )
@@ -73,7 +74,8 @@ def plan(
             stack += round_up(size, 8)
             stack_alignment = max(stack_alignment, alignment)
     detail |= len(_SSE_PLACES) - len(floats)
-    return Plan(tuple(routes), returned, _STACK, stack, stack_alignment, detail)
+    in_words = fits_six_words(routes, returned)
+    return Plan(tuple(routes), returned, _STACK, stack, stack_alignment, detail, in_words)
 
 
 def _in_registers(words: _Words, size: int, integers: list[int], floats: list[int]) -> Route:
