@@ -140,7 +140,8 @@ class Library:
 
     def __repr__(self) -> str:
         options = [f"{name}=True" for name, chosen in self._options.items() if chosen]
-        return f"Library({', '.join([*(list(map(repr, self._names)) or ["None"]), *options])})"
+        names = list(map(repr, self._names)) or ["None"]
+        return f"Library({', '.join(names + options)})"
 
 
 def _checked_name(name: object) -> str:
