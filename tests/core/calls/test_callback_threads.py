@@ -151,6 +151,7 @@ def test_an_exception_is_raised_on_the_thread_that_made_the_call(c):
 
 @pytest.mark.optional
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="there is no fork")
+@pytest.mark.filterwarnings("ignore:.*multi-threaded:DeprecationWarning")
 @pytest.mark.forked
 def test_a_forked_child_takes_callbacks_on_new_threads(c):
     ticks = []

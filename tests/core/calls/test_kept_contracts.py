@@ -236,16 +236,18 @@ def test_an_argument_that_reached_c_is_kept_even_when_the_check_raises(c):
     assert c.fire() == 42
 
 
-@pytest.mark.parametrize("make", [lambda c: c.create(), lambda c: None])
+@pytest.mark.parametrize("make", [lambda c: c.create(), lambda c: None, lambda c: np.zeros(4)])
 def test_a_holder_that_structbind_does_not_own_keeps_for_good(c, make):
     alive = store_a_hook(c.store, make(c))
     gc.collect()
     assert (alive() is not None, c.fire()) == (True, 42)
 
 
-def test_another_librarys_memory_keeps_for_as_long_as_it_lives(c):
-    holder = np.zeros(4)
-    store_a_hook(c.store, holder[1:])
+@pytest.mark.forked
+def test_what_is_kept_moves_with_a_holder_that_is_reallocated(c):
+    holder = sb.memory.malloc(8)
+    store_a_hook(c.store, holder)
+    holder = sb.memory.realloc(holder, 800)
     gc.collect()
     assert c.fire() == 42
 

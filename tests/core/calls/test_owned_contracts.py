@@ -321,3 +321,13 @@ def test_a_callback_hands_its_owned_result_over_to_c(c):
         take_from(Make(lambda: bytearray(b"Python's")))
     gc.collect()
     assert c.live() == 0
+
+
+def test_an_out_parameters_target_can_be_detached(c):
+    out = sb.Pointer[Chars]()
+    c.copy_to(out, "mine")
+    address = out[0].detach()
+    del out
+    assert c.live() == 1
+    c.drop(sb.VoidPtr.from_address(address))
+    assert c.live() == 0

@@ -234,7 +234,7 @@ def test_large_arguments_never_overflow_a_small_thread_stack(library, run_python
             try:
                 function = sb.Function[[sb.uint64] + [Large] * count, sb.uint64]
                 outcomes.append(function.from_address(address)(5, *[Large()] * count))
-            except (sb.LayoutError, RecursionError, MemoryError) as error:
+            except sb.LayoutError as error:
                 outcomes.append("stack" in str(error) or error)
 
         def grow():
