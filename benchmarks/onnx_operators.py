@@ -1,4 +1,8 @@
-"""Doubling float32 values in one `run()`: a Python operator against PyOp and the built-in Mul."""
+"""One `run()` of a model with one node: Python operators against PyOp and a built-in operator.
+
+The numeric rows double float32 values. The string rows give their input back, so that they time
+only the way of the strings into Python and out again.
+"""
 
 from __future__ import annotations
 
@@ -7,18 +11,23 @@ import os
 import time
 from typing import Any
 
-# Elements: the runs in one timing, and the timings. Many short ones escape the scheduler.
-SIZES = {16: (50, 300), 10_000: (20, 60), 1_000_000: (1, 25)}
+# Type and elements: the runs in one timing, and the timings. Many short ones escape the scheduler.
+ROWS = {
+    ("float", 16): (50, 300),
+    ("float", 10_000): (20, 60),
+    ("float", 1_000_000): (1, 25),
+    ("string", 16): (50, 150),
+    ("string", 10_000): (1, 60),
+}
 NEEDED = ("numpy", "onnx", "onnxruntime", "onnxruntime_extensions")
 MODEL = """
 <ir_version: 9, opset_import: ["" : 18, "bench" : 1, "ai.onnx.contrib" : 1]>
-double (float[n] x) => (float[n] y) %s { y = %s }
+one_node ({type}[n] x) => ({type}[n] y) {constants} {{ y = {node} }}
 """
 
 
-def make_sessions() -> dict[str, Any]:
+def make_options() -> Any:
     import numpy as np
-    import onnx.parser
     import onnxruntime
     from onnxruntime_extensions import PyOp, get_library_path, onnx_op
 
@@ -32,42 +41,63 @@ def make_sessions() -> dict[str, Any]:
             x = ctx.input(0)
             np.multiply(x, two, out=ctx.output(0, x.shape))
 
+    @sbo.op("Class", domain="bench", inputs=[str], outputs=[str])
+    class Same:
+        def compute(self, ctx: sbo.KernelContext) -> None:
+            ctx.set_output(0, ctx.input(0))
+
+    @sbo.op("Function", domain="bench", inputs=[np.float32], outputs=[np.float32])
     def double(x: Any) -> Any:
         return x * two
 
-    sbo.op("Function", domain="bench", inputs=[np.float32], outputs=[np.float32])(double)
-    onnx_op(op_type="Double", inputs=[PyOp.dt_float], outputs=[PyOp.dt_float])(double)
+    @sbo.op("Function", domain="bench", inputs=[str], outputs=[str])
+    def same(x: Any) -> Any:
+        return x
+
+    onnx_op(op_type="PyOp_float", inputs=[PyOp.dt_float], outputs=[PyOp.dt_float])(double)
+    onnx_op(op_type="PyOp_string", inputs=[PyOp.dt_string], outputs=[PyOp.dt_string])(same)
 
     options = onnxruntime.SessionOptions()
     # numpy multiplies on one thread, so Mul does too.
     options.intra_op_num_threads = 1
     options.register_custom_ops_library(get_library_path())
-    sbo.register(options, Double, double)
-    models = {
-        "Mul": MODEL % ("<float two = {2}>", "Mul(x, two)"),
-        "PyOp": MODEL % ("", "ai.onnx.contrib.Double(x)"),
-        "class": MODEL % ("", "bench.Class(x)"),
-        "function": MODEL % ("", "bench.Function(x)"),
+    sbo.register(options, Double, Same, double, same)
+    return options
+
+
+def make_sessions(options: Any, type_: str) -> dict[str, Any]:
+    import onnx.parser
+    import onnxruntime
+
+    nodes = {
+        "built-in": "Mul(x, two)" if type_ == "float" else "Identity(x)",
+        "PyOp": f"ai.onnx.contrib.PyOp_{type_}(x)",
+        "class": "bench.Class(x)",
+        "function": "bench.Function(x)",
     }
-    return {
-        name: onnxruntime.InferenceSession(
-            onnx.parser.parse_model(text).SerializeToString(),
-            options,
-            providers=["CPUExecutionProvider"],
+    sessions = {}
+    for name, node in nodes.items():
+        constants = "<float two = {2}>" if "two" in node else ""
+        model = onnx.parser.parse_model(MODEL.format(type=type_, constants=constants, node=node))
+        sessions[name] = onnxruntime.InferenceSession(
+            model.SerializeToString(), options, providers=["CPUExecutionProvider"]
         )
-        for name, text in models.items()
-    }
+    return sessions
 
 
-def measure(sessions: dict[str, Any], size: int, runs: int, rounds: int) -> dict[str, float]:
+def measure(options: Any, type_: str, size: int, runs: int, rounds: int) -> dict[str, float]:
     """The best microseconds for one run. The sessions take turns, to share any noise."""
     import numpy as np
 
-    feed = {"x": np.random.default_rng(0).random(size, np.float32)}
+    x: Any = np.random.default_rng(0).random(size, np.float32)
+    expected = x + x
+    if type_ == "string":
+        x = expected = np.array([f"word number {index}" for index in range(size)], object)
+    sessions, feed = make_sessions(options, type_), {"x": x}
     best = dict.fromkeys(sessions, float("inf"))
     for _ in range(rounds):
         for name, session in sessions.items():
-            np.testing.assert_array_equal(session.run(None, feed)[0], feed["x"] + feed["x"])
+            np.testing.assert_array_equal(session.run(None, feed)[0], expected)
             session.run(None, feed)
             start = time.perf_counter()
             for _ in range(runs):
@@ -81,16 +111,14 @@ def main() -> None:
         print(f"onnx operators: skipped, since it needs {', '.join(missing)}")
         return
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    sessions = make_sessions()
-    times = {size: measure(sessions, size, *counts) for size, counts in SIZES.items()}
+    options = make_options()
+    times = {row: measure(options, *row, *counts) for row, counts in ROWS.items()}
 
-    print(f"{'onnx operators, µs a run':<26}" + "".join(f"{name:>11}" for name in sessions))
-    for size, row in times.items():
-        print(f"{f'{size:,} elements':<26}" + "".join(f"{cost:>11.1f}" for cost in row.values()))
-    small, medium, large = times.values()
-    print(f"class form at 16: {small['PyOp'] / small['class']:.2f}x PyOp's speed (goal: 1 or more)")
-    print(f"at 10,000: {medium['PyOp'] / medium['class']:.1f}x PyOp's speed (goal: 25 or more)")
-    print(f"at a million: {large['class'] / large['Mul']:.2f}x Mul's time (goal: at most 1.3)")
+    columns = [*times["float", 16], "PyOp/class"]
+    print(f"{'onnx operators, µs a run':<26}" + "".join(f"{name:>11}" for name in columns))
+    for (type_, size), row in times.items():
+        costs = "".join(f"{cost:>11.1f}" for cost in row.values())
+        print(f"{f'{size:,} {type_}s':<26}{costs}{row['PyOp'] / row['class']:>11.2f}")
 
 
 if __name__ == "__main__":

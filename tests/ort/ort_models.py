@@ -1,6 +1,7 @@
-"""Real one-node models, built with the onnx package and loaded by the real runtime."""
+"""Real models, built with the onnx package and loaded by the real runtime."""
 
 import numpy as np
+import onnx.parser
 import onnxruntime
 import pytest
 from onnx import helper, numpy_helper
@@ -17,8 +18,15 @@ def since(minor):
     return pytest.mark.skipif((1, minor) > RELEASE, reason=f"needs onnxruntime 1.{minor}")
 
 
-def op(name="Op", inputs=(F,), outputs=(F,)):
-    return sbo.op(name, domain=DOMAIN, inputs=inputs, outputs=outputs)
+def op(name="Op", inputs=(F,), outputs=(F,), domain=DOMAIN, **options):
+    return sbo.op(name, domain=domain, inputs=inputs, outputs=outputs, **options)
+
+
+def parsed(text, opset=1, domains=(DOMAIN,)):
+    """A model from ONNX's text form, without its header."""
+    imports = "".join(f', "{domain}" : {opset}' for domain in domains)
+    header = f'<ir_version: 9, opset_import: ["" : 18{imports}]>'
+    return onnx.parser.parse_model(header + text).SerializeToString()
 
 
 def tensor(name, dtype=F, shape=None):

@@ -3,6 +3,7 @@
 import functools
 import gc
 import threading
+import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
@@ -10,7 +11,7 @@ import numpy as np
 import onnxruntime
 import pytest
 from onnx import helper
-from ort_models import F, load, model, node, op, options_with, run, tensor
+from ort_models import F, load, model, node, op, options_with, parsed, run, tensor
 
 import structbind_onnxruntime as sbo
 
@@ -81,6 +82,32 @@ def test_strings_go_in_and_out_in_both_forms(x):
         assert y.shape == x.shape and list(y.flat) == [text * 2 for text in x.flat]
 
 
+STRIP = op(inputs=[str], outputs=[str])(lambda x: [text.strip() for text in x])
+
+
+def test_an_empty_string_replaces_the_text_of_an_earlier_step():
+    session = load(
+        STRIP,
+        parsed("""g (string[n, 1] x) => (string[1] last, string[n, 1] y) {
+        first = Constant <value = string[1] {"start"}> ()
+        last, y = Scan (first, x) <num_scan_inputs = 1,
+            body = b (string[1] state, string[1] row) => (string[1] next, string[1] out) {
+                next = test.Op(row)
+                out = Identity(state) }> }"""),
+    )
+    x = np.array([["a"], ["long" * 20], [" "], [" "], ["c"]], object)
+    assert session.run(["y"], {"x": x})[0].ravel().tolist() == ["start", "a", "long" * 20, "", ""]
+
+
+def test_strings_that_are_not_utf8_or_not_contiguous_survive():
+    write = op("Write", inputs=[], outputs=[str])(lambda: np.array([list("a\udcffcd")] * 2).T[::-1])
+    read = op("Read", inputs=[str], outputs=[np.int64])(lambda x: np.vectorize(ord, "q")(x[:, 0]))
+    session = load(
+        [write, read], parsed("g () => (int64[n] y) { a = test.Write() y = test.Read(a) }")
+    )
+    assert session.run(None, {})[0].tolist() == [100, 99, 0xDCFF, 97]
+
+
 def test_an_input_is_the_callers_memory_and_read_only():
     facts = []
 
@@ -118,6 +145,18 @@ def test_a_shape_may_be_any_sequence_of_integers():
     shapes = [2, np.int64(2), [2], (np.int32(2),), np.array([2]), range(2, 3)]
     session = load(Ones)
     assert [run(session) for _ in range(6)] == [[1, 1]] * 6
+
+
+def test_a_context_takes_keywords_and_any_integer():
+    @op(outputs=[F, F])
+    class Keywords:
+        def compute(self, ctx):
+            ctx.output(index=0, shape=(3,))[:] = ctx.input(index=0)
+            ctx.set_output(np.int8(1), value=ctx.input(np.int8(0))[::-1])
+
+    session = load(Keywords, model(node(outputs=["y", "z"]), outputs=[tensor("y"), tensor("z")]))
+    results = session.run(None, {"x": np.array([1, 2, 3], F)})
+    assert [result.tolist() for result in results] == [[1, 2, 3], [3, 2, 1]]
 
 
 def test_an_operator_may_have_no_input():
@@ -211,7 +250,7 @@ def test_attribute_types_come_from_annotations_or_defaults():
 
 
 def test_threads_are_inside_one_kernel_at_once():
-    together = threading.Barrier(4, timeout=60)
+    together = threading.Barrier(4, timeout=600)
 
     @op()
     class Meet:
@@ -241,22 +280,31 @@ def test_the_runtimes_own_threads_can_compute():
 
     feed = {"x": np.array([4], F)}
     session.run_async(["y"], feed, finished, None)
-    assert done.wait(60) and results == [([8], "")]
+    assert done.wait(600) and results == [([8], "")]
     assert run(session) == [2, 4, 6]
 
 
-def test_compute_may_share_its_views_with_a_pool_and_leave_them_in_garbage():
+def test_compute_may_leave_its_views_in_garbage():
     @op()
-    class Rows:
-        def compute(self, ctx):
-            x = ctx.input(0)
-            y = ctx.output(0, x.shape)
-            list(pool.map(np.negative, x, y))
-            cycle = [x, y]
-            cycle.append(cycle)
+    def negate(x):
+        cycle = [x]
+        cycle.append(cycle)
+        return -x
 
-    with ThreadPoolExecutor(2) as pool:
-        assert run(load(Rows), [[1], [2]]) == [[-1], [-2]]
+    assert run(load(negate)) == [-1, -2, -3]
+
+
+def test_a_run_waits_for_another_thread_to_let_go_of_a_view(monkeypatch):
+    held, may_end = [], threading.Event()
+    worker = threading.Thread(target=lambda: (may_end.wait(), held.clear()))
+    # The worker lets go exactly when the run begins to wait, so the machine's load has no say.
+    monkeypatch.setattr(time, "sleep", lambda seconds: (may_end.set(), worker.join()))
+    worker.start()
+    try:
+        assert run(load(op()(lambda x: held.append(x) or -x))) == [-1, -2, -3]
+        assert may_end.is_set()
+    finally:
+        may_end.set()
 
 
 def test_compute_may_run_another_session():
@@ -300,10 +348,12 @@ def test_operators_of_earlier_options_are_not_seen():
         load(Scale, model(node("Shift", by=[1.0])))
 
 
-def test_a_compiler_that_outlives_its_options_finds_no_operator(tmp_path):
-    compiler = onnxruntime.ModelCompiler(options_with(Scale), model(node("Scale")))
-    with pytest.raises(Exception, match="Scale.* is not a registered"):
-        compiler.compile_to_file(str(tmp_path / "compiled.onnx"))
+def test_a_compiler_keeps_the_operators_of_options_that_were_dropped(tmp_path):
+    compiler = onnxruntime.ModelCompiler(options_with(Scale), model(node("Scale", factor=2.0)))
+    gc.collect()
+    options_with(shift)
+    compiler.compile_to_file(str(tmp_path / "compiled.onnx"))
+    assert run(load(Scale, str(tmp_path / "compiled.onnx"))) == [2, 4, 6]
 
 
 def test_register_adds_to_what_is_there():

@@ -5,8 +5,9 @@ import numpy as np
 import numpy.typing as npt
 import pytest
 from onnx import AttributeProto, helper
-from ort_models import DOMAIN, RELEASE, F, inspect_info, model, node, seen, since, tensor
+from ort_models import DOMAIN, RELEASE, F, inspect_info, model, node, parsed, seen, since, tensor
 
+import structbind as sb
 import structbind_onnxruntime as sbo
 from structbind_onnxruntime._runtime import current_api
 
@@ -68,6 +69,7 @@ def test_an_empty_list_is_a_value(kind, type_):
     [
         np.arange(6, dtype=np.float16).reshape(2, 3),
         np.array(7, np.int64),
+        np.array([1.5, -2], ml_dtypes.bfloat16),
         np.array([True, False]),
         np.zeros((0, 2), F),
         np.array([["a\0b", "é"]], object),
@@ -88,8 +90,29 @@ def test_tensor_attributes_and_constant_inputs_are_copies(value):
 
 
 def test_a_tensor_that_numpy_cannot_hold_is_refused():
-    with pytest.raises(TypeError, match="no dtype for ONNX element type 16"):
-        attribute(np.ones(2, ml_dtypes.bfloat16), np.ndarray)
+    with pytest.raises(TypeError, match="no dtype for ONNX element type 17"):
+        attribute(np.ones(2, ml_dtypes.float8_e4m3fn), np.ndarray)
+
+
+def test_a_constant_of_an_outer_graph_is_right_or_refused():
+    serialized = parsed("""g (float[2] x, bool c) => (float[2] y) <float[2] outer = {3, 4}> {
+        y = If (c) <
+            then_branch = a () => (float[2] p) <float[2] inner = {5, 6}> {
+                p = test.Op(x, outer, inner) },
+            else_branch = b () => (float[2] q) { q = Neg(x) }> }""")
+
+    def look(info):
+        return info.copy(), *map(info.constant_input, range(3))
+
+    (later, variable, outer, inner), _session = inspect_info(look, serialized, inputs=[F] * 3)
+    assert variable is None and later.constant_input(0) is None
+    assert inner.tolist() == later.constant_input(2).tolist() == [5, 6]
+    if outer is None:
+        assert RELEASE < (1, 32)
+    else:
+        assert outer.tolist() == [3, 4]
+        with pytest.raises(sb.ClosedError, match="only while the session loads"):
+            later.copy().constant_input(1)
 
 
 @pytest.mark.parametrize("stored", ONE_OF_EACH, ids=str)

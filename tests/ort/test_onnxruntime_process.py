@@ -1,6 +1,6 @@
-"""What needs an interpreter of its own: imports, the probe, signals, shutdown and memory.
+"""What needs an interpreter of its own: imports, the probe, shutdown and memory.
 
-STRUCTBIND_TEST_SOAK=full makes the memory test 100,000 runs and 1,000 sessions.
+STRUCTBIND_TEST_SOAK=full makes the memory tests 100,000 runs, 1,000 sessions and 1,000 models.
 STRUCTBIND_TEST_ORT_INCLUDE names a folder that has onnxruntime_cxx_api.h.
 """
 
@@ -15,7 +15,7 @@ import pytest
 
 import structbind as sb
 
-EXAMPLES = sorted((Path(__file__).parents[2] / "examples").glob("onnx_*.py"))
+EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
 def test_the_probe_reads_a_real_node_without_the_onnx_package(run_python):
@@ -84,27 +84,27 @@ def test_the_declarations_match_the_real_headers():
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-@pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.name)
-def test_an_example_agrees_with_numpy(run_python, example):
-    printed = run_python(f"import runpy; runpy.run_path({str(example)!r}, run_name='__main__')")
-    assert "agrees with numpy" in printed
+def run_example(run_python, name):
+    return run_python(
+        f"import runpy; runpy.run_path({str(EXAMPLES / name)!r}, run_name='__main__')"
+    )
 
 
-def test_a_pending_interrupt_fails_the_run_and_is_not_taken_for_success(run_with_models):
-    # `map` calls one built-in after the other, so the signal is still pending on entering compute.
-    printed = run_with_models("""
-        import _thread, functools, operator
-        from ort_models import *
+def test_the_example_agrees_with_numpy(run_python):
+    assert "agrees with numpy" in run_example(run_python, "onnx_rms_norm.py")
 
-        session = load(op()(lambda x: x))
-        raw_run = functools.partial(session._sess.run, ["y"], {"x": np.ones(1, F)}, None)
-        try:
-            list(map(operator.call, [_thread.interrupt_main, raw_run]))
-        except Fail as error:
-            print(error)
-        print(run(session))
-    """)
-    assert "stopped by KeyboardInterrupt" in printed and "[1.0, 2.0, 3.0]" in printed
+
+@pytest.mark.optional
+def test_minilm_with_python_operators_agrees_with_the_built_in_model(run_python):
+    hub = pytest.importorskip("huggingface_hub")
+    pytest.importorskip("tokenizers")
+    try:
+        hub.hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
+    except OSError as error:
+        pytest.skip(f"the model cannot be downloaded: {error}")
+    printed = run_example(run_python, "onnx_minilm.py")
+    assert "replaced 13 layer normalisations" in printed
+    assert float(printed.split()[-1]) < 1e-4
 
 
 def test_python_exits_quietly_with_everything_still_alive(run_with_models, tmp_path):
@@ -119,6 +119,10 @@ def test_python_exits_quietly_with_everything_still_alive(run_with_models, tmp_p
         loose = info.copy().release()
         cycle = [info.copy(), load(op()(lambda x: x))]
         cycle.append(cycle)
+        class Model:
+            def __init__(self):
+                self.session = load(op()(lambda x: x * len(vars(self))))
+        model = Model()
         np.survivors = info.copy(), load(op()(lambda x: x))
     """)
     assert (tmp_path / "stderr").read_text() == ""
@@ -182,3 +186,33 @@ def test_runs_and_sessions_leave_memory_flat(run_with_models):
     over_runs, over_sessions = map(int, printed.split())
     # A leak of 32 bytes a run, or of one 20 kB attribute a session, is well past these.
     assert over_runs < 300_000 and over_sessions < 1_000_000
+
+
+def test_model_objects_that_refer_to_themselves_leave_memory_flat(run_with_models):
+    count = 1000 if os.environ.get("STRUCTBIND_TEST_SOAK") == "full" else 300
+    printed = run_with_models(f"""
+        import gc
+        from ort_models import *
+        import structbind as sb
+
+        class Model:
+            def __init__(self, serialized=model()):
+                self.weights = np.ones(100_000, F)
+                self.session = load(op(shapes=lambda x: x)(self.forward), serialized)
+
+            def forward(self, x):
+                return x + self.weights[:3]
+
+        gc.freeze()
+        marks = []
+        for rounds in (100, {count}):
+            for index in range(rounds):
+                assert run(Model().session) == [2, 3, 4]
+                if index % 20 == 19:
+                    gc.collect()
+            marks.append(sb.memory.physical_bytes())
+        print(marks[1] - marks[0])
+    """)
+    print(f"growth in bytes over {count} model objects:", printed)
+    # Each model has 400 kB of weights, and the allocator may keep those of one round of 20.
+    assert int(printed) < 10_000_000

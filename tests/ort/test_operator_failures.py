@@ -1,6 +1,7 @@
 """Each mistake is an exception that names its cause, and later runs go on."""
 
 import contextlib
+import time
 
 import numpy as np
 import onnxruntime
@@ -9,6 +10,12 @@ from ort_models import DOMAIN, F, Fail, load, model, node, op, options_with, run
 
 import structbind as sb
 import structbind_onnxruntime as sbo
+
+
+@pytest.fixture(autouse=True)
+def no_waiting(monkeypatch):
+    """A run that finds a kept view first waits for any other thread to let go of it."""
+    monkeypatch.setattr(time, "sleep", lambda seconds: None)
 
 
 def failure_of(misbehave, dtype=F):
@@ -42,8 +49,7 @@ class Unprintable(Exception):
     ("error", "text"),
     [
         (ZeroDivisionError("by zero"), "ZeroDivisionError: by zero"),
-        (KeyboardInterrupt(), "KeyboardInterrupt"),
-        (SystemExit(3), "SystemExit: 3"),
+        (TimeoutError("not from a signal"), "TimeoutError: not from a signal"),
         (ValueError("a\0b \udc80 %s %n"), r"ValueError: a\x00b \udc80 %s %n"),
         (ValueError("é" * 100_000 + "end"), "ééend"),
         (Unprintable(), "Unprintable"),
@@ -190,7 +196,8 @@ def test_a_view_kept_past_compute_fails_the_run(side, derive):
         arrays = {"input": ctx.input(0), "output": ctx.output(0, 3)}
         kept.append(derive(arrays[side]))
 
-    assert f"a view of {side} 0 was kept past compute" in failure_of(keep)
+    message = failure_of(keep)
+    assert f"a view of {side} 0 was kept past compute" in message and "copy=True" in message
 
 
 def test_a_kept_array_is_emptied_and_a_kept_copy_is_not():
@@ -209,8 +216,20 @@ def test_a_kept_array_is_emptied_and_a_kept_copy_is_not():
         ({"name": ""}, ValueError, "name is printable text"),
         ({"name": "a\0b"}, ValueError, "name is printable text"),
         ({"name": len}, TypeError, "name is a str"),
-        ({"domain": ""}, ValueError, "domain is printable text"),
-        ({"domain": "ai.onnx"}, ValueError, "built-in operators"),
+        ({"domain": "a\nb"}, ValueError, "domain is printable text"),
+        ({"domain": None}, TypeError, "domain is a str"),
+        ({"copy": "yes"}, TypeError, "copy is True or False"),
+        ({"shapes": (1, 2)}, TypeError, "shapes is a function"),
+        ({"shapes": lambda x, y: x}, TypeError, "its shapes function has 2 positional"),
+        *(
+            ({"versions": v}, TypeError, "versions is")
+            for v in (1, (1,), (None, 2), "12", (1.0, 2))
+        ),
+        *(({"versions": v}, ValueError, "versions go") for v in ((0, 1), (3, 2), (1001, None))),
+        *(
+            ({"inputs": inputs, "outputs": [sbo.ANY]}, ValueError, "needs a first input")
+            for inputs in ([], [sbo.optional(F)], [sbo.variadic(F, at_least=0)])
+        ),
         ({"inputs": F}, TypeError, "inputs is a list of dtypes"),
         ({"inputs": "float32"}, TypeError, "inputs is a list of dtypes"),
         ({"outputs": sbo.variadic(F)}, TypeError, "outputs is a list of dtypes"),
@@ -244,7 +263,6 @@ def with_dict_attribute(x, *, a: dict): ...
     [
         ([F], dict, r"needs a method compute\(self, ctx\)"),
         ([F], 3, "a class or a function"),
-        ([F], abs, "cannot mark"),
         ([F], lambda x, factor: x, "attributes go after a"),
         ([F], lambda x, hi=1.0: x, "attributes go after a"),
         ([F], lambda x, hi=1.0, *rest: x, "attributes go after a"),

@@ -1,11 +1,18 @@
-/* The three functions through which ONNX Runtime enters Python and expects a status back.
+/* The functions through which ONNX Runtime enters Python.
  *
  * They are in C for two reasons. The runtime finds RegisterCustomOps by name in a shared library.
  * And a NULL status means success, while a Python function can fail before its first `try`: a
- * pending Ctrl-C does that. Only its caller can turn every failure into a status. */
+ * pending Ctrl-C does that. Only its caller can turn every failure into a status.
+ *
+ * A handler reports an operator's failure by returning the bytes of a message. An exception that
+ * it raises is meant for the application instead, so it is put aside until the runtime returns. */
 #include "entry.h"
 
-#include <stdio.h>
+#ifdef _WIN32
+#define EXPORTED __declspec(dllexport)
+#else
+#define EXPORTED __attribute__((visibility("default")))
+#endif
 
 #define ORT_FAIL 1
 
@@ -18,60 +25,159 @@ typedef struct {
     const OrtApi *(*GetApi)(uint32_t version);
 } OrtApiBase;
 
+/* What the runtime holds as a kernel is the tuple that `on_create` gave. */
+enum { KERNEL_ANCHOR, KERNEL_KEY, KERNEL_ON_DESTROY };
+
 static const OrtApi *api;
+static PyObject *on_register, *on_create, *on_compute, *on_infer;
+static PyObject *deferred_key; /* In the thread's dict, for the exception that was put aside. */
 
-/* Each takes three addresses, and gives None or the bytes of an error message. */
-static PyObject *on_register, *on_create, *on_compute;
-
-static OrtStatus *status_of_exception(void) {
-    PyObject *type = Py_NewRef(PyErr_Occurred());
-    PyErr_Clear();
-    PyObject *name = PyType_GetName((PyTypeObject *)type);
-    const char *text = name ? PyUnicode_AsUTF8AndSize(name, NULL) : NULL;
-    char message[200];
-    snprintf(message, sizeof(message), "a Python operator was stopped by %s",
-             text ? text : "an exception");
-    PyErr_Clear();
-    Py_XDECREF(name);
-    Py_DECREF(type);
+static OrtStatus *failure(const char *message) {
     return api->CreateStatus(ORT_FAIL, message);
 }
 
-/* `handler` is read only once the GIL is held. */
-static OrtStatus *forward(PyObject **handler, const void *first, const void *second,
-                          const void *third) {
-    if (!Py_IsInitialized()) {
-        return api->CreateStatus(ORT_FAIL, "a Python operator cannot run while Python shuts down");
+static OrtStatus *too_late(void) {
+    return failure("a Python operator cannot run while Python shuts down");
+}
+
+/* Puts the present exception aside, unless an earlier one is waiting. */
+static void defer_exception(void) {
+    PyObject *type, *value, *traceback;
+    PyErr_Fetch(&type, &value, &traceback);
+    PyErr_NormalizeException(&type, &value, &traceback);
+    if (traceback != NULL) {
+        PyException_SetTraceback(value, traceback);
     }
-    PyGILState_STATE state = PyGILState_Ensure();
-    PyObject *function = Py_NewRef(*handler ? *handler : Py_None);
-    PyObject *result = PyObject_CallFunction(function, "NNN", PyLong_FromVoidPtr((void *)first),
-                                             PyLong_FromVoidPtr((void *)second),
-                                             PyLong_FromVoidPtr((void *)third));
-    OrtStatus *status = NULL;
-    if (result != Py_None) {
-        const char *message = result ? PyBytes_AsString(result) : NULL;
-        status = message ? api->CreateStatus(ORT_FAIL, message) : status_of_exception();
+    PyObject *thread = PyThreadState_GetDict();
+    if (thread != NULL && PyDict_GetItem(thread, deferred_key) == NULL) {
+        PyDict_SetItem(thread, deferred_key, value);
     }
-    Py_XDECREF(result);
+    PyErr_Clear();
+    Py_XDECREF(type);
+    Py_XDECREF(value);
+    Py_XDECREF(traceback);
+}
+
+static PyObject *take_deferred(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none)) {
+    PyObject *thread = PyThreadState_GetDict();
+    PyObject *exception = thread ? PyDict_GetItem(thread, deferred_key) : NULL;
+    if (exception == NULL) {
+        Py_RETURN_NONE;
+    }
+    Py_INCREF(exception);
+    PyDict_DelItem(thread, deferred_key);
+    return exception;
+}
+
+/* The status for what a handler gave. On a thread of the runtime's own no Python caller takes the
+ * deferred exception, so the message names it too. */
+static OrtStatus *status_of(PyObject *result) {
+    if (result != NULL) {
+        return PyBytes_Check(result) ? failure(PyBytes_AsString(result)) : NULL;
+    }
+    PyObject *type = Py_NewRef(PyErr_Occurred());
+    defer_exception();
+    PyObject *name = PyType_GetName((PyTypeObject *)type);
+    const char *text = name ? PyUnicode_AsUTF8AndSize(name, NULL) : NULL;
+    char message[200];
+    PyOS_snprintf(message, sizeof(message), "a Python operator was stopped by %s",
+                  text ? text : "an exception");
+    PyErr_Clear();
+    Py_XDECREF(name);
+    Py_DECREF(type);
+    return failure(message);
+}
+
+/* Calls `handler(first, address)`, and takes over the reference to `first`, which may be NULL. */
+static PyObject *call(PyObject *handler, PyObject *first, const void *address) {
+    PyObject *function = Py_NewRef(handler ? handler : Py_None);
+    PyObject *second = first ? PyLong_FromVoidPtr((void *)address) : NULL;
+    PyObject *result = second ? PyObject_CallFunctionObjArgs(function, first, second, NULL) : NULL;
+    Py_XDECREF(second);
+    Py_XDECREF(first);
     Py_DECREF(function);
+    return result;
+}
+
+EXPORTED OrtStatus *RegisterCustomOps(void *options, const OrtApiBase *base) {
+    api = base->GetApi(1);
+    PyGILState_STATE state = PyGILState_Ensure();
+    PyObject *result = call(on_register, PyLong_FromVoidPtr(options), base);
+    OrtStatus *status = status_of(result);
+    Py_XDECREF(result);
     PyGILState_Release(state);
     return status;
 }
 
-__attribute__((visibility("default"))) OrtStatus *RegisterCustomOps(void *options,
-                                                                    const OrtApiBase *base) {
-    api = base->GetApi(1);
-    return forward(&on_register, options, base, NULL);
+static OrtStatus *CreateKernelV2(const void *op, const OrtApi *Py_UNUSED(table), const void *info,
+                                 PyObject **kernel) {
+    if (!Py_IsInitialized()) {
+        return too_late();
+    }
+    PyGILState_STATE state = PyGILState_Ensure();
+    PyObject *result = call(on_create, PyLong_FromVoidPtr((void *)op), info);
+    OrtStatus *status = status_of(result);
+    if (status == NULL) {
+        *kernel = result;
+    } else {
+        Py_XDECREF(result);
+    }
+    PyGILState_Release(state);
+    return status;
 }
 
-static OrtStatus *create_kernel(const void *op, const OrtApi *Py_UNUSED(table), const void *info,
-                                void **kernel) {
-    return forward(&on_create, op, info, kernel);
+static OrtStatus *KernelComputeV2(PyObject *kernel, void *context) {
+    if (!Py_IsInitialized()) {
+        return too_late();
+    }
+    PyGILState_STATE state = PyGILState_Ensure();
+    PyObject *contents = anchored_contents(PyTuple_GetItem(kernel, KERNEL_ANCHOR));
+    PyObject *key = PyTuple_GetItem(kernel, KERNEL_KEY);
+    PyObject *implementation = contents ? PyDict_GetItem(contents, key) : NULL;
+    OrtStatus *status;
+    if (implementation == NULL) {
+        status = failure("this Python operator was collected together with its InferenceSession");
+    } else {
+        PyObject *result = call(on_compute, Py_NewRef(implementation), context);
+        status = status_of(result);
+        Py_XDECREF(result);
+    }
+    PyGILState_Release(state);
+    return status;
 }
 
-static OrtStatus *compute(void *kernel, void *context) {
-    return forward(&on_compute, kernel, context, NULL);
+/* It calls only built-in functions, so no signal can stop it halfway. A session is also destroyed
+ * while an exception travels, and while Python shuts down. */
+static void KernelDestroy(PyObject *kernel) {
+    if (!Py_IsInitialized() && PyGILState_GetThisThreadState() == NULL) {
+        return;
+    }
+    PyGILState_STATE state = PyGILState_Ensure();
+    PyObject *type, *value, *traceback;
+    PyErr_Fetch(&type, &value, &traceback);
+    Py_XDECREF(PyObject_CallNoArgs(PyTuple_GetItem(kernel, KERNEL_ON_DESTROY)));
+    PyErr_Clear();
+    PyObject *contents = anchored_contents(PyTuple_GetItem(kernel, KERNEL_ANCHOR));
+    if (contents != NULL && PyDict_DelItem(contents, PyTuple_GetItem(kernel, KERNEL_KEY)) < 0) {
+        PyErr_Clear(); /* The collector emptied the dict first. */
+    }
+    Py_DECREF(kernel);
+    PyErr_Restore(type, value, traceback);
+    PyGILState_Release(state);
+}
+
+/* The runtime neither reads nor frees this status, so every failure is deferred. */
+static OrtStatus *InferOutputShapeFn(const void *op, void *context) {
+    if (Py_IsInitialized()) {
+        PyGILState_STATE state = PyGILState_Ensure();
+        PyObject *result = call(on_infer, PyLong_FromVoidPtr((void *)op), context);
+        if (result == NULL) {
+            defer_exception();
+        }
+        Py_XDECREF(result);
+        PyGILState_Release(state);
+    }
+    return NULL;
 }
 
 static void replace(PyObject **handler, PyObject *function) {
@@ -85,23 +191,32 @@ static PyObject *serve_registration(PyObject *Py_UNUSED(module), PyObject *funct
     Py_RETURN_NONE;
 }
 
-static PyObject *serve_create(PyObject *Py_UNUSED(module), PyObject *function) {
-    replace(&on_create, function);
-    return PyLong_FromVoidPtr((void *)create_kernel);
-}
+#define ADD(member) add_address(table, #member, (void *)member)
 
-static PyObject *serve_compute(PyObject *Py_UNUSED(module), PyObject *function) {
-    replace(&on_compute, function);
-    return PyLong_FromVoidPtr((void *)compute);
+static PyObject *serve_operators(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *create, *compute, *infer;
+    if (!PyArg_ParseTuple(args, "OOO", &create, &compute, &infer)) {
+        return NULL;
+    }
+    replace(&on_create, create);
+    replace(&on_compute, compute);
+    replace(&on_infer, infer);
+    PyObject *table = PyDict_New();
+    if (table && !(ADD(CreateKernelV2) && ADD(KernelComputeV2) && ADD(KernelDestroy) &&
+                   ADD(InferOutputShapeFn) && add_description_callbacks(table))) {
+        Py_CLEAR(table);
+    }
+    return table;
 }
 
 static PyMethodDef functions[] = {
     {"serve_registration", serve_registration, METH_O, NULL},
-    {"serve_create", serve_create, METH_O, NULL},
-    {"serve_compute", serve_compute, METH_O, NULL},
+    {"serve_operators", serve_operators, METH_VARARGS, NULL},
+    {"take_deferred", take_deferred, METH_NOARGS, NULL},
     {0},
 };
 
+/* It does not declare that it runs without the GIL, so free-threaded Python switches that on. */
 static PyModuleDef definition = {
     .m_base = PyModuleDef_HEAD_INIT,
     .m_name = "structbind_onnxruntime._entry",
@@ -110,8 +225,14 @@ static PyModuleDef definition = {
 };
 
 PyMODINIT_FUNC PyInit__entry(void) {
+    deferred_key = PyUnicode_InternFromString("structbind_onnxruntime.deferred");
+    if (deferred_key == NULL || keeper_setup() < 0 || holders_setup() < 0) {
+        return NULL;
+    }
     PyObject *module = PyModule_Create(&definition);
-    if (module && PyModule_AddFunctions(module, tensor_functions) < 0) {
+    if (module &&
+        (PyModule_AddFunctions(module, tensor_functions) < 0 ||
+         PyModule_AddFunctions(module, keeper_functions) < 0 || frame_setup(module) < 0)) {
         Py_CLEAR(module);
     }
     return module;

@@ -1,6 +1,8 @@
-/* Arrays over numeric inputs and outputs. This runs for each tensor of each run, where
- * the same calls from Python took longer than all the rest of a small run. */
+/* Arrays over numeric tensors, and copies of string tensors. This runs for each tensor of each run
+ * and for each string, where the same calls from Python cost more than the rest of a small run. */
 #include "entry.h"
+
+#include <string.h>
 
 #define MAX_RANK 64 /* numpy's. */
 
@@ -15,9 +17,17 @@ static struct {
     void (*ReleaseTensorTypeAndShapeInfo)(void *info);
     OrtStatus *(*GetTensorMutableData)(void *value, void **data);
     OrtStatus *(*GetTensorSizeInBytes)(void *value, size_t *size);
+    OrtStatus *(*GetTensorElementTypeAndShapeDataReference)(void *value, int *type,
+                                                            const int64_t **sizes, size_t *rank);
+    OrtStatus *(*GetStringTensorDataLength)(void *value, size_t *size);
+    OrtStatus *(*GetStringTensorContent)(void *value, char *text, size_t size, size_t *starts,
+                                         size_t count);
+    OrtStatus *(*GetResizedStringTensorElementBuffer)(void *value, size_t index, size_t size,
+                                                      char **buffer);
 } ort;
 
-static PyObject *api, *ndarray;
+static PyObject *api;
+PyObject *ndarray, *string_dtype;
 
 static void *address_of(PyObject *table, const char *name) {
     PyObject *function = PyObject_GetAttrString(table, name);
@@ -31,15 +41,20 @@ static void *address_of(PyObject *table, const char *name) {
 #define BIND(name) (ort.name = address_of(table, #name))
 
 static PyObject *bind(PyObject *Py_UNUSED(module), PyObject *args) {
-    PyObject *table, *array_type;
-    if (!(PyArg_ParseTuple(args, "OO", &table, &array_type) && BIND(KernelContext_GetInput) &&
-          BIND(KernelContext_GetOutput) && BIND(GetTensorTypeAndShape) &&
-          BIND(GetDimensionsCount) && BIND(GetDimensions) && BIND(ReleaseTensorTypeAndShapeInfo) &&
-          BIND(GetTensorMutableData) && BIND(GetTensorSizeInBytes))) {
+    PyObject *table, *array_type, *dtype;
+    int lends_shapes;
+    if (!(PyArg_ParseTuple(args, "OOOp", &table, &array_type, &dtype, &lends_shapes) &&
+          (!lends_shapes || BIND(GetTensorElementTypeAndShapeDataReference)) &&
+          BIND(KernelContext_GetInput) && BIND(KernelContext_GetOutput) &&
+          BIND(GetTensorTypeAndShape) && BIND(GetDimensionsCount) && BIND(GetDimensions) &&
+          BIND(ReleaseTensorTypeAndShapeInfo) && BIND(GetTensorMutableData) &&
+          BIND(GetTensorSizeInBytes) && BIND(GetStringTensorDataLength) &&
+          BIND(GetStringTensorContent) && BIND(GetResizedStringTensorElementBuffer))) {
         return NULL;
     }
     api = Py_NewRef(table);
     ndarray = Py_NewRef(array_type);
+    string_dtype = Py_NewRef(dtype);
     Py_RETURN_NONE;
 }
 
@@ -75,19 +90,7 @@ static PyObject *array_over(void *value, PyObject *shape, PyObject *dtype, int a
     return array;
 }
 
-static PyObject *shape_of(void *value) {
-    void *info;
-    size_t rank;
-    int64_t sizes[MAX_RANK];
-    if (failed(ort.GetTensorTypeAndShape(value, &info))) {
-        return NULL;
-    }
-    int error = failed(ort.GetDimensionsCount(info, &rank)) ||
-                failed(ort.GetDimensions(info, sizes, Py_MIN(rank, MAX_RANK)));
-    ort.ReleaseTensorTypeAndShapeInfo(info);
-    if (error) {
-        return NULL;
-    }
+static PyObject *tuple_of(const int64_t *sizes, size_t rank) {
     if (rank > MAX_RANK) {
         return PyErr_Format(PyExc_ValueError, "an array has at most %d dimensions; got %zu",
                             MAX_RANK, rank);
@@ -100,6 +103,27 @@ static PyObject *shape_of(void *value) {
         }
     }
     return shape;
+}
+
+static PyObject *shape_of(void *value) {
+    size_t rank;
+    /* From onnxruntime 1.24 on, the sizes can be read where they are, with no allocation. */
+    if (ort.GetTensorElementTypeAndShapeDataReference != NULL) {
+        int type;
+        const int64_t *lent;
+        return failed(ort.GetTensorElementTypeAndShapeDataReference(value, &type, &lent, &rank))
+                   ? NULL
+                   : tuple_of(lent, rank);
+    }
+    void *info;
+    int64_t sizes[MAX_RANK];
+    if (failed(ort.GetTensorTypeAndShape(value, &info))) {
+        return NULL;
+    }
+    int error = failed(ort.GetDimensionsCount(info, &rank)) ||
+                failed(ort.GetDimensions(info, sizes, Py_MIN(rank, MAX_RANK)));
+    ort.ReleaseTensorTypeAndShapeInfo(info);
+    return error ? NULL : tuple_of(sizes, rank);
 }
 
 /* The rank of a tuple of valid sizes, or -1 for anything else, with no exception. */
@@ -119,47 +143,189 @@ static Py_ssize_t read_shape(PyObject *shape, int64_t *sizes) {
     return rank;
 }
 
-/* Both functions start with a context's address and an index, which the caller has checked. */
-static int read_place(PyObject *const *args, void **context, size_t *index) {
-    *context = PyLong_AsVoidPtr(args[0]);
-    *index = (size_t)PyNumber_AsSsize_t(args[1], NULL);
-    return !PyErr_Occurred();
+/* Fills `strings`, which has as many elements as the tensor, and gives whether that worked. */
+static int decode_strings(void *value, PyObject **strings, size_t count) {
+    size_t size;
+    if (failed(ort.GetStringTensorDataLength(value, &size))) {
+        return 0;
+    }
+    size_t *starts = PyMem_Malloc((count + 1) * sizeof(size_t) + size);
+    if (starts == NULL) {
+        PyErr_NoMemory();
+        return 0;
+    }
+    char *text = (char *)(starts + count + 1);
+    starts[count] = size;
+    int good = !failed(ort.GetStringTensorContent(value, text, size, starts, count));
+    for (size_t i = 0; good && i < count; i++) {
+        Py_ssize_t length = (Py_ssize_t)(starts[i + 1] - starts[i]);
+        PyObject *string = PyUnicode_DecodeUTF8(text + starts[i], length, "surrogateescape");
+        good = string != NULL;
+        if (good) {
+            Py_XDECREF(strings[i]);
+            strings[i] = string;
+        }
+    }
+    PyMem_Free(starts);
+    return good;
 }
 
-static PyObject *input(PyObject *Py_UNUSED(module), PyObject *const *args,
-                       Py_ssize_t Py_UNUSED(count)) {
-    void *context, *value;
-    size_t index;
-    if (!read_place(args, &context, &index) ||
-        failed(ort.KernelContext_GetInput(context, index, &value)) || missing(value)) {
+/* The buffer of an object array is its PyObject pointers, so numpy's headers are not needed. */
+static int fill_with_strings(void *value, PyObject *array) {
+    Py_buffer view;
+    if (PyObject_GetBuffer(array, &view, PyBUF_C_CONTIGUOUS | PyBUF_WRITABLE) < 0) {
+        return 0;
+    }
+    size_t count = (size_t)view.len / sizeof(PyObject *);
+    int good = count == 0 || decode_strings(value, view.buf, count);
+    PyBuffer_Release(&view);
+    return good;
+}
+
+/* An empty string is written too, since a tensor that is used again still has its old text.
+ * FillStringTensor would cut each string at its first NUL. */
+static int write_string(void *value, size_t index, PyObject *string) {
+    Py_ssize_t size;
+    const char *text = PyUnicode_AsUTF8AndSize(string, &size);
+    PyObject *escaped = NULL;
+    if (text == NULL) {
+        /* Bytes that are not UTF-8 were read as surrogates, and go back as they came. */
+        PyErr_Clear();
+        escaped = PyUnicode_AsEncodedString(string, "utf-8", "surrogateescape");
+        if (escaped == NULL) {
+            return 0;
+        }
+        text = PyBytes_AsString(escaped);
+        size = PyBytes_Size(escaped);
+    }
+    char *buffer;
+    int good =
+        !failed(ort.GetResizedStringTensorElementBuffer(value, index, (size_t)size, &buffer));
+    if (good) {
+        memcpy(buffer, text, (size_t)size);
+    }
+    Py_XDECREF(escaped);
+    return good;
+}
+
+static int refuse_element(PyObject *output, size_t index, PyObject *element) {
+    PyObject *name = PyType_GetName(Py_TYPE(element));
+    if (name != NULL) {
+        PyErr_Format(PyExc_TypeError, "output %S holds str; element %zu is %U", output, index,
+                     name);
+        Py_DECREF(name);
+    }
+    return 0;
+}
+
+static int write_strings(void *value, PyObject *output, PyObject *array) {
+    Py_buffer view;
+    PyObject *copy = NULL;
+    if (PyObject_GetBuffer(array, &view, PyBUF_C_CONTIGUOUS) < 0) {
+        PyErr_Clear();
+        copy = PyObject_CallMethod(array, "copy", NULL);
+        if (copy == NULL || PyObject_GetBuffer(copy, &view, PyBUF_C_CONTIGUOUS) < 0) {
+            Py_XDECREF(copy);
+            return 0;
+        }
+    }
+    PyObject **strings = view.buf;
+    int good = 1;
+    for (size_t i = 0; good && i < (size_t)view.len / sizeof(PyObject *); i++) {
+        PyObject *element = strings[i] ? strings[i] : Py_None;
+        good = PyUnicode_Check(element) ? write_string(value, i, element)
+                                        : refuse_element(output, i, element);
+    }
+    PyBuffer_Release(&view);
+    Py_XDECREF(copy);
+    return good;
+}
+
+int is_valid_shape(PyObject *shape) {
+    int64_t sizes[MAX_RANK];
+    return read_shape(shape, sizes) >= 0;
+}
+
+PyObject *tensor_input(PyObject *context, PyObject *index, PyObject *dtype) {
+    void *value;
+    if (failed(ort.KernelContext_GetInput(PyLong_AsVoidPtr(context), PyLong_AsSize_t(index),
+                                          &value)) ||
+        missing(value)) {
         return NULL;
     }
-    PyObject *shape = shape_of(value);
-    PyObject *array = shape ? array_over(value, shape, args[2], PyBUF_READ) : NULL;
+    PyObject *shape = shape_of(value), *array = NULL;
+    if (shape != NULL && dtype != string_dtype) {
+        array = array_over(value, shape, dtype, PyBUF_READ);
+    } else if (shape != NULL) {
+        array = PyObject_CallFunctionObjArgs(ndarray, shape, dtype, NULL);
+        if (array != NULL && !fill_with_strings(value, array)) {
+            Py_CLEAR(array);
+        }
+    }
     Py_XDECREF(shape);
     return array;
 }
 
-static PyObject *output(PyObject *Py_UNUSED(module), PyObject *const *args,
-                        Py_ssize_t Py_UNUSED(count)) {
-    void *context, *value;
-    size_t index;
+/* NULL with an exception on failure. */
+static void *allocate(PyObject *context, PyObject *index, PyObject *shape) {
+    void *value;
     int64_t sizes[MAX_RANK];
-    Py_ssize_t rank = read_shape(args[3], sizes);
-    if (rank < 0) {
-        Py_RETURN_NONE;
-    }
-    if (!read_place(args, &context, &index) ||
-        failed(ort.KernelContext_GetOutput(context, index, sizes, (size_t)rank, &value)) ||
+    size_t rank = (size_t)read_shape(shape, sizes);
+    if (failed(ort.KernelContext_GetOutput(PyLong_AsVoidPtr(context), PyLong_AsSize_t(index), sizes,
+                                           rank, &value)) ||
         missing(value)) {
         return NULL;
     }
-    return array_over(value, args[3], args[2], PyBUF_WRITE);
+    return value;
+}
+
+PyObject *tensor_output(PyObject *context, PyObject *index, PyObject *dtype, PyObject *shape) {
+    void *value = allocate(context, index, shape);
+    return value ? array_over(value, shape, dtype, PyBUF_WRITE) : NULL;
+}
+
+int tensor_store(PyObject *context, PyObject *index, PyObject *dtype, PyObject *shape,
+                 PyObject *array) {
+    if (dtype == string_dtype) {
+        void *value = allocate(context, index, shape);
+        return value != NULL && write_strings(value, index, array);
+    }
+    PyObject *view = tensor_output(context, index, dtype, shape);
+    int good = view != NULL && PyObject_SetItem(view, Py_Ellipsis, array) == 0;
+    Py_XDECREF(view);
+    return good;
+}
+
+static PyObject *input(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *context, *index, *dtype;
+    if (!PyArg_ParseTuple(args, "OOO", &context, &index, &dtype)) {
+        return NULL;
+    }
+    return tensor_input(context, index, dtype);
+}
+
+static PyObject *store(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *context, *index, *dtype, *shape, *array;
+    if (!PyArg_ParseTuple(args, "OOOOO", &context, &index, &dtype, &shape, &array) ||
+        !tensor_store(context, index, dtype, shape, array)) {
+        return NULL;
+    }
+    Py_RETURN_NONE;
+}
+
+static PyObject *read_strings(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *value, *array;
+    if (!PyArg_ParseTuple(args, "OO", &value, &array) ||
+        !fill_with_strings(PyLong_AsVoidPtr(value), array)) {
+        return NULL;
+    }
+    Py_RETURN_NONE;
 }
 
 PyMethodDef tensor_functions[] = {
     {"bind", bind, METH_VARARGS, NULL},
-    {"input", (PyCFunction)(void (*)(void))input, METH_FASTCALL, NULL},
-    {"output", (PyCFunction)(void (*)(void))output, METH_FASTCALL, NULL},
+    {"input", input, METH_VARARGS, NULL},
+    {"store", store, METH_VARARGS, NULL},
+    {"read_strings", read_strings, METH_VARARGS, NULL},
     {0},
 };

@@ -14,7 +14,8 @@ class KernelContext(ABC):
     """The tensors of one call of `compute`. It ends when that call returns.
 
     Numeric arrays are views of the runtime's memory, which later runs overwrite or free. A run
-    fails if `compute` keeps one, or a view of one; keep a `.copy()` instead.
+    fails if `compute` keeps one, or a view of one; keep a `.copy()` instead, or declare the
+    operator with `copy=True`.
     """
 
     __slots__ = ()
@@ -29,7 +30,7 @@ class KernelContext(ABC):
     def output_count(self) -> int:
         """How many outputs there are, counting the optional ones that the node omits."""
 
-    # With None in the annotation, every required input would need a test that cannot fail.
+    # Not `Array | None`: type checkers would then demand a test for None on each required input.
     @abstractmethod
     def input(self, index: int) -> Array | Any:
         """An input, read-only and not copied; None if it is optional and omitted.

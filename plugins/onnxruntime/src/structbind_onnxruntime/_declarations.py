@@ -1,6 +1,6 @@
 """The part of onnxruntime_c_api.h that kernel infos and custom operators need.
 
-The functions' types are in _prototypes.py, so that loading the plugin does not have to make them.
+The functions' types are in _prototypes.py.
 """
 
 from typing import Annotated
@@ -67,7 +67,10 @@ class OrtApi(sb.Struct):
     GetStringTensorDataLength: VoidPtr
     GetStringTensorContent: VoidPtr
     CastTypeInfoToTensorInfo: VoidPtr
-    _56: Annotated[Unused, Length(4), Anonymous()]
+    _56: Annotated[Unused, Length(1), Anonymous()]
+    CreateTensorTypeAndShapeInfo: VoidPtr
+    SetTensorElementType: VoidPtr
+    SetDimensions: VoidPtr
     GetTensorElementType: VoidPtr
     GetDimensionsCount: VoidPtr
     GetDimensions: VoidPtr
@@ -115,19 +118,31 @@ class OrtApi(sb.Struct):
     KernelInfoGetConstantInput_tensor: VoidPtr
     _250: Annotated[Unused, Length(2), Anonymous()]
     GetResizedStringTensorElementBuffer: VoidPtr
-    _253: Annotated[Unused, Length(45), Anonymous()]
+    _253: Annotated[Unused, Length(14), Anonymous()]
+    ShapeInferContext_GetInputCount: VoidPtr
+    ShapeInferContext_GetInputTypeShape: VoidPtr
+    ShapeInferContext_GetAttribute: VoidPtr
+    ShapeInferContext_SetOutputTypeShape: VoidPtr
+    SetSymbolicDimensions: VoidPtr
+    ReadOpAttr: VoidPtr
+    _273: Annotated[Unused, Length(25), Anonymous()]
     GetKeyValuePairs: VoidPtr
     _299: Annotated[Unused, Length(1), Anonymous()]
     ReleaseKeyValuePairs: VoidPtr
     _301: Annotated[Unused, Length(17), Anonymous()]
     GetTensorSizeInBytes: VoidPtr
-    _319: Annotated[Unused, Length(71), Anonymous()]
+    _319: Annotated[Unused, Length(43), Anonymous()]
+    OpAttr_GetTensorAttributeAsOrtValue: VoidPtr
+    OpAttr_GetType: VoidPtr
+    _364: Annotated[Unused, Length(26), Anonymous()]
     TensorTypeAndShape_HasShape: VoidPtr
     KernelInfo_GetConfigEntries: VoidPtr
     KernelInfo_GetOperatorDomain: VoidPtr
     KernelInfo_GetOperatorType: VoidPtr
     KernelInfo_GetOperatorSinceVersion: VoidPtr
-    _395: Annotated[Unused, Length(22), Anonymous()]
+    _395: Annotated[Unused, Length(19), Anonymous()]
+    GetTensorElementTypeAndShapeDataReference: VoidPtr
+    _415: Annotated[Unused, Length(2), Anonymous()]
     KernelInfoGetAttributeArray_string: VoidPtr
 
 

@@ -6,12 +6,12 @@ A BaseKernelInfo is one pointer and nothing else, so these facts are kept here b
 from __future__ import annotations
 
 import sys
-from typing import TYPE_CHECKING
 
 from structbind_onnxruntime._declarations import Info
+from structbind_onnxruntime._runtime import Lease, current_api
 
-if TYPE_CHECKING:
-    from structbind_onnxruntime._runtime import Lease
+# Inputs and outputs of a node, each as "Input" or "Output" and its index.
+Places = frozenset[tuple[str, int]]
 
 known: dict[int, Handle] = {}
 
@@ -19,8 +19,8 @@ known: dict[int, Handle] = {}
 class Handle:
     """One native kernel info.
 
-    Every pointer that users get is a view of `pointer`, or pins it. So closing `pointer` ends them
-    all, and the address cannot come to mean another info while a struct still holds it.
+    Every pointer that users get is a view of `pointer` or keeps it alive, so closing `pointer`
+    closes them all. That matters because the runtime may give the same address to a later info.
     """
 
     # While Python shuts down, modules lose their globals and the runtime may be torn down.
@@ -31,7 +31,9 @@ class Handle:
         self.address = pointer.address
         self.session = session
         self.borrowed = borrowed
-        self.claim: object | None = None
+        self.claim: object | None = None  # A token for the field that owns the info now.
+        self.widened: Places = frozenset()  # float16 in the model, and float32 to the runtime.
+        self.constants: frozenset[int] = frozenset()  # The inputs that were so when it was copied.
         known[self.address] = self
 
     def own(self) -> Info:
@@ -73,12 +75,10 @@ def adopt(pointer: Info) -> Info:
 
 
 def _foreign_handle(pointer: Info) -> Handle:
-    from structbind_onnxruntime._runtime import Lease, current_api
-
     try:
         # Only a pointer that came from C can be detached; a cast of other memory cannot.
         pointer.detach()
     except ValueError:
         raise ValueError("this pointer views other memory, and is no OrtKernelInfo") from None
-    # The end of its session cannot be seen, so the lease never ends.
+    # Nothing says when the session of an info from other C code ends, so reading is never refused.
     return Handle(pointer, Lease(current_api()))

@@ -1,5 +1,6 @@
 """`KernelInfo`: what a custom operator can learn about its node."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, overload
@@ -20,18 +21,20 @@ from structbind_onnxruntime._prototypes import (
     Value,
 )
 from structbind_onnxruntime._runtime import Lease, checked_index
+from structbind_onnxruntime._signature import FLOAT16
 
 if TYPE_CHECKING:
     import logging
 
-    from structbind_onnxruntime._tensors import Array, DType
+    from structbind_onnxruntime._tensors import Array, DType, Shape
 
 T = TypeVar("T")
 D = TypeVar("D")
 Side = Literal["Input", "Output"]
-Shape = tuple[int | str | None, ...]
 
 NO_DEFAULT: Any = object()
+# The runtime puts one of these before the name of a float16 value to name its float32 copy.
+WIDENED_PREFIX = re.compile("^(InsertedPrecisionFreeCast|FusedBack)_")
 
 
 class KernelInfo(BaseKernelInfo):
@@ -115,27 +118,33 @@ class KernelInfo(BaseKernelInfo):
         """The dtype of an output, `object` for strings; None if it is omitted."""
         return self._type("Output", index)
 
-    def input_shape(self, index: int) -> Shape | None:
+    def input_shape(self, index: int) -> "Shape | None":
         """The model's shape of an input; None if it is omitted or its rank is unknown.
 
         A dimension is a size, a symbol's name, or None.
         """
         return self._shape("Input", index)
 
-    def output_shape(self, index: int) -> Shape | None:
+    def output_shape(self, index: int) -> "Shape | None":
         """The model's shape of an output, in the form that `input_shape` has."""
         return self._shape("Output", index)
 
     def constant_input(self, index: int) -> "Array | None":
-        """A copy of an input that is a constant initializer; None for any other input."""
+        """A copy of an input that is a constant initializer; None for any other input.
+
+        Read it in `__init__`: the runtime may let go of a constant once the session has loaded.
+        """
         from structbind_onnxruntime import _tensors
 
-        if not self.input_name(index):
-            return None
-        lease, info = self._open()
-        constant, read = Ints(), lease.api.KernelInfoGetConstantInput_tensor
-        value = lease.get(sb.Pointer[Value], read, info, index, constant)
-        return _tensors.copy(lease, value) if constant[0] else None
+        if (value := self._constant(index)) is not None:
+            lease, _ = self._open()
+            return _tensors.copy(lease, value).astype(self.input_type(index), copy=False)
+        if index in self._live_handle().constants:
+            raise sb.ClosedError(
+                f"input {index} is a constant that the runtime offers only while the session "
+                "loads, as it does with one of an outer graph; read it in __init__"
+            )
+        return None
 
     @property
     def config_entries(self) -> dict[str, str]:
@@ -167,10 +176,19 @@ class KernelInfo(BaseKernelInfo):
         lease, info = self._open()
         duplicate = type(self)()
         pointer = lease.get(sb.Pointer[Info], lease.api.CopyKernelInfo, info)
-        duplicate.p_ = Handle(pointer, lease).own()
+        handle = Handle(pointer, lease)
+        duplicate.p_ = handle.own()
+        original = self._live_handle()
+        handle.widened = original.widened
+        constants = (i for i in range(self.input_count) if self._constant(i) is not None)
+        handle.constants = original.constants.union(constants)
         return duplicate
 
     def _open(self) -> tuple[Lease, Info]:
+        handle = self._live_handle()
+        return handle.session, handle.pointer
+
+    def _live_handle(self) -> Handle:
         handle = self._handle()
         if handle is None:
             if self.p_.is_null:
@@ -180,7 +198,18 @@ class KernelInfo(BaseKernelInfo):
                 "adopt it with KernelInfo(info.release())"
             )
         handle.session.check()
-        return handle.session, handle.pointer
+        return handle
+
+    def _constant(self, index: int) -> Value | None:
+        if not self.input_name(index):
+            return None
+        lease, info = self._open()
+        is_constant, read = Ints(), lease.api.KernelInfoGetConstantInput_tensor
+        value: Value = lease.get(sb.Pointer[Value], read, info, index, is_constant)
+        return value if is_constant[0] else None
+
+    def _is_widened(self, side: Side, index: int) -> bool:
+        return (side, index) in self._live_handle().widened
 
     def _text(self, function: str, feature: str, *arguments: int) -> str:
         lease, info = self._open()
@@ -194,7 +223,8 @@ class KernelInfo(BaseKernelInfo):
 
     def _name(self, side: Side, index: int) -> str:
         index = checked_index(index, self._count(side), side.lower())
-        return self._text(f"KernelInfo_Get{side}Name", "a name", index)
+        name = self._text(f"KernelInfo_Get{side}Name", "a name", index)
+        return WIDENED_PREFIX.sub("", name) if self._is_widened(side, index) else name
 
     @contextmanager
     def _tensor_info(self, side: Side, index: int) -> Iterator[tuple[Lease, ShapeInfo]]:
@@ -214,21 +244,19 @@ class KernelInfo(BaseKernelInfo):
 
         if not self._name(side, index):
             return None
+        if self._is_widened(side, index):
+            return _tensors.dtype_of(FLOAT16)
         with self._tensor_info(side, index) as (lease, tensor):
             return _tensors.dtype_of(lease.get(Ints, lease.api.GetTensorElementType, tensor))
 
-    def _shape(self, side: Side, index: int) -> Shape | None:
+    def _shape(self, side: Side, index: int) -> "Shape | None":
         from structbind_onnxruntime import _tensors
 
         if not self._name(side, index):
             return None
         with self._tensor_info(side, index) as (lease, tensor):
-            sizes = _tensors.dimensions_of(lease, tensor)
-            if not sizes:
-                feature = "telling a scalar from a tensor of unknown rank"
-                lease.api.need("TensorTypeAndShape_HasShape", feature)
-                return () if lease.api.TensorTypeAndShape_HasShape(tensor) else None
-            symbols = Strings(len(sizes))
-            lease.call(lease.api.GetSymbolicDimensions, tensor, symbols, len(sizes))
-            pairs = zip(sizes, symbols, strict=True)
-            return tuple(size if size >= 0 else symbol or None for size, symbol in pairs)
+            if shape := _tensors.symbolic_shape(lease, tensor):
+                return shape
+            feature = "telling a scalar from a tensor of unknown rank"
+            lease.api.need("TensorTypeAndShape_HasShape", feature)
+            return () if lease.api.TensorTypeAndShape_HasShape(tensor) else None

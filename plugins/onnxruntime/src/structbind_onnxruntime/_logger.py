@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import sys
 from bisect import bisect_right
 
 from structbind_onnxruntime._prototypes import Ints, Logger
@@ -24,10 +25,16 @@ class _SessionHandler(logging.Handler):
             self._target,
             max(bisect_right(_LEVELS, record.levelno) - 1, 0),
             c_text(self.format(record)),
-            c_text(record.pathname),
+            _c_path(record.pathname),
             record.lineno,
             c_text(record.funcName or ""),
         )
+
+
+def _c_path(path: str) -> bytes:
+    """A path as a string of ORTCHAR_T, which is wide on Windows."""
+    text = c_text(path).decode() + "\0"
+    return text.encode("utf-16-le" if sys.platform == "win32" else "utf-8")
 
 
 def session_logger(session: Lease, target: Logger, name: str) -> logging.Logger:

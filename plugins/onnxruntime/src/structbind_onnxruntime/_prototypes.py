@@ -1,4 +1,4 @@
-"""The types of the function pointers in `OrtApiBase`, `OrtApi` and `OrtCustomOp`."""
+"""The types of the function pointers in `OrtApiBase` and `OrtApi`."""
 
 import structbind as sb
 from structbind import CString, Function, Pointer, VoidPtr, c_int, size_t
@@ -32,7 +32,15 @@ class OrtSessionOptions(sb.Opaque): ...
 class OrtCustomOpDomain(sb.Opaque): ...
 
 
+class OrtShapeInferContext(sb.Opaque): ...
+
+
+class OrtOpAttr(sb.Opaque): ...
+
+
 Context = Pointer[OrtKernelContext]
+InferContext = Pointer[OrtShapeInferContext]
+Attribute = Pointer[OrtOpAttr]
 Status = Pointer[OrtStatus]
 Value = Pointer[OrtValue]
 TypeInfo = Pointer[OrtTypeInfo]
@@ -40,7 +48,7 @@ ShapeInfo = Pointer[OrtTensorTypeAndShapeInfo]
 Logger = Pointer[OrtLogger]
 Pairs = Pointer[OrtKeyValuePairs]
 Options = Pointer[OrtSessionOptions]
-Domain = Pointer[OrtCustomOpDomain]
+DomainPointer = Pointer[OrtCustomOpDomain]
 Op = Pointer[OrtCustomOp]
 Allocator = VoidPtr
 Bytes = Pointer[sb.uint8]
@@ -54,22 +62,18 @@ Int64s = Pointer[sb.int64]
 GetApi = Function[[sb.uint32], Pointer[OrtApi]]
 GetVersionString = Function[[], CString]
 
-# OrtCustomOp
-TextOfOp = Function[[Op], CString]
-CountOfOp = Function[[Op], size_t]
-IntOfOp = Function[[Op], c_int]
-IntOfPort = Function[[Op, size_t], c_int]
-KernelDestroy = Function[[VoidPtr], None]
-
 # OrtApi
 GetErrorMessage = Function[[Status], CString]
-CreateCustomOpDomain = Function[[CString, Pointer[Domain]], Status]
-CustomOpDomain_Add = Function[[Domain, Op], Status]
-AddCustomOpDomain = Function[[Options, Domain], Status]
+CreateCustomOpDomain = Function[[CString, Pointer[DomainPointer]], Status]
+CustomOpDomain_Add = Function[[DomainPointer, Op], Status]
+AddCustomOpDomain = Function[[Options, DomainPointer], Status]
 GetTensorMutableData = Function[[Value, Pointer[Bytes]], Status]
 GetStringTensorDataLength = Function[[Value, Sizes], Status]
 GetStringTensorContent = Function[[Value, Bytes, size_t, Sizes, size_t], Status]
 CastTypeInfoToTensorInfo = Function[[TypeInfo, Pointer[ShapeInfo]], Status]
+CreateTensorTypeAndShapeInfo = Function[[Pointer[ShapeInfo]], Status]
+SetTensorElementType = Function[[ShapeInfo, c_int], Status]
+SetDimensions = Function[[ShapeInfo, Int64s, size_t], Status]
 GetTensorElementType = Function[[ShapeInfo, Ints], Status]
 GetDimensionsCount = Function[[ShapeInfo, Sizes], Status]
 GetDimensions = Function[[ShapeInfo, Int64s, size_t], Status]
@@ -99,18 +103,27 @@ KernelInfo_GetOutputTypeInfo = Function[[Info, size_t, Pointer[TypeInfo]], Statu
 KernelInfoGetAttribute_tensor = Function[[Info, CString, Allocator, Pointer[Value]], Status]
 KernelInfo_GetNodeName = Function[[Info, Bytes, Sizes], Status]
 KernelInfo_GetLogger = Function[[Info, Pointer[Logger]], Status]
-Logger_LogMessage = Function[[Logger, c_int, CString, CString, c_int, CString], Status]
+Logger_LogMessage = Function[[Logger, c_int, CString, VoidPtr, c_int, CString], Status]
 Logger_GetLoggingSeverityLevel = Function[[Logger, Ints], Status]
 KernelInfoGetConstantInput_tensor = Function[[Info, size_t, Ints, Pointer[Value]], Status]
 GetResizedStringTensorElementBuffer = Function[[Value, size_t, size_t, Pointer[Bytes]], Status]
+ShapeInferContext_GetInputCount = Function[[InferContext, Sizes], Status]
+ShapeInferContext_GetInputTypeShape = Function[[InferContext, size_t, Pointer[ShapeInfo]], Status]
+ShapeInferContext_GetAttribute = Function[[InferContext, CString, Pointer[Attribute]], Status]
+ShapeInferContext_SetOutputTypeShape = Function[[InferContext, size_t, ShapeInfo], Status]
+SetSymbolicDimensions = Function[[ShapeInfo, Strings, size_t], Status]
+ReadOpAttr = Function[[Attribute, c_int, VoidPtr, size_t, Sizes], Status]
 GetKeyValuePairs = Function[[Pairs, Pointer[Strings], Pointer[Strings], Sizes], None]
 ReleaseKeyValuePairs = Function[[Pairs], None]
 GetTensorSizeInBytes = Function[[Value, Sizes], Status]
+OpAttr_GetTensorAttributeAsOrtValue = Function[[Attribute, Pointer[Value]], Status]
+OpAttr_GetType = Function[[Attribute, Ints], Status]
 TensorTypeAndShape_HasShape = Function[[ShapeInfo], sb.c_bool]
 KernelInfo_GetConfigEntries = Function[[Info, Pointer[Pairs]], Status]
 KernelInfo_GetOperatorDomain = Function[[Info, Bytes, Sizes], Status]
 KernelInfo_GetOperatorType = Function[[Info, Bytes, Sizes], Status]
 KernelInfo_GetOperatorSinceVersion = Function[[Info, Ints], Status]
+GetTensorElementTypeAndShapeDataReference = Function[[Value, Ints, Pointer[Int64s], Sizes], Status]
 KernelInfoGetAttributeArray_string = Function[
     [Info, CString, Allocator, Pointer[Strings], Sizes], Status
 ]
@@ -122,5 +135,6 @@ SINCE = {
     "KernelInfo_GetOperatorDomain": 24,
     "KernelInfo_GetOperatorType": 24,
     "KernelInfo_GetOperatorSinceVersion": 24,
+    "GetTensorElementTypeAndShapeDataReference": 24,
     "KernelInfoGetAttributeArray_string": 25,
 }

@@ -18,11 +18,12 @@ OLDEST = 23
 
 
 def require(module: str) -> Any:
-    """Import one of the packages of the `runtime` extra."""
+    """Import a package that the plugin's types do not need."""
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
-        message = f"{error.name} is not installed; run: pip install numpy onnxruntime"
+        packages = "ml_dtypes" if error.name == "ml_dtypes" else "numpy onnxruntime"
+        message = f"{error.name} is not installed; run: pip install {packages}"
         raise ModuleNotFoundError(message, name=error.name) from None
 
 
@@ -39,7 +40,7 @@ def checked_index(index: int, count: int, what: str) -> int:
 
 
 def _function(table: sb.Struct, name: str) -> Any:
-    # The GIL stays held: every call is short, and Lease relies on it.
+    # The GIL stays held, so no other thread can end a Lease between its check and the call.
     address = getattr(table, name).address
     return getattr(_prototypes, name).from_address(address, release_gil=False)
 
@@ -53,18 +54,22 @@ class Api:
         self._release = major, minor
         self.need("GetApi", "structbind-onnxruntime")
         self._table = _function(base, "GetApi")(OLDEST)[0]
-        _entry.bind(self, require("numpy").ndarray)
+        numpy = require("numpy")
+        _entry.bind(self, numpy.ndarray, numpy.dtype(object), self.is_at_least(24))
+
+    def is_at_least(self, minor: int) -> bool:
+        return self._release >= (1, minor)
 
     def need(self, function: str, feature: str) -> None:
         minor = SINCE.get(function, OLDEST)
-        if self._release < (1, minor):
+        if not self.is_at_least(minor):
             raise RuntimeVersionError(
                 f"{feature} needs onnxruntime 1.{minor} or later; {self.version} is installed. "
                 "Run: pip install --upgrade onnxruntime"
             )
 
     def __getattr__(self, name: str) -> Any:
-        # Every API version is handed the same table, and an old runtime's simply ends sooner.
+        # An old runtime's table is shorter, so reading a newer function would go past its end.
         self.need(name, name)
         function = _function(self._table, name)
         setattr(self, name, function)
@@ -126,7 +131,7 @@ def edit_options(options: Any, edit: Callable[[Api, Options], None]) -> None:
     """Run `edit`, one thread at a time, on the C object behind a `SessionOptions`."""
     errors: list[BaseException] = []
 
-    def enter(handle: int, base: int, _: int) -> None:
+    def enter(handle: int, base: int) -> None:
         global _api
         try:
             # The wheel's libonnxruntime.so is a second copy; only this table is the session's.

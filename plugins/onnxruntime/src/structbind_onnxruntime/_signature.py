@@ -1,4 +1,4 @@
-"""What the runtime is told about an operator."""
+"""An operator's name, its inputs and outputs, and the opsets that it serves."""
 
 from __future__ import annotations
 
@@ -6,6 +6,17 @@ from typing import NamedTuple
 
 # OrtCustomOpInputOutputCharacteristic.
 REQUIRED, OPTIONAL, VARIADIC = range(3)
+
+# The members of ONNXTensorElementDataType that the plugin treats specially. To the runtime, an
+# undefined input takes any type.
+UNDEFINED, FLOAT32, FLOAT16, BFLOAT16 = 0, 1, 10, 16
+# Every member that has a dtype.
+SUPPORTED = (*range(1, 14), BFLOAT16)
+
+# The runtime knows no later opset of a custom operator's domain, and assumes this one for a model
+# that does not import the domain.
+LAST_OPSET = 1000
+ALL_OPSETS = range(1, LAST_OPSET + 1)
 
 
 class Port(NamedTuple):
@@ -16,31 +27,29 @@ class Port(NamedTuple):
     at_least: int = 1
 
 
+Ports = tuple[Port, ...]
+
+
 class Signature(NamedTuple):
     domain: str
     name: str
-    inputs: tuple[Port, ...]
-    outputs: tuple[Port, ...]
+    inputs: Ports
+    outputs: Ports
+    opsets: range = ALL_OPSETS
 
     def __str__(self) -> str:
-        return f"{self.domain}.{self.name}"
+        return f"{self.domain or 'ai.onnx'}.{self.name}"
 
-    def check_overload(self, other: Signature) -> None:
-        """Refuse two signatures of one name that the runtime could not choose between."""
-        if (self.domain, self.name) != (other.domain, other.name):
-            return
-        if self.inputs == other.inputs:
-            raise ValueError(f"{self} is registered twice for the same input dtypes")
-        if self._without_types() != other._without_types():
-            raise ValueError(
-                f"the declarations of {self} may differ only in dtypes, not in the number of "
-                "inputs and outputs or in which are optional or variadic"
-            )
-
-    def _without_types(self) -> list[list[Port]]:
-        return [[port._replace(code=0) for port in side] for side in (self.inputs, self.outputs)]
+    @property
+    def has_one_output(self) -> bool:
+        return len(self.outputs) == 1 and self.outputs[0].characteristic != VARIADIC
 
 
-def fixed_count(ports: tuple[Port, ...]) -> int:
+def fixed_count(ports: Ports) -> int:
     """How many of the ports are not variadic."""
     return sum(port.characteristic != VARIADIC for port in ports)
+
+
+def port_at(ports: Ports, index: int) -> Port:
+    """The port of a node's input or output. A variadic port stands for all from its place on."""
+    return ports[min(index, len(ports) - 1)]
