@@ -203,8 +203,8 @@ def test_an_enum_is_passed_and_returned(tmp_path):
 def test_variadic_arguments_are_promoted_as_in_c(repeat):
     out = sb.Pointer[sb.c_char](2000)
     values = (-3, 2**64 - 1, 0.25, "é", np.True_, np.float32(1.5), np.int8(-7), None) * repeat
-    snprintf(out, len(out), "%d %lu %.2f %s %d %.1f %d %p|" * repeat, *values)
-    assert out.read_text() == f"-3 {2**64 - 1} 0.25 é 1 1.5 -7 (nil)|" * repeat
+    snprintf(out, len(out), "%d %llu %.2f %s %d %.1f %d %zu|" * repeat, *values)
+    assert out.read_text() == f"-3 {2**64 - 1} 0.25 é 1 1.5 -7 0|" * repeat
 
 
 def test_a_variadic_call_takes_pointers_but_no_struct():

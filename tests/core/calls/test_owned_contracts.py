@@ -149,9 +149,14 @@ def test_any_callable_may_be_the_deallocator(c, result):
 def test_function_types_that_differ_in_their_deallocator_stay_apart(c):
     calls = []
     for number in range(5):
-        Text = Annotated[sb.CString, sb.Owned(lambda address, n=number: calls.append(n))]
+
+        def release(address, number=number):
+            calls.append(number)
+            c.drop(sb.VoidPtr.from_address(address))
+
+        Text = Annotated[sb.CString, sb.Owned(release)]
         sb.Function[[sb.CString], Text].from_address(c.library.address("copy"))("mine")
-        del Text
+        del Text, release
         gc.collect()
     assert calls == [0, 1, 2, 3, 4]
 

@@ -144,7 +144,8 @@ def test_a_path_passes_for_text(echoing):
             return b"raw"
 
     same = echoing(sb.CString, sb.CString)
-    assert (same(Path("a", "é")), same(BytesPath())) == (os.path.join("a", "é"), "raw")
+    name = "e" if os.name == "nt" else "é"  # Windows spells a path in its own code page.
+    assert (same(Path("a", name)), same(BytesPath())) == (os.path.join("a", name), "raw")
     with pytest.raises(ValueError, match="NUL|null"):
         same(PurePath("a\0b"))
 
