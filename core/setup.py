@@ -1,15 +1,32 @@
 """Builds the C extension; everything else is in pyproject.toml."""
 
+import os
+import subprocess
 import sys
 from glob import glob
 
 from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
 
 # The core uses GNU C's assembly and attributes, which MSVC lacks, so Windows needs MinGW-w64.
 WINDOWS = sys.platform == "win32"
 PLATFORM_FLAGS = {"linux": ["-fno-plt"], "win32": ["-mlong-double-64"]}.get(sys.platform, [])
 
+
+class BuildWithFastThreadLocals(build_ext):
+    """Before glibc 2.39, the usual way to a thread-local turns slow once another library loads."""
+
+    def build_extensions(self) -> None:
+        flag = "-mtls-dialect=gnu2"
+        if sys.platform == "linux":
+            probe = [*self.compiler.compiler_so, flag, "-fsyntax-only", "-xc", os.devnull]
+            if subprocess.run(probe, capture_output=True).returncode == 0:
+                self.extensions[0].extra_compile_args.append(flag)
+        super().build_extensions()
+
+
 setup(
+    cmdclass={"build_ext": BuildWithFastThreadLocals},
     ext_modules=[
         Extension(
             "structbind._native",

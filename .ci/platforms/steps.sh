@@ -81,6 +81,6 @@ run_tests() {
     local tests=("$@")
     [ $# -gt 0 ] || tests=(-n auto --maxprocesses 4 --dist worksteal
         tests/{core,memory,registry,cli,opencl,vulkan,ort,platforms})
-    STRUCTBIND_TEST_SIGNATURES=${STRUCTBIND_TEST_SIGNATURES:-1000} \
+    STRUCTBIND_TEST_COMPILERS=cc STRUCTBIND_TEST_SIGNATURES=${STRUCTBIND_TEST_SIGNATURES:-1000} \
         python -m pytest -q -p tests.platforms.skips -o cache_dir="$build/pytest-cache" "${tests[@]}"
 }

@@ -23,6 +23,9 @@ REASONS = {
 
 def pytest_collection_modifyitems(items):
     for item in items:
+        # A test may also state its own condition. CI fails any other skip.
+        if item.get_closest_marker("skipif"):
+            item.add_marker(pytest.mark.optional)
         for pattern, reason in REASONS.items():
             if fnmatchcase(item.nodeid, pattern):
                 item.add_marker(pytest.mark.skip(reason=reason))

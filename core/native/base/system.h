@@ -20,6 +20,8 @@ size_t system_allocated_size(void *data);
 
 #ifdef _WIN32
 #define SYSTEM_FREE_ALIGNMENT ((size_t)16)
+/* The core recognises `free` by its address, which would otherwise be that of an import stub. */
+__declspec(dllimport) void free(void *data);
 #else
 #define SYSTEM_FREE_ALIGNMENT SIZE_MAX
 #endif

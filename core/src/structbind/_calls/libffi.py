@@ -30,14 +30,16 @@ class Prototype:
     def __init__(
         self, parameters: Sequence[_native.Parameter], result: _native.Parameter | None
     ) -> None:
-        self._result = result and _number(result)
+        self._result: Any = None if result is None else _number(result)
         self._types = [_raw(_number(parameter)) for parameter in parameters]
+        # ctypes makes a variadic call when it gets more arguments than were declared.
+        self._fixed = self._types[: sum(parameter.name != "..." for parameter in parameters)]
         returned = self._result and _raw(self._result)
         self._callers = [self._pointer_type(returned, flags) for flags in (_KEEPS_GIL, 0)]
 
     def _pointer_type(self, result: object, flags: int) -> Any:
         # CFUNCTYPE would keep every signature for ever.
-        body = {"_argtypes_": self._types, "_restype_": result, "_flags_": 1 | _USES_ERRNO | flags}
+        body = {"_argtypes_": self._fixed, "_restype_": result, "_flags_": 1 | _USES_ERRNO | flags}
         return type("Pointer", (CFuncPtr,), body)
 
     def call(self, address: int, frame: int, release_gil: bool) -> None:

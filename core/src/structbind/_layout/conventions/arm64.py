@@ -13,7 +13,14 @@ from typing import NamedTuple
 
 from structbind._errors import LayoutError
 from structbind._layout import ctype as c
-from structbind._layout.conventions.plans import Plan, Route, carried_size, is_aggregate, round_up
+from structbind._layout.conventions.plans import (
+    Plan,
+    Route,
+    carried_size,
+    fits_six_words,
+    is_aggregate,
+    round_up,
+)
 from structbind._layout.placement import measure
 from structbind._layout.targets import Target
 
@@ -76,7 +83,9 @@ def plan_with(
             route = Route(((0, min(carried_size(carried, target), slot.size), _STACK + stack),))
             stack += slot.size
         routes.append(route._replace(by_address=by_address))
-    return Plan(tuple(routes), result and _returned(result, target), _STACK, round_up(stack, 8))
+    returned = None if result is None else _returned(result, target)
+    in_words = fits_six_words(routes, returned)
+    return Plan(tuple(routes), returned, _STACK, round_up(stack, 8), in_words=in_words)
 
 
 def _returned(result: c.CType, target: Target) -> Route | None:

@@ -21,8 +21,8 @@ _REGISTERS = 4
 def check(ctype: c.CType, target: Target) -> None:
     if _rank(ctype) == "half":
         raise LayoutError("on Windows, gcc and clang pass a half float in different ways")
-    if _is_vector(ctype) and measure(ctype, target)[0] > 16:
-        raise LayoutError("a compiler option decides where a vector of over 16 bytes goes")
+    if _is_vector(ctype) and measure(ctype, target)[0] != 16:
+        raise LayoutError("on Windows, compilers agree only on vectors of 16 bytes")
 
 
 def plan(
@@ -30,10 +30,7 @@ def plan(
 ) -> Plan:
     returned = None
     if result is not None:
-        if _is_vector(result) and measure(result, target)[0] == 16:
-            returned = Route(((0, 16, _XMM),))
-        else:
-            returned = _route(result, 0, target)
+        returned = Route(((0, 16, _XMM),)) if _is_vector(result) else _route(result, 0, target)
     # The address for a large result is the first word.
     first = 1 if returned and returned.by_address else 0
     routes = tuple(_route(each, word, target) for word, each in enumerate(arguments, first))
