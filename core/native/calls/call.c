@@ -165,11 +165,13 @@ static ALWAYS_INLINE PyObject *carry_out(Function *self, Signature *signature,
         return finish(signature, frame, NULL, &call);
     }
     if (form == WITH_LOANS) {
+        /* Says again what the compiler can no longer know, so that it shortens the loops. */
+        call.loans = (Loans){room, count == 1 ? 1 : call.loans.count};
         loans_settle(&call.loans);
     }
     PyObject *result = take_any_result(signature, frame, UNKNOWN, &call);
     if (form == WITH_LOANS) {
-        loans_end(&call.loans);
+        loans_end(&(Loans){room, count == 1 ? 1 : call.loans.count});
     }
     return result;
 }

@@ -8,7 +8,8 @@
  *   192      the stack
  *
  * The low byte of `detail` counts the xmm registers in use, as a variadic function wants in al.
- * Bit 8 says that an argument uses a high half, and bit 9 that the result is in st0. */
+ * Bit 8 says that an argument uses a high half, and bit 9 that the result is in st0. The
+ * stack is copied 16 bytes at a time. */
 #include "calls/convention.h"
 
 #ifdef CONVENTION_SYSTEM_V
@@ -76,8 +77,10 @@ __asm__(
     "    negq %r8\n"
     "    andq %r8, %rsp\n"
     "1:  movq 184(%rdi, %rdx), %rax\n"
+    "    movq 176(%rdi, %rdx), %rsi\n"
     "    movq %rax, -8(%rsp, %rdx)\n"
-    "    subq $8, %rdx\n"
+    "    movq %rsi, -16(%rsp, %rdx)\n"
+    "    subq $16, %rdx\n"
     "    jnz 1b\n"
     "    jmp .Lload_registers\n"
     "    .cfi_endproc\n"

@@ -152,10 +152,10 @@ static ALWAYS_INLINE PyObject *take_number(Parameter *parameter, char *place) {
     if (codec->kind == KIND_INT32) {
         return PyLong_FromLong(READ(int32_t, place));
     }
-    if (codec->kind == KIND_FLOAT64) {
-        return PyFloat_FromDouble(READ(double, place));
+    if (codec->kind == KIND_UINT64 && READ(int64_t, place) >= 0) {
+        return PyLong_FromLongLong(READ(int64_t, place));
     }
-    return number_decode(codec, place);
+    return read_value(codec, NULL, place);
 }
 
 #endif

@@ -42,23 +42,26 @@ static void free_now(PyObject *deallocator, char *address) {
     }
 }
 
-/* An address just past our memory, or far into memory of unknown length, may be a new allocation.
- */
-static bool is_certainly_ours(const Hold *hold) {
-    return hold->block
-               ? is_ours(hold) && !hold->block->freed && block_covers(hold->block, hold->start)
-               : hold->object != NULL;
+/* Whether an address certainly lies in an argument's memory that structbind frees. One just past
+ * that memory, or far into memory of unknown length, may be a new allocation. */
+static bool is_in_argument(const Loans *loans, const char *address) {
+    for (Py_ssize_t i = 0; i < loans->count; i++) {
+        const Hold *hold = &loans->items[i].hold;
+        const Block *block = hold->block;
+        bool inside = block
+                          ? !block->freed && block_covers(block, address)
+                          : (uintptr_t)(address - hold->start) <= (uintptr_t)Py_MAX(hold->size, 0);
+        if (inside && is_ours(hold)) {
+            return true;
+        }
+    }
+    return false;
 }
 
-/* `deallocator` is that of sb.Owned, or NULL. It does not apply to memory that is ours already. */
+/* `deallocator` is that of sb.Owned, or NULL. It does not apply to an argument's own memory. */
 PyObject *take_address(Codec *codec, char *address, Py_ssize_t length, PyObject *deallocator,
                        const Loans *loans) {
-    Hold hold = loans_find(loans, address);
-    bool owned = deallocator && address && !is_certainly_ours(&hold);
-    if (owned) {
-        hold_release(&hold);
-        hold = (Hold){address, UNKNOWN, NULL, NULL};
-    }
+    bool owned = deallocator && address && !is_in_argument(loans, address);
     if (owned && codec->kind == KIND_POINTER) {
         PyObject *owner = pointer_owned_from_c(codec, address, length, deallocator);
         if (owner == NULL) {
@@ -66,6 +69,7 @@ PyObject *take_address(Codec *codec, char *address, Py_ssize_t length, PyObject 
         }
         return owner;
     }
+    Hold hold = owned ? (Hold){address, UNKNOWN, NULL, NULL} : loans_find(loans, address);
     PyObject *value;
     if (is_text(codec) && address && length != UNKNOWN) {
         value = take_counted_text(codec, &hold, length);

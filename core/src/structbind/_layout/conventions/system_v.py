@@ -74,6 +74,7 @@ def plan(
             stack += round_up(size, 8)
             stack_alignment = max(stack_alignment, alignment)
     detail |= len(_SSE_PLACES) - len(floats)
+    stack = round_up(stack, 16)
     in_words = fits_six_words(routes, returned)
     return Plan(tuple(routes), returned, _STACK, stack, stack_alignment, detail, in_words)
 
