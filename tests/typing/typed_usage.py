@@ -133,7 +133,8 @@ def chdir(path: sb.CString) -> sb.c_int:
 
 def libraries_and_handles(sample: Sample) -> None:
     process = sb.Library(None, global_symbols=True, lazy=True)
-    process.variable("optind", sb.c_int)[0] = 1
+    assert_type(process.variable("optind", sb.c_int)[0], int)
+    assert_type(process.variable("name", sb.CString)[0], str | None)
     assert_type(process.variable("sample", Sample)[0], Sample)
     assert_type(chdir("."), int)
     assert_type(sb.get_last_error(), int)
