@@ -37,6 +37,9 @@ int system_physical_memory(PhysicalMemory *memory);
 /* False only if the process certainly has no memory at `address`. */
 bool system_is_mapped(const char *address);
 
+/* False only if a store at `address` would certainly fault. The memory is not changed. */
+bool system_is_writable(char *address);
+
 /* Seconds on a clock that never goes back. */
 double system_seconds(void);
 

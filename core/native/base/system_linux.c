@@ -5,9 +5,11 @@
 
 #include <dlfcn.h>
 #include <link.h>
+#include <linux/futex.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <sys/auxv.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #define LONGEST_VERSIONED_NAME 4096
@@ -32,6 +34,16 @@ int system_physical_memory(PhysicalMemory *memory) {
         fclose(file);
     }
     return read ? 0 : -1;
+}
+
+/* The kernel atomically ORs zero into the word. At worst that wakes a thread that waits for the
+ * word, which every user of a futex allows for. */
+bool system_is_writable(char *address) {
+    uint32_t unused = 0;
+    char *word = address - (uintptr_t)address % sizeof(uint32_t);
+    int operation = FUTEX_OP(FUTEX_OP_OR, 0, FUTEX_OP_CMP_EQ, 0xfff);
+    return syscall(SYS_futex, &unused, FUTEX_WAKE_OP_PRIVATE, 0, NULL, word, operation) >= 0 ||
+           errno != EFAULT;
 }
 
 size_t system_stack_left(void) {

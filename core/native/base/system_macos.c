@@ -35,6 +35,21 @@ int system_physical_memory(PhysicalMemory *memory) {
     return 0;
 }
 
+bool system_is_writable(char *address) {
+    vm_address_t start = (vm_address_t)address;
+    vm_size_t size;
+    vm_region_basic_info_data_64_t region;
+    mach_msg_type_number_t count = VM_REGION_BASIC_INFO_COUNT_64;
+    mach_port_t unused;
+    /* This gives the first region that ends after the address. */
+    kern_return_t status = vm_region_64(mach_task_self(), &start, &size, VM_REGION_BASIC_INFO_64,
+                                        (vm_region_info_t)&region, &count, &unused);
+    if (status != KERN_SUCCESS) {
+        return status != KERN_INVALID_ADDRESS;
+    }
+    return start <= (vm_address_t)address && (region.protection & VM_PROT_WRITE);
+}
+
 size_t system_stack_left(void) {
     size_t size = pthread_get_stacksize_np(pthread_self());
     uintptr_t lowest = (uintptr_t)pthread_get_stackaddr_np(pthread_self()) - size;

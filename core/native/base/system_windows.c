@@ -57,6 +57,14 @@ bool system_is_mapped(const char *address) {
     return VirtualQuery(address, &region, sizeof region) != 0 && region.State == MEM_COMMIT;
 }
 
+bool system_is_writable(char *address) {
+    DWORD writable =
+        PAGE_READWRITE | PAGE_WRITECOPY | PAGE_EXECUTE_READWRITE | PAGE_EXECUTE_WRITECOPY;
+    MEMORY_BASIC_INFORMATION region;
+    return VirtualQuery(address, &region, sizeof region) != 0 && region.State == MEM_COMMIT &&
+           (region.Protect & writable);
+}
+
 char *system_make_code(size_t size, void (*write)(char *code, uint32_t first), uint32_t first) {
     char *code = VirtualAlloc(NULL, size, MEM_RESERVE | MEM_COMMIT, PAGE_READWRITE);
     if (code == NULL) {
