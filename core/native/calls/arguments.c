@@ -36,8 +36,7 @@ static int hold_counted_text(PyObject *value, Hold *hold) {
     return bytes ? 0 : -1;
 }
 
-/* Whether a value stands for text: a str, or an os.PathLike. */
-static bool is_str_or_path(PyObject *value) {
+bool is_str_or_path(PyObject *value) {
     static PyObject *fspath;
     if (fspath == NULL && (fspath = PyUnicode_InternFromString("__fspath__")) == NULL) {
         PyErr_Clear();
@@ -96,19 +95,58 @@ static int hold_text(Parameter *parameter, PyObject *value, Hold *hold) {
     return hold_address(codec, value, parameter->label, hold);
 }
 
-/* The elements are converted into new memory, which is read-only: nobody would see C's writes. */
-static int hold_elements(Parameter *parameter, PyObject *values, Hold *hold) {
+/* An item of a list of strings, in a form that an element takes. A `char *` gets a copy, since C
+ * may write to it. */
+static PyObject *as_string_element(Parameter *parameter, PyObject *item) {
     Codec *element = parameter->codec->element;
-    PyObject *items = PySequence_Tuple(values);
-    Py_ssize_t count = items ? PyTuple_GET_SIZE(items) : 0;
-    Span *span = items ? span_allocate(parameter->codec->type, parameter->codec, count, 1) : NULL;
-    int status = span ? value_store_all(element, span->view.block, items, parameter->label) : -1;
+    PyObject *text = NULL;
+    if (PyUnicode_Check(item)) {
+        text = is_text(element) ? Py_NewRef(item) : encode_text(item, parameter->label);
+    } else if (is_text(element) && codec_is_wide(element)) {
+        return PyUnicode_FSDecoder(item, &text) ? text : NULL;
+    } else {
+        text = system_encode_path(item);
+    }
+    if (text && !is_text(element)) {
+        Py_SETREF(text, PyByteArray_FromObject(text));
+    }
+    return text;
+}
+
+/* A private tuple of the items, which Python code cannot change while they are converted. */
+static PyObject *items_of(Parameter *parameter, PyObject *values) {
+    PyObject *items = PySequence_List(values);
+    for (Py_ssize_t i = 0; parameter->takes_strs && items && i < PyList_GET_SIZE(items); i++) {
+        if (is_str_or_path(PyList_GET_ITEM(items, i))) {
+            PyObject *text = as_string_element(parameter, PyList_GET_ITEM(items, i));
+            if (text == NULL || PyList_SetItem(items, i, text) < 0) {
+                Py_CLEAR(items);
+            }
+        }
+    }
+    PyObject *tuple = items ? PyList_AsTuple(items) : NULL;
+    Py_XDECREF(items);
+    return tuple;
+}
+
+/* The elements are converted into new memory, which is read-only: nobody would see C's writes. One
+ * more follows them, so that a list of pointers ends in NULL even if its None was forgotten. */
+static int hold_elements(Parameter *parameter, PyObject *values, Hold *hold) {
+    Codec *codec = parameter->codec;
+    PyObject *items = items_of(parameter, values);
+    if (items == NULL) {
+        return -1;
+    }
+    Py_ssize_t count = PyTuple_GET_SIZE(items);
+    Span *span = span_allocate(codec->type, codec, count + codec->element->holds_pointers, 1);
+    Block *block = span ? span->view.block : NULL;
+    int status = span ? value_store_all(codec->element, block, items, parameter->label) : -1;
     if (status == 0) {
-        span->view.block->readonly = true;
-        *hold = (Hold){span->view.data, count * element->size, block_pin(span->view.block), NULL};
+        block->readonly = true;
+        *hold = (Hold){block->data, count * codec->element->size, block_pin(block), NULL};
     }
     Py_XDECREF(span);
-    Py_XDECREF(items);
+    Py_DECREF(items);
     return status;
 }
 

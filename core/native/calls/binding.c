@@ -71,7 +71,7 @@ static char kind_of_extra(PyObject *value) {
     if (PyFloat_Check(value)) {
         return 'd';
     }
-    if (PyUnicode_Check(value) || PyBytes_Check(value)) {
+    if (PyBytes_Check(value) || is_str_or_path(value)) {
         return 's';
     }
     bool is_pointer = value == Py_None || PyByteArray_Check(value) ||

@@ -1,7 +1,10 @@
 /* Calls from C into Python: a plan carried out in the other direction. */
+#include "base/system.h"
 #include "calls/quick.h"
 
 #define FEW_ARGUMENTS 16
+#define SHALLOW_DEPTH 4
+#define STACK_RESERVE (64 * 1024)
 
 /* What a returned pointer aims at must outlive the callback: until its next result on this thread.
  */
@@ -110,7 +113,13 @@ static inline PyObject *take_argument(Signature *signature, Parameter *parameter
     return take_value(parameter, frame, length, call ? &call->loans : NULL);
 }
 
-static inline PyObject *call_callable(Function *self, char *frame, Call *call) {
+static inline PyObject *call_callable(Function *self, char *frame, Call *call, int depth) {
+    /* Python's recursion limit does not count the C frames in between. */
+    if (depth > SHALLOW_DEPTH && system_stack_left() < STACK_RESERVE) {
+        return PyErr_Format(PyExc_RecursionError,
+                            "callbacks are nested %d deep, and this thread's stack is nearly full",
+                            depth);
+    }
     Signature *signature = signature_of(self);
     Py_ssize_t count = signature->count;
     /* The spare place in front lets a bound method add its `self` without copying. */
@@ -194,13 +203,15 @@ static __attribute__((noinline)) void recover(Function *self, char *frame, Call 
 void callback_run(Function *self, Thread *thread, char *frame) {
     Call *call = thread->call;
     thread->call = NULL;
+    thread->depth++;
     Py_INCREF(self);
     if (call && call->failure && is_skipped(call, self)) {
         give_zero(self, frame);
-    } else if (return_to_c(self, call_callable(self, frame, call), frame) < 0) {
+    } else if (return_to_c(self, call_callable(self, frame, call, thread->depth), frame) < 0) {
         recover(self, frame, call);
     }
     Py_DECREF(self);
+    thread->depth--;
     thread->call = call;
 }
 

@@ -66,6 +66,8 @@ PyObject *bind_and_call(Function *self, PyObject *const *args, Py_ssize_t given,
  * address. A parameter that has a loan adds it to the call. */
 
 int put_value(Parameter *parameter, PyObject *value, char *frame, char *copy, Call *call);
+/* Whether a value stands for text: a str, or an os.PathLike. */
+bool is_str_or_path(PyObject *value);
 /* The bytes that C may use from a hold's address on, or UNKNOWN. */
 Py_ssize_t room_of(const Hold *hold);
 
@@ -80,6 +82,11 @@ bool lend_buffer(Parameter *parameter, PyObject *value, char *frame, Loans *loan
 PyObject *take_value(Parameter *parameter, char *frame, Py_ssize_t length, const Loans *loans);
 PyObject *take_address(Codec *codec, char *address, Py_ssize_t length, PyObject *deallocator,
                        const Loans *loans);
+/* Functions such as mmap and iconv_open report a failure as -1, and most others as NULL. */
+static inline bool is_allocation(const char *address) {
+    return address != NULL && address != (char *)-1;
+}
+
 /* Whether structbind decides when the memory of a hold is freed. */
 bool is_ours(const Hold *hold);
 

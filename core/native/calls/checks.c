@@ -4,7 +4,7 @@
 #define FEW_ARGUMENTS 16
 
 static PyObject *raise_errno(void) {
-    errno = this_thread.errors.number;
+    errno = current_thread()->errors.number;
     return PyErr_SetFromErrno(PyExc_OSError);
 }
 

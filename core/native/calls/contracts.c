@@ -1,7 +1,8 @@
 /* What a signature's contracts ask for once the arguments are converted, and before C runs. */
 #include "calls/calls.h"
 
-/* A negative count, or all ones in an int or wider, often means "up to the NUL". */
+/* -1, or all ones in an int or wider, often means "up to the NUL" and is UNKNOWN. Other negative
+ * counts stay negative. */
 static ALWAYS_INLINE Py_ssize_t read_count(const Codec *codec, const char *data) {
     uint64_t word;
     bool all_ones = false;
@@ -14,14 +15,16 @@ static ALWAYS_INLINE Py_ssize_t read_count(const Codec *codec, const char *data)
     } else {
         word = codec->size == 2 ? READ(uint16_t, data) : READ(uint8_t, data);
     }
-    if (all_ones || (codec->is_signed && word >> (8 * codec->size - 1))) {
-        return UNKNOWN;
+    int spare = 64 - 8 * (int)codec->size;
+    int64_t extended = (int64_t)(word << spare) >> spare;
+    if (all_ones || (codec->is_signed && extended < 0)) {
+        return all_ones ? UNKNOWN : (Py_ssize_t)Py_MAX(extended, PY_SSIZE_T_MIN);
     }
     return word > PY_SSIZE_T_MAX ? PY_SSIZE_T_MAX : (Py_ssize_t)word;
 }
 
-Py_ssize_t declared_length(const Signature *signature, const Parameter *parameter,
-                           const char *slot) {
+static Py_ssize_t stated_length(const Signature *signature, const Parameter *parameter,
+                                const char *slot) {
     if (parameter->length_from == NO_INDEX) {
         return parameter->length;
     }
@@ -31,6 +34,13 @@ Py_ssize_t declared_length(const Signature *signature, const Parameter *paramete
     }
     const char *count = READ(char *, slot);
     return count ? read_count(codec->element, count) : UNKNOWN;
+}
+
+/* A negative count from C usually reports an error, and so gives no length. */
+Py_ssize_t declared_length(const Signature *signature, const Parameter *parameter,
+                           const char *slot) {
+    Py_ssize_t length = stated_length(signature, parameter, slot);
+    return length < 0 ? UNKNOWN : length;
 }
 
 static int raise_too_short(const Signature *signature, const Parameter *parameter,
@@ -45,7 +55,7 @@ static int raise_too_short(const Signature *signature, const Parameter *paramete
     if (wanted) {
         PyErr_Format(PyExc_ValueError, "%S takes at least %U; got a window of %zd bytes%s",
                      parameter->label, wanted, room,
-                     room ? "" : ". Rewind the buffer, or pass None");
+                     room ? "" : ". If it is a buffer at its limit, rewind it");
         Py_DECREF(wanted);
     }
     return -1;
@@ -94,7 +104,12 @@ static int check_argument(Signature *signature, Parameter *parameter, char *fram
         return -1;
     }
     Py_ssize_t length =
-        declared_length(signature, parameter, length_slot(signature, parameter, frame));
+        stated_length(signature, parameter, length_slot(signature, parameter, frame));
+    if (length < UNKNOWN && hold->start) {
+        PyErr_Format(PyExc_ValueError, "%S has the length %U, which is 0 or more, or -1; got %zd",
+                     parameter->label, signature->parameters[parameter->length_from]->name, length);
+        return -1;
+    }
     if (parameter->deallocator && length == UNKNOWN) {
         length = 1;
     }

@@ -34,7 +34,7 @@ static PyObject *fail_callback(PyObject *Py_UNUSED(module), PyObject *args) {
         report_dead_callback();
     } else {
         raise_exception(Py_NewRef(error));
-        callback_fail(this_thread.call, (Function *)function);
+        callback_fail(current_thread()->call, (Function *)function);
     }
     Py_RETURN_NONE;
 }
@@ -45,7 +45,7 @@ static PyObject *run_callback(PyObject *Py_UNUSED(module), PyObject *args) {
     if (!PyArg_ParseTuple(args, "O!O&", &FunctionType, &function, parse_address, &frame)) {
         return NULL;
     }
-    callback_run(function, &this_thread, frame);
+    callback_run(function, current_thread(), frame);
     Py_RETURN_NONE;
 }
 

@@ -39,9 +39,9 @@ PyObject *deallocate(PyObject *deallocator, char *data) {
     Function *self = (Function *)deallocator;
     Signature *signature = is_function(deallocator) ? signature_of(self) : NULL;
     if (signature == NULL || !signature->takes_bare_address || self->pointer.address == NULL) {
-        ErrorNumbers saved = this_thread.errors;
+        ErrorNumbers saved = current_thread()->errors;
         PyObject *result = call_as_python_does(deallocator, signature, data);
-        this_thread.errors = saved;
+        current_thread()->errors = saved;
         return result;
     }
     _Alignas(16) char frame[STACK_FRAME_BYTES];

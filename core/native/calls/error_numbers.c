@@ -2,7 +2,7 @@
 #include "calls/thread.h"
 
 static PyObject *get_errno(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ignored)) {
-    return PyLong_FromLong(this_thread.errors.number);
+    return PyLong_FromLong(current_thread()->errors.number);
 }
 
 static PyObject *set_errno(PyObject *Py_UNUSED(module), PyObject *value) {
@@ -10,7 +10,7 @@ static PyObject *set_errno(PyObject *Py_UNUSED(module), PyObject *value) {
     if (!PyArg_Parse(value, "i:set_errno", &number)) {
         return NULL;
     }
-    this_thread.errors.number = number;
+    current_thread()->errors.number = number;
     Py_RETURN_NONE;
 }
 

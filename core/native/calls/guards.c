@@ -95,6 +95,12 @@ static int own_new_pointer(Guard *guard, Call *call) {
         value ? value_store(codec, guard->slots, guard->start, value, parameter->label) : -1;
     if (status < 0) {
         memset(guard->start, 0, sizeof(void *));
+        /* Nobody can read an out-parameter that was closed meanwhile, so its target is just freed.
+         */
+        if (value && guard->slots->closed) {
+            PyErr_Clear();
+            status = 0;
+        }
     } else if (codec->kind == KIND_POINTER && ((View *)value)->owns) {
         keeps_make_owner(guard->slots, guard->start);
     }

@@ -61,7 +61,7 @@ static bool is_in_argument(const Loans *loans, const char *address) {
 /* `deallocator` is that of sb.Owned, or NULL. It does not apply to an argument's own memory. */
 PyObject *take_address(Codec *codec, char *address, Py_ssize_t length, PyObject *deallocator,
                        const Loans *loans) {
-    bool owned = deallocator && address && !is_in_argument(loans, address);
+    bool owned = deallocator && is_allocation(address) && !is_in_argument(loans, address);
     if (owned && codec->kind == KIND_POINTER) {
         PyObject *owner = pointer_owned_from_c(codec, address, length, deallocator);
         if (owner == NULL) {

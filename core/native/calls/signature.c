@@ -121,6 +121,7 @@ static PyMemberDef parameter_members[] = {
     {"codec", T_OBJECT, offsetof(Parameter, codec), READONLY, NULL},
     {"default", T_OBJECT_EX, offsetof(Parameter, default_value), 0, NULL},
     {"takes_str", T_BOOL, offsetof(Parameter, takes_str), 0, NULL},
+    {"takes_strs", T_BOOL, offsetof(Parameter, takes_strs), 0, NULL},
     {"written", T_BOOL, offsetof(Parameter, written), 0, NULL},
     {"kept", T_BOOL, offsetof(Parameter, kept), 0, NULL},
     {"kept_by", T_PYSSIZET, offsetof(Parameter, kept_by), 0, NULL},

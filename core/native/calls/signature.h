@@ -52,6 +52,7 @@ typedef struct {
     bool takes_any_view, takes_bytes, takes_bytearray, target_holds_pointers;
 
     bool takes_str;        /* A pointer to char. */
+    bool takes_strs;       /* A pointer to those, or to text. */
     bool by_address;       /* The pieces carry the address of the value, not the value. */
     Py_ssize_t copy_place; /* For such a value, where in the frame a call puts it. */
     Py_ssize_t loan;       /* Its index among the call's loans, or NO_INDEX. */

@@ -6,7 +6,16 @@
 
 #define EXIT_PATIENCE_SECONDS 1.0
 
-_Thread_local Thread this_thread;
+static _Thread_local Thread this_thread;
+
+/* A real call, of which the compiler may assume nothing. Inlined, it would expect the lookup to
+ * keep the vector registers, and glibc before 2.40 does not always. */
+#if __has_attribute(noipa)
+__attribute__((noipa))
+#endif
+Thread *current_thread(void) {
+    return &this_thread;
+}
 
 static atomic_bool exiting;
 static atomic_int guests;

@@ -7,17 +7,11 @@
 typedef struct {
     struct Call *call; /* The call whose C code is running; NULL while Python code is. */
     ErrorNumbers errors;
+    int depth;    /* The callbacks that are running on it. */
     bool adopted; /* C started this thread, and it has been given a Python thread state. */
 } Thread;
 
-extern _Thread_local Thread this_thread;
-
-static ALWAYS_INLINE Thread *current_thread(void) {
-    Thread *thread = &this_thread;
-    /* Hides where the address came from, or the compiler asks the loader for it at every use. */
-    __asm__("" : "+r"(thread));
-    return thread;
-}
+Thread *current_thread(void);
 
 int threads_setup(void);
 

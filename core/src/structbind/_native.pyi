@@ -141,6 +141,7 @@ class Pointer(Span[_T]):
 class Parameter:
     default: object
     takes_str: bool
+    takes_strs: bool
     written: bool
     kept: bool
     kept_by: int

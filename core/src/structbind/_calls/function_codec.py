@@ -164,8 +164,12 @@ def _other_parameter(
 def _check_deallocator(free: _native.Function) -> None:
     signature = free._codec.signature
     first, *others = signature.parameters or [None]
-    takes_address = first and first.codec.kind in ("pointer", "string", *INTEGERS)
-    if not takes_address or not all(hasattr(other, "default") for other in others):
+    takes_address = (
+        first is not None
+        and first.codec.kind in ("pointer", "string", *INTEGERS)
+        and first.codec.size == HOST.pointer_size
+    )
+    if not free or not takes_address or not all(hasattr(other, "default") for other in others):
         raise LayoutError(
             f"sb.Owned takes a function of one pointer; got {signature}, which is {free._codec}"
         )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Iterator
-from typing import Any, Self, SupportsIndex
+from typing import Any, NoReturn, Self, SupportsIndex
 from weakref import WeakValueDictionary
 
 from structbind import _native
@@ -51,7 +51,7 @@ class Handle(VoidPtr):
     def __new__(cls, obj: object, /) -> Self:
         cell, address = _Cell(obj), _new_address()
         _cells[address] = cell
-        return cls.from_address(address, 0, owner=cell)
+        return cls.from_address(address, 1, owner=cell)
 
     @staticmethod
     def resolve(pointer: Pointer[Any] | SupportsIndex | None, /) -> Any:
@@ -71,5 +71,8 @@ class Handle(VoidPtr):
     def __copy__(self) -> Self:
         return self
 
+    def __reduce_ex__(self, protocol: SupportsIndex) -> NoReturn:
+        raise TypeError("cannot pickle a Handle: an address means nothing in another process")
+
     def __repr__(self) -> str:
-        return "<closed Handle>" if self.is_null else f"<Handle at {self.address:#x}>"
+        return super().__repr__() if self.is_null else f"<Handle at {self.address:#x}>"

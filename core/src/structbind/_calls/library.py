@@ -75,6 +75,8 @@ class Library:
 
     def variable(self, name: str, type: TypeForm[T], /) -> Pointer[T]:
         """A pointer to an exported variable of this type. Its memory is the library's."""
+        if not isinstance(name, str):
+            raise TypeError(f"a variable's name is a str; got {name.__class__.__name__}")
         pointer: Any = Pointer[type]  # type: ignore[valid-type]
         pointer.__codec__.check()
         element = pointer.__codec__.target()

@@ -160,7 +160,8 @@ class _Frame:
             copy_place = 0 if is_result and codec.kind == "struct" else self._reserve(codec)
         parameter = _native.Parameter(name, label, codec, route.pieces, copy_place)
         if codec.kind == "pointer" and codec.element:
-            parameter.takes_str = codec.element.size == 1 and codec.element.ctype.name in _CHARS
+            parameter.takes_str = _points_to_char(codec)
+            parameter.takes_strs = codec.element.kind == "string" or _points_to_char(codec.element)
         if contracts:
             self._apply(contracts, parameter)
         return parameter
@@ -182,6 +183,11 @@ class _Frame:
         for deallocator in (contracts.owned, contracts.owned_target):
             if deallocator is not None:
                 parameter.deallocator = deallocator
+
+
+def _points_to_char(codec: Codec) -> bool:
+    element = codec.element if codec.kind == "pointer" else None
+    return element is not None and element.size == 1 and element.ctype.name in _CHARS
 
 
 def _is_boxed_number(value: object) -> bool:
