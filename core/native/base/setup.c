@@ -1,5 +1,5 @@
 /* Adds this room, and helps to add the others, to the module. */
-#include "base/base.h"
+#include "base/frames.h"
 
 int module_add(PyObject *module, PyTypeObject *const *types, PyMethodDef *const *functions) {
     for (; *types; types++) {
@@ -17,7 +17,7 @@ int module_add(PyObject *module, PyTypeObject *const *types, PyMethodDef *const 
 
 int base_setup(PyObject *module) {
     PyTypeObject *types[] = {&AttributeCacheType, NULL};
-    PyMethodDef *functions[] = {system_functions, NULL};
+    PyMethodDef *functions[] = {system_functions, frame_functions, NULL};
     if (errors_setup() < 0 || python_calls_setup() < 0) {
         return -1;
     }

@@ -1,5 +1,4 @@
 /* Codecs and fields: the tables that Python fills in and every access reads. */
-#include "base/frames.h"
 #include "codec/numbers.h"
 
 enum { IS_NUMBER = 1, IS_INTEGER = 2, IS_SIGNED = 4, IS_FLOATING = 8 };
@@ -281,5 +280,5 @@ int codec_setup(PyObject *module) {
         return -1;
     }
     return module_add(module, (PyTypeObject *[]){&CodecType, NULL},
-                      (PyMethodDef *[]){codec_functions, frame_functions, NULL});
+                      (PyMethodDef *[]){codec_functions, NULL});
 }
