@@ -15,10 +15,25 @@ typedef struct {
     PyObject *objects[MAX_SPARES + 1];
 } Spares;
 
+/* PyObject_Init without its two calls, where all that they add is a newer line for tracemalloc.
+ * From Python 3.13 on they also tell a reference tracer. */
+static ALWAYS_INLINE PyObject *revive(PyObject *object, PyTypeObject *type) {
+#if PY_VERSION_HEX < 0x030D0000 && !defined(Py_REF_DEBUG) && !defined(Py_TRACE_REFS)
+    if (PyType_HasFeature(type, Py_TPFLAGS_HEAPTYPE)) {
+        Py_INCREF(type);
+    }
+    Py_SET_TYPE(object, type);
+    Py_SET_REFCNT(object, 1);
+    return object;
+#else
+    return PyObject_Init(object, type);
+#endif
+}
+
 /* Gives an untracked object whose fields are not initialised. */
 static inline void *spares_take(Spares *spares, PyTypeObject *type) {
     if (spares->count > 0) {
-        return PyObject_Init(spares->objects[--spares->count], type);
+        return revive(spares->objects[--spares->count], type);
     }
     return PyObject_GC_New(PyObject, type);
 }

@@ -151,6 +151,10 @@ void callback_fail(Call *call, Function *callback);
 bool is_skipped(Call *call, Function *callback);
 void failure_end(Call *call);
 
+/* addresses.c */
+
+extern PyMethodDef address_functions[];
+
 /* convention_libffi.c */
 
 int libffi_call(Function *self, Signature *signature, char *frame);

@@ -1,5 +1,6 @@
 /* Memory that a call looks at again once C has returned: read-only arguments, which C must not have
  * changed, and the out-parameters of sb.Owned, whose new pointers get their owners. */
+#include "base/system.h"
 #include "calls/calls.h"
 
 typedef struct Guard {
@@ -35,7 +36,9 @@ int guard_readonly(Call *call, Parameter *parameter, const Hold *hold) {
 }
 
 static int restore_readonly(Guard *guard) {
-    if (memcmp(guard->before, guard->start, guard->size) == 0) {
+    /* C cannot have written to a read-only mapping, so there the file has changed. */
+    if (memcmp(guard->before, guard->start, guard->size) == 0 ||
+        !system_is_writable(guard->start)) {
         return 0;
     }
     memcpy(guard->start, guard->before, guard->size);

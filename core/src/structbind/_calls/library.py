@@ -83,6 +83,7 @@ class Library:
         # Nothing says how far a variable of an open-ended type reaches.
         count = None if element.kind == "void" or element.open_ended else 1
         variable: Pointer[T] = pointer.from_address(self.address(name), count, owner=self)
+        _native.protect_if_constant(variable)
         return variable
 
     @overload
