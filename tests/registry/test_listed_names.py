@@ -42,6 +42,8 @@ def site(tmp_path_factory):
             "unknown type 'shapes:red'; did you mean 'colours:red'?",
             [],
         ),
+        ("['squ' in sb.registry(), 'share' in sb.registry()]", [False, False], []),
+        ("[sum(f'x{i}' in sb.registry() for i in range(99)), sb.Sizeof.red]", [0, 1], ["colours"]),
         ("sb.Sizeof.square", 2, ["shapes"]),
         ("sb.sizeof('colours:shared')", 4, ["colours"]),
         ("[t.name for t in sb.registry().types(pattern='r*')]", ["red"], ["colours"]),

@@ -11,7 +11,7 @@ from importlib_metadata import Distribution
 from structbind._errors import PluginError
 from structbind._plugins.info import describe_exception
 from structbind._plugins.marker import PROJECT
-from structbind._plugins.names import find_without_importing, read_names
+from structbind._plugins.names import NameList, find_without_importing, read_names
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -39,7 +39,7 @@ class Installed:
         self.module = module
         self.attribute = attribute
         self.problem = problem
-        self.names: frozenset[str] | None = None
+        self.names: NameList | None = None
 
     @property
     def target(self) -> tuple[str, str | None]:

@@ -13,7 +13,40 @@ from typing import TYPE_CHECKING
 from structbind._errors import PluginError
 
 if TYPE_CHECKING:
-    from collections.abc import Set
+    from collections.abc import Iterator, Set
+
+# Splitting a list into names costs about as much as this many searches of its text.
+_SEARCHES_BEFORE_SPLITTING = 30
+
+
+class NameList:
+    """The names in one file. Most lists are only asked for a few names that they lack."""
+
+    __slots__ = ("_names", "_searches", "_text")
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._names: frozenset[str] | None = None
+        self._searches = 0
+
+    def __contains__(self, name: object) -> bool:
+        if self._names is None and self._searches < _SEARCHES_BEFORE_SPLITTING:
+            self._searches += 1
+            if str(name) not in self._text:
+                return False
+        return name in self.as_set()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.as_set())
+
+    def __len__(self) -> int:
+        return len(self.as_set())
+
+    def as_set(self) -> frozenset[str]:
+        if self._names is None:
+            lines = map(str.strip, self._text.splitlines())
+            self._names = frozenset([line for line in lines if line and line[0] != "#"])
+        return self._names
 
 
 def find_without_importing(module: str) -> ModuleSpec | None:
@@ -31,25 +64,26 @@ def find_without_importing(module: str) -> ModuleSpec | None:
     return spec
 
 
-def read_names(spec: ModuleSpec | None) -> frozenset[str] | None:
+def read_names(spec: ModuleSpec | None) -> NameList | None:
     """The names listed beside a module; None if it has no list."""
     # Asking the loader for the file also works for a plugin in a zip archive.
     if spec is None or spec.loader is None or not hasattr(spec.loader, "get_data"):
         return None
     try:
-        text = spec.loader.get_data(_path(spec)).decode("utf-8-sig")
+        return NameList(spec.loader.get_data(_path(spec)).decode("utf-8-sig"))
     except OSError:
         return None
     except UnicodeDecodeError as error:
         raise PluginError(f"{_path(spec)} is not UTF-8 text: {error}") from None
-    lines = map(str.strip, text.splitlines())
-    return frozenset([line for line in lines if line and line[0] != "#"])
 
 
 def check_names(spec: ModuleSpec | None, registered: Set[str]) -> None:
     """Refuse a list that is out of date: queries would depend on who had imported the plugin."""
-    listed = read_names(spec)
-    if spec is None or listed is None or listed == registered:
+    found = read_names(spec)
+    if spec is None or found is None:
+        return
+    listed = found.as_set()
+    if listed == registered:
         return
     changes = [
         f"{verb} {_some(names)}"
