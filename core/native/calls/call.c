@@ -14,7 +14,7 @@
 /* What the compiler may assume of a signature, and so leave out of the routine. */
 typedef enum {
     NO_LOANS,   /* No argument holds an address. */
-    WITH_LOANS, /* There is no check, and the result has no length. */
+    WITH_LOANS, /* There is no check, and the result has no length and keeps nothing. */
     ANYTHING,
 } Form;
 
@@ -84,6 +84,10 @@ static __attribute__((noinline)) PyObject *finish(Signature *signature, char *fr
     Parameter *returned = signature->result;
     Py_ssize_t length = returned ? declared_length(signature, returned, length_argument) : UNKNOWN;
     PyObject *result = take_any_result(signature, frame, length, call);
+    if (result && signature->result_keeps &&
+        keep_for_owner(signature, returned, result, call) < 0) {
+        Py_CLEAR(result);
+    }
     if (call->error) {
         PyErr_Clear();
         Py_CLEAR(result);
@@ -255,7 +259,7 @@ static vectorcallfunc choose_caller(const Signature *signature) {
         {call_0, call_1, call_2, call_3, call_many},
         {NULL, lend_1, lend_2, lend_3, lend_many},
     };
-    if (!signature->fits_stack || signature->check ||
+    if (!signature->fits_stack || signature->check || signature->result_keeps ||
         (signature->result && has_length(signature->result))) {
         return call_in_any_form;
     }

@@ -99,10 +99,15 @@ Py_ssize_t declared_length(const Signature *signature, const Parameter *paramete
 int check_length(const Signature *signature, const Parameter *parameter, const Hold *hold,
                  Py_ssize_t length);
 int contracts_before(Signature *signature, char *frame, Call *call);
+/* Makes the new owner of a result or an out-parameter keep the arguments that name it in sb.Kept.
+ */
+int keep_for_owner(const Signature *signature, const Parameter *keeper, PyObject *owner,
+                   Call *call);
 
 /* guards.c */
 
-int guard_out_parameter(Call *call, Parameter *parameter, const Hold *hold, Py_ssize_t count);
+int guard_out_parameter(Call *call, Signature *signature, Parameter *parameter, const Hold *hold,
+                        Py_ssize_t count);
 /* The last step before C runs, which cannot fail. */
 void guards_begin(Call *call);
 int guard_readonly(Call *call, Parameter *parameter, const Hold *hold);

@@ -116,19 +116,43 @@ static int check_argument(Signature *signature, Parameter *parameter, char *fram
     if (check_length(signature, parameter, hold, length) < 0) {
         return -1;
     }
-    return parameter->deallocator ? guard_out_parameter(call, parameter, hold, length) : 0;
+    return parameter->deallocator ? guard_out_parameter(call, signature, parameter, hold, length)
+                                  : 0;
+}
+
+/* The parameter or result that an argument must outlive, or NULL. */
+static const Parameter *keeper_of(const Signature *signature, const Parameter *parameter) {
+    Py_ssize_t index = parameter->kept_by;
+    if (index == NO_INDEX) {
+        return NULL;
+    }
+    return index == signature->count ? signature->result : signature->parameters[index];
 }
 
 static int keep_arguments(Signature *signature, Call *call) {
     for (Py_ssize_t i = 0; i < signature->count; i++) {
         Parameter *parameter = signature->parameters[i];
-        if (!parameter->kept || hold_of(parameter, call)->start == NULL) {
+        const Parameter *keeper = keeper_of(signature, parameter);
+        /* What sb.Owned describes does not exist yet; see keep_for_owner. */
+        if (!parameter->kept || hold_of(parameter, call)->start == NULL ||
+            (keeper && keeper->deallocator)) {
             continue;
         }
-        const Hold *holder = parameter->kept_by == NO_INDEX
-                                 ? NULL
-                                 : hold_of(signature->parameters[parameter->kept_by], call);
-        if (keeps_attach(holder, hold_of(parameter, call)) < 0) {
+        if (keeps_attach(keeper ? hold_of(keeper, call) : NULL, hold_of(parameter, call)) < 0) {
+            return -1;
+        }
+    }
+    return 0;
+}
+
+int keep_for_owner(const Signature *signature, const Parameter *keeper, PyObject *owner,
+                   Call *call) {
+    View *view = is_view(owner) ? (View *)owner : NULL;
+    for (Py_ssize_t i = 0; view && is_allocation(view->data) && i < signature->count; i++) {
+        Parameter *parameter = signature->parameters[i];
+        if (keeper_of(signature, parameter) == keeper && hold_of(parameter, call)->start &&
+            keeps_attach(&(Hold){view->data, UNKNOWN, view->block, NULL},
+                         hold_of(parameter, call)) < 0) {
             return -1;
         }
     }

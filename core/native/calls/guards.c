@@ -7,6 +7,7 @@ typedef struct Guard {
     struct Guard *next;
     Parameter *parameter;
     char *start;
+    Signature *signature; /* Only for an out-parameter. */
     Block *slots;  /* The block of an out-parameter, which the call has pinned; otherwise NULL. */
     Hold previous; /* What that out-parameter pointed to. */
     size_t size;
@@ -49,7 +50,8 @@ static int restore_readonly(Guard *guard) {
     return -1;
 }
 
-int guard_out_parameter(Call *call, Parameter *parameter, const Hold *hold, Py_ssize_t count) {
+int guard_out_parameter(Call *call, Signature *signature, Parameter *parameter, const Hold *hold,
+                        Py_ssize_t count) {
     if (hold->start == NULL) {
         return 0;
     }
@@ -63,6 +65,7 @@ int guard_out_parameter(Call *call, Parameter *parameter, const Hold *hold, Py_s
         if (guard == NULL || keeps_load(hold->block, slot, &previous) < 0) {
             return -1;
         }
+        guard->signature = signature;
         guard->slots = hold->block;
         guard->previous = previous;
     }
@@ -94,6 +97,9 @@ static int own_new_pointer(Guard *guard, Call *call) {
         return 0;
     }
     PyObject *value = take_address(codec, address, UNKNOWN, parameter->deallocator, &call->loans);
+    if (value && keep_for_owner(guard->signature, parameter, value, call) < 0) {
+        Py_CLEAR(value);
+    }
     int status =
         value ? value_store(codec, guard->slots, guard->start, value, parameter->label) : -1;
     if (status < 0) {

@@ -163,6 +163,7 @@ static void summarise(Signature *self) {
         if (is_address(parameter->codec) || parameter->codec->holds_pointers) {
             parameter->loan = self->loan_count++;
         }
+        self->result_keeps |= parameter->kept_by == self->count;
         has_lengths |= has_length(parameter);
         has_others |= has_length(parameter) && !find_length_place(self, parameter);
         has_others |= parameter->kept || parameter->deallocator;

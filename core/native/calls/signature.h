@@ -59,7 +59,7 @@ typedef struct {
 
     bool written;           /* sb.Mut */
     bool kept;              /* sb.Kept */
-    Py_ssize_t kept_by;     /* A parameter's index, or NO_INDEX. */
+    Py_ssize_t kept_by;     /* A parameter's index, their count for the result, or NO_INDEX. */
     Py_ssize_t length;      /* sb.Length as a number, or UNKNOWN. */
     Py_ssize_t length_from; /* sb.Length as a parameter's index, or NO_INDEX. */
     uint32_t length_place;  /* Where in the frame an integer gives that length. */
@@ -85,6 +85,7 @@ typedef struct {
         in_words; /* The plan needs only the first six integer registers, and one for the result. */
     bool fits_stack; /* A call can keep its frame and loans in fixed arrays. */
     bool result_by_address;
+    bool result_keeps;       /* An argument must outlive the result. */
     bool has_contracts;      /* contracts_before has something to do. */
     bool has_only_lengths;   /* That is only to check the parameters that have a `length_unit`. */
     bool takes_bare_address; /* All that a call would do with an address is put it in the frame. */

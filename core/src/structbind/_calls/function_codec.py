@@ -98,10 +98,10 @@ def declare(
         for parameter in parameters:
             if parameter.contracts:
                 where = read[parameter.name][0]
-                _check_contracts(parameter, codecs)
+                _check_contracts(parameter, codecs, outcome)
         where = "the result"
         if outcome and outcome.contracts:
-            _check_contracts(outcome, codecs)
+            _check_contracts(outcome, codecs, outcome)
         _check_check(check, returned)
         where = "the signature"
         fixed = len(parameters) if variadic else None
@@ -131,7 +131,9 @@ def _check_passable(codec: Codec) -> None:
         ) from None
 
 
-def _check_contracts(declared: Declared, parameters: dict[str, Codec]) -> None:
+def _check_contracts(
+    declared: Declared, parameters: dict[str, Codec], result: Declared | None
+) -> None:
     contracts = declared.contracts
     if isinstance(contracts.length, str):
         count = _other_parameter("sb.Length", contracts.length, declared, parameters)
@@ -142,7 +144,10 @@ def _check_contracts(declared: Declared, parameters: dict[str, Codec]) -> None:
     element = declared.codec.element
     if contracts.length is not None and element and element.kind == "opaque":
         raise LayoutError(f"sb.Length does not apply to a pointer to {element}, which is opaque")
-    if contracts.kept_by is not None:
+    if contracts.kept_by == "return":
+        if result is None or result.codec.kind != "pointer" or result.contracts.owned is None:
+            raise LayoutError('sb.Kept(by="return") needs a result that is a pointer with sb.Owned')
+    elif contracts.kept_by is not None:
         holder = _other_parameter("sb.Kept", contracts.kept_by, declared, parameters)
         if holder.kind != "pointer":
             raise LayoutError(f"sb.Kept names a pointer; {contracts.kept_by} is {holder}")

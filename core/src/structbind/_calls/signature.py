@@ -175,7 +175,7 @@ class _Frame:
     def _apply(self, contracts: Contracts, parameter: _native.Parameter) -> None:
         parameter.written, parameter.kept = contracts.written, contracts.kept
         if contracts.kept_by is not None:
-            parameter.kept_by = self._names.index(contracts.kept_by)
+            parameter.kept_by = [*self._names, "return"].index(contracts.kept_by)
         if isinstance(contracts.length, str):
             parameter.length_from = self._names.index(contracts.length)
         elif contracts.length is not None:

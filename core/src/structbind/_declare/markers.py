@@ -155,6 +155,7 @@ class Kept(Marker):
     """C keeps this argument after the call, so it stays alive until the argument `by` is released.
 
     It stays alive for good with no `by`, or if structbind does not own that argument's memory.
+    `by="return"`, or the name of an `Owned` out-parameter, means the new object that C hands over.
     """
 
     __slots__ = ()
