@@ -81,9 +81,9 @@ def test_python_h_stands_for_the_headers_that_it_gathers(generate):
     made.verify()
 
 
-def test_an_installed_plugin_verifies_and_runs_without_libclang(generate_from, tmp_path):
+def test_an_installed_plugin_verifies_and_runs_without_libclang(generate_from, install, tmp_path):
     made = generate_from("#include <stdint.h>\ntypedef struct { uint64_t a, b, c; } Installed;")
-    site = tmp_path / "site"
+    site = install(made)
 
     def python(*arguments):
         environment = os.environ | {"PYTHONPATH": str(site)}
@@ -94,22 +94,21 @@ def test_an_installed_plugin_verifies_and_runs_without_libclang(generate_from, t
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 
-    offline = ("--no-index", "--no-deps", "--no-build-isolation")
-    python(
-        "-m",
-        "uv",
-        "pip",
-        "install",
-        "-p",
-        sys.executable,
-        *offline,
-        "--no-cache",
-        "--target",
-        site,
-        made.folder,
-    )
     (site / "clang.py").write_text("raise ImportError('libclang is not installed')")
     python("-m", "pytest", "-q", made.folder)
     shutil.rmtree(made.folder)
     assert python("-m", "structbind", "sizeof", "Installed") == "24\n"
     python("-m", "structbind", "verify", made.name)
+
+
+def test_pkg_config_gives_the_library_and_the_macros_work(generate, installed_header):
+    z = generate(installed_header("zlib.h"), "--pkg-config", "zlib").build_shim().module
+    stream = z.z_stream()
+    assert (z.deflateInit(stream, 6), z.deflateEnd(stream)) == (z.Z_OK, z.Z_OK)
+
+
+def test_only_reaches_what_an_include_declares(generate):
+    termios = pytest.importorskip("termios")
+    made = generate("sys/ioctl.h", "--library", "c", "--only", "TIOCGWINSZ", "--only", "winsize")
+    assert made.module.TIOCGWINSZ == termios.TIOCGWINSZ
+    assert made.registered == {"winsize"}

@@ -1,0 +1,254 @@
+"""Lengths, owners and checks: from the header, from safe guesses, and from the author's notes."""
+
+import enum
+import gc
+import weakref
+
+import pytest
+
+import structbind as sb
+
+HEADER = """
+#include <stddef.h>
+typedef struct Db Db;
+typedef const char *filename;
+typedef enum { READ = 1, WRITE = 2 } Access;
+typedef void (*Sink)(const char *data, size_t length);
+typedef int (*Visit)(const int *, int);
+typedef struct { const char *data; size_t length; } View;
+typedef struct { const char *name; size_t size; } Entry;
+typedef struct { char *data; size_t length; } Growing;
+typedef struct { float *weights; int used; char raw[4]; } Model;
+typedef struct { int n; int items[] __attribute__((counted_by(n))); } List;
+extern int freed;
+
+void release(void *memory);
+void db_close(Db *db);
+int db_open(Db **out);
+char *db_get(Db *db, size_t *vallen);
+char *db_name(Db *db);
+void db_hook(Db *db, int (*xFirst)(void), int (*xSecond)(void));
+int db_fire(Db *db);
+int db_fail(int code);
+int db_close_both(Db *first, Db *second);
+filename make(void);
+int flags_of(filename f);
+View first(void);
+Entry entry(void);
+List *numbers(void);
+void feed(Sink sink);
+int each(Visit visit);
+int walk(int (*step)(const int *values, int n));
+void scribble(char *out);
+int digest(const void *key, size_t keylen);
+int rounded(const void *blob, size_t blob_len);
+int lookup(const char *name, size_t size);
+void *grow(void *data, size_t length);
+int fetch(char *buf, size_t *buflen);
+int words(const int *values, size_t values_len);
+void wipe(void *where, int how_much) __attribute__((nonnull, access(write_only, 1, 2)));
+__attribute__((malloc(release))) void *take(void);
+"""
+
+SOURCE = """
+#include <stdlib.h>
+#include <string.h>
+struct Db { int (*first)(void); };
+int freed;
+void release(void *memory) { freed++; free(memory); }
+void db_close(Db *db) { release(db); }
+int db_open(Db **out) { *out = malloc(sizeof **out); return 0; }
+char *db_get(Db *db, size_t *vallen) { return memcpy(malloc(*vallen = 3), "a\\0b", 3); }
+char *db_name(Db *db) { return strdup("main"); }
+void db_hook(Db *db, int (*xFirst)(void), int (*xSecond)(void)) { db->first = xFirst; }
+int db_fire(Db *db) { return db->first(); }
+int db_fail(int code) { return code; }
+filename make(void) { return "\\7main" + 1; }
+int flags_of(filename f) { return f[-1]; }
+View first(void) { return (View){"abcdef", 2}; }
+Entry entry(void) { return (Entry){"abcdef", 2}; }
+List *numbers(void) { static int list[] = {2, 7, 8}; return (List *)list; }
+void feed(Sink sink) { sink("a\\0bcd", 3); }
+int each(Visit visit) { return visit((int[]){1, 2, 3}, 3); }
+int walk(int (*step)(const int *values, int n)) { return each(step); }
+void scribble(char *out) { *out = 'x'; }
+int digest(const void *key, size_t keylen) { return keylen; }
+int rounded(const void *blob, size_t blob_len) { return blob_len; }
+int lookup(const char *name, size_t size) { return size; }
+void *grow(void *data, size_t length) { return 0; }
+int fetch(char *buf, size_t *buflen) { return *buflen = 1; }
+int words(const int *values, size_t values_len) { return values_len; }
+void wipe(void *where, int how_much) { memset(where, 0, how_much); }
+void *take(void) { return malloc(1); }
+"""
+
+NOTES = """
+"db_open.out" = { owned = "db_close" }
+"db_get.return" = { length = "vallen", owned = "release" }
+db_name.return = { text = true, owned = "release" }
+"db_hook.x*" = { kept = "db" }
+"db_f*" = { check = "checks:status", release_gil = false }
+db_fire = { check = false }
+filename = { text = false }
+Access = { flags = true }
+"Visit.arg1" = { length = "arg2" }
+"walk_step.values" = { length = "n" }
+"Model.weights" = { length = "used" }
+"Model.raw" = { text = false }
+"rounded.blob" = { length = false }
+"""
+
+CHECKS = """
+from . import READ
+
+def status(result, *arguments):
+    if result < 0:
+        raise LookupError(result, arguments, READ)
+"""
+
+
+@pytest.fixture(scope="module")
+def made(project):
+    return project(HEADER, SOURCE, notes=NOTES, files={"{package}/checks.py": CHECKS})
+
+
+@pytest.fixture(scope="module")
+def lib(made):
+    return made.module
+
+
+@pytest.fixture
+def db(lib):
+    out = sb.Pointer[sb.Pointer[lib.Db]]()
+    lib.db_open(out)
+    return out[0]
+
+
+def test_c_cannot_write_into_bytes(lib):
+    data = bytes([1, 2])
+    with pytest.raises(TypeError, match="out"):
+        lib.scribble(data)
+    assert list(data) == [1, 2]
+
+
+def test_a_note_gives_a_result_its_length_and_owner(lib, db):
+    before = lib.freed[0]
+    with lib.db_get(db, sb.Pointer[sb.size_t]()) as value:
+        assert bytes(value) == b"a\0b"
+    assert lib.db_name(db) == "main"
+    assert lib.freed[0] == before + 2
+
+
+def test_a_kept_callback_lives_until_its_owner_is_freed(lib, db):
+    def hook():
+        return 42
+
+    alive, before = weakref.ref(hook), lib.freed[0]
+    lib.db_hook(db, hook, None)
+    del hook
+    gc.collect()
+    assert lib.db_fire(db) == 42
+    lib.db_close(db)
+    gc.collect()
+    assert (alive(), lib.freed[0]) == (None, before + 1)
+
+
+def test_a_check_runs_after_each_call_and_may_import_the_package(lib):
+    assert lib.db_fail(1) == 1
+    with pytest.raises(LookupError) as raised:
+        lib.db_fail(-2)
+    assert raised.value.args == (-2, (-2,), 1)
+
+
+def test_a_later_note_overrides_an_earlier_one(made):
+    assert "@_library.function(release_gil=False)\ndef db_fire" in made.source
+
+
+def test_the_cores_own_check_can_be_named(project):
+    notes = 'chdir = { check = "structbind:check_errno" }'
+    lib = project("int chdir(const char *);", libraries=["c"], notes=notes).module
+    with pytest.raises(FileNotFoundError):
+        lib.chdir("no such folder")
+
+
+def test_notes_choose_text_and_flags(lib):
+    assert lib.flags_of(lib.make()) == 7
+    assert lib.Model(raw=b"a\0bc").raw == b"a\0bc"
+    assert isinstance(lib.READ | lib.WRITE, enum.IntFlag)
+
+
+def test_members_and_callbacks_have_lengths(lib):
+    assert lib.Model(weights=[0.5, 1.5]).used == 2
+    assert lib.each(lib.Visit(lambda values, n: sum(values))) == 6
+    assert lib.walk(lib.walk_step(lambda values, n: sum(values))) == 6
+
+
+def test_attributes_need_no_note(lib):
+    with pytest.raises(ValueError, match="how_much"):
+        lib.wipe(bytearray(2), 3)
+    before = lib.freed[0]
+    lib.take().close()
+    assert lib.freed[0] == before + 1
+    assert list(lib.numbers()[0].items) == [7, 8]
+
+
+def test_names_that_leave_no_doubt_give_a_length(lib):
+    assert (lib.first().data, lib.digest(b"abc", 3)) == ("ab", 3)
+    with pytest.raises(ValueError, match="keylen"):
+        lib.digest(b"abc", 4)
+    chunks = []
+    lib.feed(lib.Sink(lambda data, length: chunks.append(bytes(data))))
+    assert chunks == [b"a\0b"]
+
+
+def test_other_names_give_none(lib):
+    assert (lib.entry().name, lib.lookup("a", 99), lib.rounded(b"a", 16)) == ("abcdef", 99, 16)
+    assert lib.grow(bytearray(1), 99).is_null
+    assert lib.fetch(bytearray(1), sb.Pointer[sb.size_t]([99])) == 1
+    assert lib.words(sb.Pointer[sb.c_int](2), 8) == 8
+    assert lib.Growing(data=sb.Pointer[sb.c_char](8)).length == 0
+
+
+def test_the_readme_lists_each_guess(made):
+    section = made.readme.partition("## Guessed lengths")[2].partition("##")[0]
+    assert [line.strip() for line in section.splitlines() if line.startswith("    ")] == [
+        "Sink.data has the length length",
+        "View.data has the length length",
+        "digest.key has the length keylen",
+    ]
+
+
+FAULTS = HEADER + "#define ITEM(m) ((m)->used)\n#define MODEL_INIT {0}"
+
+
+@pytest.mark.parametrize(
+    ("note", "message"),
+    [
+        ('"db_gte.return" = { length = "vallen" }', "did you mean 'db_get'"),
+        ('"db_get.retrun" = { length = "vallen" }', "did you mean 'return'"),
+        ('"db_get.return" = { length = "valen" }', "did you mean 'vallen'"),
+        ('"db_get.return" = { length = "db" }', "db is no integer"),
+        ('"db_get.return" = { lenght = "vallen" }', "did you mean 'length'"),
+        ('"db_get.return" = { owned = "relase" }', "did you mean 'release'"),
+        ('"db_get.return" = { owned = "db_close" }', "db_close cannot free db_get.return"),
+        ('"db_open.out" = { owned = "db_close_both" }', "cannot free"),
+        ('"db_get.return" = { owned = "x); import os #" }', "owned takes the name"),
+        ('"db_fail.code" = { kept = true }', "kept applies only to"),
+        ('db_fail = { check = "checks:statsu" }', "did you mean 'status'"),
+        ('db_fail = { check = "absent:status" }', "absent.py does not exist"),
+        ('db_fail = { check = "os:system(1)" }', "check takes"),
+        ('db_fail = { signature = "int (int)" }', "signature applies only to"),
+        ("db_fail = true", "a note is a table"),
+        ("View = { flags = true }", "flags applies only to an enum"),
+        ('MODEL_INIT = { type = "Modle" }', "did you mean 'Model'"),
+        ('MODEL_INIT = { type = "Access" }', "no complete struct"),
+        ('ITEM = { signature = "int (View *)" }', "no member named 'used'"),
+        ('ITEM = { signature = "int" }', "no function type"),
+        ('ITEM = { signature = "int (Model *) { abort(); }" }', "signature takes"),
+        ('ITEM = { signature = "int) x, (int" }', "signature takes"),
+    ],
+)
+def test_a_wrong_note_is_an_error_and_nothing_is_written(project, note, message):
+    made = project(FAULTS, libraries=["c"], notes=note, files={"{package}/checks.py": CHECKS})
+    assert (made.status, "README.md" in made.files) == (1, False)
+    assert message in made.stderr
