@@ -48,6 +48,7 @@ int fetch(char *buf, size_t *buflen);
 int words(const int *values, size_t values_len);
 void wipe(void *where, int how_much) __attribute__((nonnull, access(write_only, 1, 2)));
 __attribute__((malloc(release))) void *take(void);
+void *retake(void *old) __attribute__((malloc(release)));
 """
 
 SOURCE = """
@@ -79,6 +80,7 @@ void *grow(void *data, size_t length) { return 0; }
 int fetch(char *buf, size_t *buflen) { return *buflen = 1; }
 int words(const int *values, size_t values_len) { return values_len; }
 void wipe(void *where, int how_much) { memset(where, 0, how_much); }
+void *retake(void *old) { static char spare; return &spare; }
 void *take(void) { return malloc(1); }
 """
 
@@ -188,6 +190,7 @@ def test_attributes_need_no_note(lib):
         lib.wipe(bytearray(2), 3)
     before = lib.freed[0]
     lib.take().close()
+    lib.retake(None)
     assert lib.freed[0] == before + 1
     assert list(lib.numbers()[0].items) == [7, 8]
 

@@ -46,7 +46,9 @@ def test_a_library_in_a_folder_of_the_flags_is_found_there(project, build_c):
     assert made.module.seven() == 7
 
 
-def test_a_library_with_a_relative_path_ships(generate, install, run_python, build_c, tmp_path, monkeypatch):
+def test_a_library_with_a_relative_path_ships(
+    generate, install, run_python, build_c, tmp_path, monkeypatch
+):
     monkeypatch.chdir(tmp_path)
     renamed(build_c("int inner(void) { return 40; }"), "libinner.so", tmp_path)
     source = "int inner(void); int outer(int n) { return inner() + n; }"
@@ -79,7 +81,8 @@ def test_with_a_library_its_included_headers_are_taken_and_no_others(project):
         "kinds.h": "enum Kind { KIND_A = 3 };\n#define LIMIT 9",
         "other.h": "int other_library(void);\n#define OTHER 1",
     }
-    header = '#include <stdio.h>\n#include <errno.h>\n#include "other.h"\n#include "part.h"\nint top(void);'
+    includes = ("<stdio.h>", "<errno.h>", '"other.h"', '"part.h"')
+    header = "".join(f"#include {name}\n" for name in includes) + "int top(void);"
     made = project(header, "int top(void) { return 1; } int part(void) { return 2; }", files=files)
     lib = made.module
     assert (lib.top(), lib.part(), lib.KIND_A, lib.LIMIT) == (1, 2, 3, 9)
@@ -107,13 +110,13 @@ def test_so_do_the_flags_in_cc(generate_from, monkeypatch):
     monkeypatch.setenv("CC", "cc -std=c99 -fshort-enums")
     made = generate_from("#define DIALECT __STDC_VERSION__\nenum Small { ONE = 1 };")
     assert made.module.DIALECT == 199901
-    assert made.module.ONE == 1
+    assert made.registry["Small"].size == 1
 
 
 def test_a_header_sees_the_compilers_own_macros(generate_from, build_c):
     text = "#ifdef __clang__\n#define WHO -1\n#else\n#define WHO __GNUC__\n#endif\n"
     who = sb.Library(build_c(f"{text}int who = WHO;")).variable("who", sb.c_int)[0]
-    assert generate_from(text).module.WHO == who
+    assert who == generate_from(text).module.WHO
 
 
 def test_a_forced_include_comes_first(project):

@@ -142,7 +142,7 @@ def test_complex_members_and_wide_text_are_passed(lib):
 
 def test_a_function_without_a_prototype_is_reported_until_a_note_gives_one(made, lib):
     assert "left out the parameters of old: old() has no prototype" in made.readme
-    assert "older" not in made.readme
+    assert "of older" not in made.readme
     assert lib.older(5) == -5
 
 

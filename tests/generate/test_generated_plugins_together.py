@@ -44,7 +44,10 @@ def test_use_imports_another_plugins_types(generate_from, installed_header):
 @pytest.mark.parametrize(
     ("text", "difference"),
     [
-        ("typedef struct { float x, y; } cl_float4;", "its size would be 16, but the compiler says 8"),
+        (
+            "typedef struct { float x, y; } cl_float4;",
+            "its size would be 16, but the compiler says 8",
+        ),
         ("typedef float cl_int;", "but the header says float"),
     ],
 )
@@ -64,6 +67,15 @@ def test_use_takes_a_generated_plugins_structs_and_enums(generate_from, install,
     assert sb.sizeof(user.module.Pin) == 8
     refused = generate_from(types.replace("int x", "int y"), "--use", base.name)
     assert "its members would be x, level, but the compiler says y, level" in refused.stderr
+
+
+def test_use_declares_an_enum_that_the_plugin_lists_in_part(generate, installed_header):
+    amd = pytest.importorskip("structbind_vulkan_amd")
+    names = ("VkDeviceCreateInfo", "VkPhysicalDeviceProperties", "VkSubmitInfo")
+    header = installed_header("vulkan/vulkan_core.h")
+    vk = generate(header, "--use", "vulkan_amd", *(f"--only={name}" for name in names)).module
+    assert vk.VkDeviceCreateInfo is amd.VkDeviceCreateInfo
+    assert vk.VkSubmitInfo(sType=vk.VK_STRUCTURE_TYPE_SUBMIT_INFO).sType == 4
 
 
 TYPED = """

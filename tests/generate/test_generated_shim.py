@@ -141,7 +141,11 @@ def test_inline_functions_are_called(lib):
 
 def test_a_macro_has_the_types_of_what_it_calls(lib):
     stack = lib.Stack()
-    for macro, arguments, top in ((lib.pop, [2], -3), (lib.pop_one, [], -2), (lib.drop_last, [4], -5)):
+    for macro, arguments, top in (
+        (lib.pop, [2], -3),
+        (lib.pop_one, [], -2),
+        (lib.drop_last, [4], -5),
+    ):
         macro(stack, *arguments)
         assert stack.top == top
     lib.halve(stack, by=2.5)
@@ -160,7 +164,11 @@ def test_a_macro_refuses_what_its_function_would(lib):
 
 
 def test_integer_arithmetic_takes_only_integers(lib):
-    assert (lib.VERSION_OF(3, 4), lib.HIGH(2**64 - 1), lib.SWAPPED(0x1234)) == (304, 2**32 - 1, 0x3412)
+    assert (lib.VERSION_OF(3, 4), lib.HIGH(2**64 - 1), lib.SWAPPED(0x1234)) == (
+        304,
+        2**32 - 1,
+        0x3412,
+    )
     with pytest.raises(TypeError):
         lib.VERSION_OF(1.5, 0)
 
@@ -222,7 +230,9 @@ def test_the_readme_counts_what_is_bound(made):
     made.verify()
 
 
-SMALL = "int abs(int);\nstatic inline int twice(int n) { return 2 * n; }\n#define ONE_MORE(n) ((n) + 1)"
+SMALL = (
+    "int abs(int);\nstatic inline int twice(int n) { return 2 * n; }\n#define ONE_MORE(n) ((n) + 1)"
+)
 
 
 def test_no_shim_compiles_nothing(project):
@@ -233,7 +243,9 @@ def test_no_shim_compiles_nothing(project):
         made.module.twice(1)
 
 
-def test_without_a_compiler_the_plugin_installs_and_says_what_it_lacks(project, install, run_python):
+def test_without_a_compiler_the_plugin_installs_and_says_what_it_lacks(
+    project, install, run_python
+):
     made = project(SMALL, libraries=["c"])
     code = f"""
         import pytest, structbind_{made.name} as lib

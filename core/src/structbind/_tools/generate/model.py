@@ -189,7 +189,8 @@ class Import(NamedTuple):
 class TypeDeclaration(Declaration):
     """`c_spelling` is how C writes the type. It is empty where only a macro or nothing names it.
 
-    `stand_in` is a second Python name, for use in a class where a field hides the first.
+    `stand_in` is a second Python name, for use in a class where a field hides the first. A type
+    is not `in_headers` if only the project's own C declares it.
     """
 
     c_spelling: str = ""
@@ -198,6 +199,7 @@ class TypeDeclaration(Declaration):
     layout: Layout | None = None
     imported: Import | None = None
     too_large: bool = False
+    in_headers: bool = True
 
 
 @dataclass(eq=False, kw_only=True)
@@ -372,7 +374,7 @@ class Header:
         return {
             d.python_name if d.c_spelling != d.c_name and d.c_name in typedefs else d.c_name: d
             for d in types
-            if d.c_spelling and not (d.problem or d.imported or d.hidden)
+            if d.c_spelling and d.in_headers and not (d.problem or d.imported or d.hidden)
         }
 
 

@@ -115,6 +115,8 @@ class Reader:
             "doc": self.comments.of(cursor, member=kind(cursor) == CursorKind.MACRO),
         }
         declaration = cls(**common | details)
+        if isinstance(declaration, model.TypeDeclaration):
+            declaration.in_headers = cursor.translation_unit is self._unit.tree
         self.header.declarations.append(declaration)
         return declaration
 
@@ -190,8 +192,9 @@ class Reader:
         self._name(enum, cursor)
         enum.members = [self._enumerator(member, cursor) for member in members]
         enum.own |= any(member.own for member in enum.members)
-        enum.packed = attributes.is_packed(children)
         enum.fixed = attributes.has_fixed_type(cursor)
+        # Without a stated type, only `packed` and -fshort-enums make an enum smaller than an int.
+        enum.packed = attributes.is_packed(children) or cursor.type.get_size() < 4
         return enum
 
     def _enumerator(self, cursor: Cursor, enum: Cursor) -> model.Constant:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-_OPERAND = re.compile(r"""[\w$"'\]].*|\.\d.*|\+\+|--""", re.DOTALL)
+_OPERAND = re.compile(r"""[\w$"'\]].*|\.\d.*""", re.DOTALL)
 _STARTS_AN_EXPRESSION = ("return", "else", "do", "case", "__extension__")
 _TAKES_A_CONDITION = ("if", "while", "for", "switch")
 
@@ -103,6 +103,8 @@ class Expansion:
 
     def _ends_operand(self, position: int) -> bool:
         token = self.at(position)
+        if token in ("++", "--"):
+            return self._ends_operand(position - 1)
         if token != ")":
             return bool(_OPERAND.fullmatch(token)) and token not in _STARTS_AN_EXPRESSION
         is_condition = self.at(self._partners.get(position, 0) - 1) in _TAKES_A_CONDITION

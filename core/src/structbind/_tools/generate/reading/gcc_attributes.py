@@ -41,8 +41,19 @@ def apply(
         # With a choice, as of free or reallocarray, the program may well take the other.
         if len(ways) == 1 and (free := deallocator(min(ways)[0])) and free is not function:
             result = function.signature.result
-            if free.can_free(result.type):
+            # Like realloc, a function that takes such a pointer may free it, or give it back.
+            taken = [
+                model.pointee(slot.type)
+                for slot in function.signature.parameters
+                if _is_mutable(slot)
+            ]
+            if free.can_free(result.type) and model.pointee(result.type) not in taken:
                 result.contract = replace(result.contract, owned=free)
+
+
+def _is_mutable(parameter: model.Slot) -> bool:
+    pointer = model.resolved(parameter.type)
+    return isinstance(pointer, model.Pointer) and not pointer.const
 
 
 def _declarations(

@@ -102,7 +102,11 @@ def _name_declarations(declarations: list[model.Declaration], module: _Scope) ->
     for tag in tags:
         if tag.c_name in outranks_tags:
             wishes[tag] = _identifier(tag.c_spelling)
-    # What a macro hides gets a name once all others have theirs.
+    for member in members:
+        if member.hidden:
+            # It is reached only through its enum.
+            member.python_name = wishes.pop(member)
+    # What else a macro hides gets a name once all others have theirs.
     for hidden in (False, True):
         group = {d: wish for d, wish in wishes.items() if d.hidden == hidden}
         names = module.claim_all([d.c_name for d in group], list(group.values()))

@@ -33,6 +33,8 @@ def use_plugins(declarations: list[model.Declaration], plugins: Sequence[str]) -
             # An opaque class is of no use where the header has the members.
             if not info or declaration.imported or (declaration.layout and info.size is None):
                 continue
+            if _lacks_members(declaration, info.type):
+                continue
             if found := list(_differences(declaration, info.type)):
                 place = f"{declaration.place.file}:{declaration.place.line}"
                 heading = f"{info.name} of the plugin {plugin} differs from that of {place}:"
@@ -62,6 +64,16 @@ def _where(
 def _enum_class(type_: object) -> type[enum.Enum] | None:
     origin = getattr(type_, "__origin__", type_)
     return origin if isinstance(origin, type) and issubclass(origin, enum.Enum) else None
+
+
+def _lacks_members(declaration: model.TypeDeclaration, type_: object) -> bool:
+    """A plugin may list only some of an enum's values, under names of its own."""
+    theirs = _enum_class(type_)
+    if not isinstance(declaration, model.Enum) or theirs is None:
+        return False
+    names = theirs.__members__.keys()
+    values = {member.value for member in theirs.__members__.values()}
+    return any(m.c_name not in names and m.value not in values for m in declaration.members)
 
 
 def _differences(declaration: model.TypeDeclaration, type_: Any) -> Iterator[str]:
@@ -94,7 +106,9 @@ def _other_kinds(title: str, ours: model.Type, theirs: sb.Description) -> Iterat
         expected = sb.describe(getattr(sb, ours.name))
         # C has no half of its own, so headers hold one in an integer.
         is_half = theirs.kind == "floating" and theirs.size == 2
-        if expected.kind != theirs.kind and not is_half and ours.name != "c_char":
+        # An array of `char` is how structbind holds `bytes`, of whatever sign.
+        is_byte = theirs.size == 1 and "char" in (expected.name, theirs.name)
+        if expected.kind != theirs.kind and not (is_half or is_byte):
             yield f"{title} would be {theirs.name}, but the header says {expected.name}"
     elif isinstance(ours, model.Pointer) and theirs.kind != "pointer":
         yield f"{title} would be {theirs.name}, but the header has a pointer"

@@ -101,6 +101,8 @@ def _not_finite(value: float) -> str:
 
 
 def _escaped(text: str, *, ascii_only: bool = False) -> str:
+    if text.isascii() and text.isprintable() and "\\" not in text:
+        return text
     return "".join(
         c
         if c.isprintable() and c != "\\" and (c.isascii() or not ascii_only)
