@@ -24,7 +24,7 @@ class Device(sb.Opaque): ...
 def structbind_probe():
     import ctypes
     print("chatter from Python")
-    ctypes.CDLL(None).puts(b"chatter from C")
+    ctypes.CDLL(sb.Library("c").path).puts(b"chatter from C")
     return {
         "available": True,
         "devices": [
