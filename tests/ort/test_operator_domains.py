@@ -1,5 +1,6 @@
 """Where an operator can live: opsets, other people's domains, and functions of a model."""
 
+import inspect
 import io
 import random
 from concurrent.futures import ThreadPoolExecutor
@@ -56,6 +57,14 @@ def test_a_later_opset_may_have_other_inputs_and_more_dtypes():
     assert session.run(None, {"x": np.array([True])}) == [False]
     with pytest.raises(Exception, match=r"tensor\(bool\)"):
         load(options, parsed(two % ("bool", "bool"), 2))
+
+
+def test_a_load_whose_opsets_were_not_read_gets_no_version_rather_than_a_wrong_one():
+    options = options_with(adding(10, (1, 1)), adding(20, (2, None)))
+    load(options, parsed(ONE_NODE, 1))
+    native = onnxruntime.capi._pybind_state.InferenceSession
+    with pytest.raises(Fail, match="is not a registered"):
+        inspect.unwrap(native.__init__)(native.__new__(native), options, parsed(ONE_NODE, 2), 0, 0)
 
 
 def test_opsets_that_overlap_are_refused():

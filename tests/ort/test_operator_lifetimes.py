@@ -1,6 +1,7 @@
 """An operator lives while anything can still run it, and a cycle through it is collected."""
 
 import gc
+import sysconfig
 import weakref
 
 import numpy as np
@@ -70,13 +71,28 @@ class Crowded(Closure):
         self.vocabulary = [[number] for number in range(60_000)]
         super().__init__()
         options = options_with(op()(lambda x: x), op("Unused", shapes=lambda x: self)(abs))
-        self.settings = {"options": (options,)}
         self.sessions = [load(options), load(options)]
         self.binding = self.session.io_binding()
         self.compiler = onnxruntime.ModelCompiler(options, model())
 
 
-@pytest.mark.parametrize("kind", [Closure, Method, ClassForm, Subclass, Crowded])
+class Nested:
+    def __init__(self):
+        self.settings = {"options": (options_with(op()(lambda x: x * len(vars(self)))),)}
+        self.session = load(self.settings["options"][0])
+
+
+# That collector adds a reference to each dead object, which then looks like one from outside.
+NOT_FREE_THREADED = [
+    pytest.mark.optional,
+    pytest.mark.skipif(bool(sysconfig.get_config_var("Py_GIL_DISABLED")), reason="a stated limit"),
+]
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [Closure, Method, ClassForm, Subclass, Crowded, pytest.param(Nested, marks=NOT_FREE_THREADED)],
+)
 def test_a_model_object_works_after_a_collection_and_is_freed_by_the_next(kind):
     owner = kind()
     gc.collect()

@@ -90,7 +90,7 @@ static OrtStatus *status_of(PyObject *result) {
 
 /* Calls `handler(first, address)`, and takes over the reference to `first`, which may be NULL. */
 static PyObject *call(PyObject *handler, PyObject *first, const void *address) {
-    PyObject *function = Py_NewRef(handler ? handler : Py_None);
+    PyObject *function = Py_NewRef(handler);
     PyObject *second = first ? PyLong_FromVoidPtr((void *)address) : NULL;
     PyObject *result = second ? PyObject_CallFunctionObjArgs(function, first, second, NULL) : NULL;
     Py_XDECREF(second);
@@ -99,12 +99,24 @@ static PyObject *call(PyObject *handler, PyObject *first, const void *address) {
     return result;
 }
 
+/* For a handler whose every failure is raised by the Python code that called the runtime. */
+static void call_and_defer(PyObject *handler, const void *first, const void *second) {
+    PyObject *result = call(handler, PyLong_FromVoidPtr((void *)first), second);
+    if (result == NULL) {
+        defer_exception();
+    }
+    Py_XDECREF(result);
+}
+
 EXPORTED OrtStatus *RegisterCustomOps(void *options, const OrtApiBase *base) {
     api = base->GetApi(1);
     PyGILState_STATE state = PyGILState_Ensure();
-    PyObject *result = call(on_register, PyLong_FromVoidPtr(options), base);
-    OrtStatus *status = status_of(result);
-    Py_XDECREF(result);
+    OrtStatus *status = NULL;
+    if (on_register == NULL || on_register == Py_None) {
+        status = failure("this is no library of operators; call structbind_onnxruntime.register");
+    } else {
+        call_and_defer(on_register, options, base);
+    }
     PyGILState_Release(state);
     return status;
 }
@@ -166,15 +178,11 @@ static void KernelDestroy(PyObject *kernel) {
     PyGILState_Release(state);
 }
 
-/* The runtime neither reads nor frees this status, so every failure is deferred. */
+/* Not every runtime reads this status, so a failure is deferred instead. */
 static OrtStatus *InferOutputShapeFn(const void *op, void *context) {
     if (Py_IsInitialized()) {
         PyGILState_STATE state = PyGILState_Ensure();
-        PyObject *result = call(on_infer, PyLong_FromVoidPtr((void *)op), context);
-        if (result == NULL) {
-            defer_exception();
-        }
-        Py_XDECREF(result);
+        call_and_defer(on_infer, op, context);
         PyGILState_Release(state);
     }
     return NULL;

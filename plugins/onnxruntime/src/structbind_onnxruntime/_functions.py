@@ -94,7 +94,7 @@ def python_function(target: Any, *, unwrap: bool = False) -> types.FunctionType 
             target = target.__func__
         elif isinstance(target, types.FunctionType) and not unwrap:
             return target
-        elif hasattr(target, "__wrapped__"):
+        elif hasattr(target, "__wrapped__") and not isinstance(target, type):
             target = inspect.unwrap(target)
         elif isinstance(target, types.FunctionType):
             return target

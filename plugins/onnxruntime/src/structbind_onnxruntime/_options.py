@@ -79,10 +79,14 @@ class Registration:
             yield
             return
         with self._loading:
-            for name, domain in self.domains.items():
-                for slot in domain.slots:
+            slots = [(name, slot) for name, each in self.domains.items() for slot in each.slots]
+            try:
+                for name, slot in slots:
                     slot.show_for(opsets.get(name, LAST_OPSET))
-            yield
+                yield
+            finally:
+                for _, slot in slots:
+                    slot.show_for(None)
 
     def _variants_in(self, name: str) -> list[tuple[Signature, Overloads]]:
         pairs = ((variant, group) for group in self.overloads for variant in group.variants)

@@ -129,25 +129,22 @@ _api: Api | None = None
 
 def edit_options(options: Any, edit: Callable[[Api, Options], None]) -> None:
     """Run `edit`, one thread at a time, on the C object behind a `SessionOptions`."""
-    errors: list[BaseException] = []
 
     def enter(handle: int, base: int) -> None:
         global _api
-        try:
-            # The wheel's libonnxruntime.so is a second copy; only this table is the session's.
-            _api = _api or Api(sb.Pointer[OrtApiBase].from_address(base)[0])
-            edit(_api, Options.from_address(handle))
-        except BaseException as error:
-            errors.append(error)
+        # The wheel's libonnxruntime.so is a second copy; only this table is the session's.
+        _api = _api or Api(sb.Pointer[OrtApiBase].from_address(base)[0])
+        edit(_api, Options.from_address(handle))
 
     with _lock:
         _entry.serve_registration(enter)
         try:
             options.register_custom_ops_library(_entry.__file__)
         finally:
+            error = _entry.take_deferred()
             _entry.serve_registration(None)
-    if errors:
-        raise errors.pop()
+    if error is not None:
+        raise error
 
 
 def current_api() -> Api:

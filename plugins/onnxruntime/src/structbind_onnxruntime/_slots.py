@@ -16,7 +16,7 @@ from structbind_onnxruntime._declarations import OrtCustomOp
 from structbind_onnxruntime._overloads import Overloads
 from structbind_onnxruntime._prototypes import DomainPointer, Options
 from structbind_onnxruntime._runtime import Api
-from structbind_onnxruntime._signature import FLOAT32, REQUIRED, Port, Ports, Signature
+from structbind_onnxruntime._signature import ALL_OPSETS, FLOAT32, REQUIRED, Port, Ports, Signature
 
 
 # native/description.c reads these three structs.
@@ -76,7 +76,6 @@ class Slot:
         _meanings[self.pointer.address] = anchor, overloads
         self._describe(variant)
         if infers:
-            # It is never taken away during a load, since the runtime tests it only at the start.
             self._native.op.InferOutputShapeFn = _INFER
 
     def clear(self) -> None:
@@ -84,9 +83,14 @@ class Slot:
         self._describe(_SPARE._replace(name=self._spare_name))
         self._native.op.InferOutputShapeFn = sb.VoidPtr.from_address(0)
 
-    def show_for(self, opset: int) -> None:
-        """Hide the operator from the next model that is loaded, unless it serves this opset."""
-        self._name(self._variant.name if opset in self._variant.opsets else self._spare_name)
+    def show_for(self, opset: int | None) -> None:
+        """Hide the operator from models that are loaded, unless it serves this opset.
+
+        None is for a model whose opset is unknown, and hides an operator that has versions.
+        """
+        served = self._variant.opsets
+        shown = served == ALL_OPSETS if opset is None else opset in served
+        self._native.description.name = self._variant.name if shown else self._spare_name
 
     def _describe(self, variant: Signature) -> None:
         self._variant = variant
@@ -96,10 +100,7 @@ class Slot:
         description.outputs = _side(variant.outputs, self._ports[1])
         description.first_version = variant.opsets[0]
         description.last_version = variant.opsets[-1]
-        self._name(variant.name)
-
-    def _name(self, name: str) -> None:
-        self._native.description.name = name
+        self.show_for(None)
 
 
 def _ports(ports: Ports) -> sb.Pointer[_Port]:
