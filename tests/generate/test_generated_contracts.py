@@ -24,6 +24,9 @@ extern int freed;
 
 void release(void *memory);
 void db_close(Db *db);
+extern void (*release_hook)(void *);
+char *db_title(void);
+Db *db_child(Db *parent);
 int db_open(Db **out);
 char *db_get(Db *db, size_t *vallen);
 char *db_name(Db *db);
@@ -57,6 +60,9 @@ SOURCE = """
 struct Db { int (*first)(void); };
 int freed;
 void release(void *memory) { freed++; free(memory); }
+void (*release_hook)(void *) = release;
+char *db_title(void) { return strdup("title"); }
+Db *db_child(Db *parent) { return malloc(sizeof *parent); }
 void db_close(Db *db) { release(db); }
 int db_open(Db **out) { *out = malloc(sizeof **out); return 0; }
 char *db_get(Db *db, size_t *vallen) { return memcpy(malloc(*vallen = 3), "a\\0b", 3); }
@@ -88,6 +94,9 @@ NOTES = """
 "db_open.out" = { owned = "db_close" }
 "db_get.return" = { length = "vallen", owned = "release" }
 db_name.return = { text = true, owned = "release" }
+"db_title.return" = { text = true, owned = "release_hook" }
+"db_child.return" = { owned = "db_close" }
+"db_child.parent" = { kept = "return" }
 "db_hook.x*" = { kept = "db" }
 "db_f*" = { check = "checks:status", release_gil = false }
 db_fire = { check = false }
@@ -137,8 +146,33 @@ def test_a_note_gives_a_result_its_length_and_owner(lib, db):
     before = lib.freed[0]
     with lib.db_get(db, sb.Pointer[sb.size_t]()) as value:
         assert bytes(value) == b"a\0b"
-    assert lib.db_name(db) == "main"
+    assert (lib.db_name(db), lib.db_title()) == ("main", "title")
+    assert lib.freed[0] == before + 3
+
+
+def test_a_result_can_keep_an_argument(lib):
+    out = sb.Pointer[sb.Pointer[lib.Db]]()
+    lib.db_open(out)
+    child = lib.db_child(out[0])
+    gc.collect()
+    before = lib.freed[0]
+    del out
+    gc.collect()
+    assert lib.freed[0] == before
+    child.close()
     assert lib.freed[0] == before + 2
+
+
+def test_a_checked_deallocator_may_first_run_at_exit(project, run_python):
+    notes = '"db_open.out" = { owned = "db_close" }\ndb_close = { check = "checks:status" }'
+    made = project(HEADER, SOURCE, notes=notes, files={"{package}/checks.py": CHECKS})
+    code = f"""
+        import os, structbind as sb, structbind_{made.name} as lib
+        os.dup2(1, 2)
+        out = sb.Pointer[sb.Pointer[lib.Db]]()
+        lib.db_open(out)
+    """
+    assert run_python(code, PYTHONPATH=str(made.folder / "src")) == ""
 
 
 def test_a_kept_callback_lives_until_its_owner_is_freed(lib, db):

@@ -31,6 +31,7 @@ int older();
 #define FAILED ((void *)-1)
 #define settings_t Options
 #define word_t unsigned long
+#define EXPORTED __attribute__((visibility("default")))
 #define loudness verbosity
 
 int size(void);
@@ -97,6 +98,8 @@ def test_a_variable_keeps_what_is_assigned_to_it(lib):
 def test_a_constant_variable_cannot_be_written(lib):
     with pytest.raises(TypeError, match="read-only"):
         lib.limit[0] = 1
+    with pytest.raises(TypeError, match="read-only"):
+        lib.banner[0] = lib.banner[0]
     assert lib.limit[0] == 7
 
 
@@ -138,6 +141,13 @@ def test_a_name_means_what_it_means_in_c(made, lib):
 
 def test_complex_members_and_wide_text_are_passed(lib):
     assert (lib.real_of(lib.Box(z=2 + 3j)), lib.wide_length("wide é")) == (2, 6)
+    assert lib.wide_length(sb.Pointer[sb.wchar_t]([65, 0])) == 1
+
+
+def test_a_macro_that_only_decorates_is_not_listed(made, lib):
+    assert "EXPORTED" not in made.stderr + made.readme
+    with pytest.raises(AttributeError, match="an attribute"):
+        _ = lib.EXPORTED
 
 
 def test_a_function_without_a_prototype_is_reported_until_a_note_gives_one(made, lib):

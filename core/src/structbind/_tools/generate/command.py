@@ -157,7 +157,7 @@ def _report(generated: Generated, name: str, folder: str) -> None:
         if omission.reason != model.NO_LIBRARY:
             print(printable(omission.describe(omission.place.file)), file=sys.stderr)
     path = scaffold.pip_argument(folder) if folder != os.curdir else os.curdir
-    print(f"Made {path}: {_inventory(header)}.")
+    print(f"Made {'this project' if path == os.curdir else path}: {_inventory(header)}.")
     if omissions:
         hint = f", of which {counted(unbound, 'function')} for want of --library" * bool(unbound)
         print(f"Left out {len(omissions)}{hint}; its README.md lists each.")

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from structbind._tools.generate.notes import Note
 
 NO_LIBRARY = "functions are bound only with --library"
+# Such macros are so common, and so plainly of no use, that they are not listed.
+ONLY_DECORATES = "the macro is a part of declarations, such as an attribute"
 
 _serials = itertools.count()
 
@@ -101,7 +103,7 @@ class Contract:
     """
 
     length: Slot | int | None = None
-    owned: Function | None = None
+    owned: Function | Variable | None = None
     kept: Slot | bool = False
     guessed: bool = False
     note: Note | None = field(default=None, compare=False)
@@ -132,6 +134,17 @@ class Signature:
     @property
     def slots(self) -> list[Slot]:
         return [*self.parameters, self.result]
+
+    def can_free(self, pointer: Type) -> bool:
+        """Whether it can be called with such a pointer and nothing else."""
+        if len(self.parameters) != 1 or self.variadic:
+            return False
+        taken, given = pointee(self.parameters[0].type), pointee(pointer)
+        if taken is None or given is None or isinstance(given, Signature):
+            return False
+        both_pointers = isinstance(taken, Pointer) and isinstance(given, Pointer)
+        both_bytes = {scalar_name(taken), scalar_name(given)} <= CHARACTERS
+        return taken in (Void(), given) or both_pointers or both_bytes
 
 
 @dataclass(eq=False)
@@ -231,6 +244,11 @@ class Record(TypeDeclaration):
     def opaque(self) -> bool:
         return self.layout is None or self.problem is not None
 
+    @property
+    def is_open_ended(self) -> bool:
+        last = resolved(self.fields[-1].type) if self.fields else None
+        return isinstance(last, Array) and not last.length
+
     def reachable_fields(self) -> Iterator[Field]:
         """The named members, with those of anonymous members in their place."""
         return (member for member, _ in self.placed_fields())
@@ -310,17 +328,6 @@ class Function(Linked):
     rest_name: str = "args"
     callback_names: dict[Slot, str] = field(default_factory=dict)
 
-    def can_free(self, pointer: Type) -> bool:
-        """Whether it can be called with such a pointer and nothing else."""
-        if len(self.signature.parameters) != 1 or self.signature.variadic:
-            return False
-        taken, given = pointee(self.signature.parameters[0].type), pointee(pointer)
-        if taken is None or given is None or isinstance(given, Signature):
-            return False
-        both_pointers = isinstance(taken, Pointer) and isinstance(given, Pointer)
-        both_bytes = {scalar_name(taken), scalar_name(given)} <= CHARACTERS
-        return taken in (Void(), given) or both_pointers or both_bytes
-
 
 @dataclass(eq=False, kw_only=True)
 class Variable(Linked):
@@ -352,8 +359,11 @@ class Header:
     declarations: list[Declaration] = field(default_factory=list)
     alignments: list[Alignment] = field(default_factory=list)
 
+    def listed(self) -> list[Declaration]:
+        return [d for d in self.declarations if d.problem != ONLY_DECORATES]
+
     def omissions(self) -> list[Omission]:
-        left_out = [Omission(d.place, d.title, d.problem) for d in self.declarations if d.problem]
+        left_out = [Omission(d.place, d.title, d.problem) for d in self.listed() if d.problem]
         parts = [part for d in self.declarations if not d.problem for part in d.lost_parts]
         return sorted(left_out + parts)
 
@@ -421,6 +431,14 @@ def signature_of(type_: Type) -> Signature | None:
     """The signature of a function type, or of a pointer to one."""
     signature = pointee(type_) or resolved(type_)
     return signature if isinstance(signature, Signature) else None
+
+
+def can_free(deallocator: Function | Variable, pointer: Type) -> bool:
+    """Whether a function, or the one that a variable points to, takes just such a pointer."""
+    if isinstance(deallocator, Function):
+        return deallocator.signature.can_free(pointer)
+    signature = signature_of(deallocator.pointer.target)
+    return signature is not None and signature.can_free(pointer)
 
 
 def types_of(declaration: Declaration) -> list[Type]:

@@ -134,9 +134,9 @@ def _add_contracts(
 ) -> None:
     """The header's word goes before a guess, and a note before both."""
     functions = [d for d in wanted if isinstance(d, model.Function)]
-    gcc_attributes.apply(unit.preprocessed().output, functions, reading.function)
+    gcc_attributes.apply(unit.preprocessed().output, functions, reading.deallocator)
     guess_lengths(wanted)
-    annotator = Annotator(wanted, reading.function, settings.package_folder)
+    annotator = Annotator(wanted, reading.deallocator, settings.package_folder)
     for note in notes:
         annotator.apply(note)
 

@@ -25,7 +25,7 @@ _MALLOC = re.compile(
 def apply(
     preprocessed: str,
     functions: list[model.Function],
-    deallocator: Callable[[str], model.Function | None],
+    deallocator: Callable[[str], model.Function | model.Variable | None],
 ) -> None:
     by_name = {function.c_name: function for function in functions if not function.wrapper}
     frees: dict[model.Function, set[tuple[str, str]]] = {}
@@ -47,7 +47,7 @@ def apply(
                 for slot in function.signature.parameters
                 if _is_mutable(slot)
             ]
-            if free.can_free(result.type) and model.pointee(result.type) not in taken:
+            if model.can_free(free, result.type) and model.pointee(result.type) not in taken:
                 result.contract = replace(result.contract, owned=free)
 
 

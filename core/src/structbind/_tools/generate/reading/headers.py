@@ -60,12 +60,12 @@ class Reading:
         self._calls.take(calls, stated)
         self._state_prototypes(notes)
 
-    def function(self, name: str) -> model.Function | None:
-        """The function that C means by a name. `free` is known even without `stdlib.h`."""
+    def deallocator(self, name: str) -> model.Function | model.Variable | None:
+        """What C means by a name. `free` is known even without `stdlib.h`."""
         meant = (d for d in self.header.declarations if d.c_name == name and not d.hidden)
         for declaration in (*meant, self._symbols.named(name)):
             target = declaration.target if isinstance(declaration, model.Synonym) else declaration
-            if isinstance(target, model.Function):
+            if isinstance(target, model.Function | model.Variable):
                 return target
         if name == "free" and not self._free:
             pointer = model.Slot(c_name="pointer", type=model.Pointer(model.Void()))

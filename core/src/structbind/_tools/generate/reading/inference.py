@@ -13,9 +13,11 @@ from typing import NamedTuple
 
 from clang import cindex
 
+from structbind._tools.generate.model import ONLY_DECORATES
 from structbind._tools.generate.reading import libclang
 from structbind._tools.generate.reading.expansion import Expansion
 from structbind._tools.generate.reading.libclang import CursorKind, TypeKind, kind
+from structbind._tools.generate.reading.macros import only_decorates
 from structbind._tools.generate.reading.parsing import Unit
 from structbind._tools.generate.reading.types import FLOATING, is_signed, parameter_spellings
 
@@ -98,10 +100,8 @@ class Inference:
         expansion = self.check_can_be_wrapped(tokens, names)
         if not tokens:
             raise Unbindable("it expands to nothing")
-        if tokens[0] in ("static", "extern", "typedef", "__attribute__") or self.is_type_word(
-            tokens[0]
-        ):
-            raise Unbindable("it is a declaration, or a part of one")
+        if only_decorates(tokens) or self.is_type_word(tokens[0]):
+            raise Unbindable(ONLY_DECORATES)
         is_arithmetic = self._is_integer_arithmetic(expansion)
         types = [self._type_of(expansion, placeholder(n), is_arithmetic) for n in range(len(names))]
         unknown = [name for name, type_ in zip(names, types, strict=True) if type_ is None]

@@ -172,6 +172,11 @@ def kind(node: Cursor | cindex.Type) -> int:
     return int(node._kind_id)
 
 
+def identity(type_: cindex.Type) -> int:
+    """A number that is the same for each use of one type, qualifiers included, in one parse."""
+    return int(type_.data[0] or 0)
+
+
 def element(array: cindex.Type) -> cindex.Type:
     """This and `parameters` are in the bindings too, where they raise for a `_Float16`."""
     return cindex.conf.lib.clang_getElementType(array)

@@ -12,7 +12,7 @@ from structbind._tools.generate.model import Kind
 from structbind._tools.generate.reading import libclang, probes
 from structbind._tools.generate.reading.declarations import Reader
 from structbind._tools.generate.reading.libclang import TypeKind, kind
-from structbind._tools.generate.reading.macros import Macros, tokens_of
+from structbind._tools.generate.reading.macros import Macros, only_decorates, tokens_of
 from structbind._tools.generate.reading.parsing import Unit
 from structbind._tools.generate.reading.symbols import Symbols
 from structbind._tools.generate.reading.types import layout_of
@@ -102,6 +102,8 @@ class MacroValues:
 
     def _why(self, name: str, tokens: list[str], values: probes.Answers) -> str:
         error = values.errors.get(name, "")
+        if only_decorates(tokens):
+            return model.ONLY_DECORATES
         if tokens[0] == "{":
             return f'its type is not known; add the note {name} = {{ type = "STRUCT" }}'
         if "undeclared" in error:

@@ -19,6 +19,9 @@ _TOKEN = re.compile(
     r"|\.?\d(?:[eEpP][+-]|[\w.])*|[\w$]+|\.\.\.|->|\+\+|--|&&|\|\||(?:<<|>>|[-+*/%&|^<>=!])=?|\S",
     re.DOTALL,
 )
+_DECORATION = re.compile(
+    r"_*(attribute|declspec|extern|static|inline|const|restrict|volatile|Noreturn|typedef)_*"
+)
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _UNSTABLE = {
     *("__BASE_FILE__", "__COUNTER__", "__DATE__", "__FILE__", "__FILE_NAME__"),
@@ -40,6 +43,11 @@ class _Expansion(NamedTuple):
     statements: bool
     unstable: bool
     bit_pattern: bool
+
+
+def only_decorates(tokens: list[str]) -> bool:
+    """Whether an expansion starts with an attribute, a storage class or a qualifier."""
+    return bool(tokens and _DECORATION.fullmatch(tokens[0]))
 
 
 def tokens_of(text: str) -> list[str]:

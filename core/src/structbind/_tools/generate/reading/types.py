@@ -112,8 +112,21 @@ def parameter_spellings(function: cindex.Type) -> list[str]:
 class TypeReader:
     def __init__(self, declared: Callable[[cindex.Cursor], model.Type]) -> None:
         self._declared = declared
+        # Each value holds libclang's type too, so that its parse lives and its key stays unique.
+        self._known: dict[int, tuple[model.Type, cindex.Type]] = {}
 
     def of(self, type_: cindex.Type, depth: int = 0) -> model.Type:
+        if known := self._known.get(key := libclang.identity(type_)):
+            return known[0]
+        read = self._read(type_, depth)
+        # A signature has contracts of its own at each place where it is spelt out.
+        if not any(
+            isinstance(part, model.Signature | model.Unsupported) for part, _ in model.walk(read)
+        ):
+            self._known[key] = read, type_
+        return read
+
+    def _read(self, type_: cindex.Type, depth: int) -> model.Type:
         if depth > MAX_DEPTH:
             return model.Unsupported(f"a type more than {MAX_DEPTH} levels deep")
         depth += 1

@@ -27,12 +27,12 @@ class _Target(NamedTuple):
 
 
 class Annotator:
-    """`find` gives the function of a name, even one that is not wanted for its own sake."""
+    """`find` gives the function or variable of a name, even one that was not asked for."""
 
     def __init__(
         self,
         declarations: list[model.Declaration],
-        find: Callable[[str], model.Function | None],
+        find: Callable[[str], model.Function | model.Variable | None],
         package_folder: Path,
     ) -> None:
         self._find = functools.cache(find)
@@ -115,13 +115,15 @@ class Annotator:
             return False
         return True
 
-    def _deallocator(self, note: Note, target: _Target, owned: model.Type) -> model.Function | None:
+    def _deallocator(
+        self, note: Note, target: _Target, owned: model.Type
+    ) -> model.Function | model.Variable | None:
         if note.value is False:
             return None
         function = self._find(note.value)
         if function is None:
             raise note.unknown(note.value, "a function that the headers declare", self._functions)
-        if function is target.function or not function.can_free(owned):
+        if function is target.function or not model.can_free(function, owned):
             raise note.error(
                 f"{note.value} cannot free {target.title}: it must take that pointer, and nothing "
                 "else; wrap it in a function of your own with --source"
@@ -232,7 +234,10 @@ def _length(note: Note, target: _Target) -> model.Slot | int | None:
 def _keeper(note: Note, target: _Target) -> model.Slot | bool:
     if isinstance(note.value, bool):
         return note.value
-    keeper = _sibling(note, target)
+    if note.value == "return" and target.function:
+        keeper = target.function.signature.result
+    else:
+        keeper = _sibling(note, target)
     if model.pointee(keeper.type) is None:
         raise note.error(f"{note.value} is no pointer, so it cannot keep {target.title}")
     return keeper

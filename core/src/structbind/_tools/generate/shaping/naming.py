@@ -181,6 +181,7 @@ def _name_parameters(function: model.Function) -> None:
     *names, function.rest_name = _Scope().claim_all([*c_names, ""], [*wishes, "args"])
     for parameter, name in zip(function.signature.parameters, names, strict=True):
         parameter.python_name = name
+    function.signature.result.python_name = "return"
 
 
 def _name_callbacks(function: model.Function, module: _Scope) -> None:

@@ -49,11 +49,11 @@ class _Draft:
         namespace[naming.ON_DEMAND] = _runtime.OnDemand("draft", {})
         self._namespace = namespace
         self._defined: set[model.Declaration] = set()
+        self._reported: set[model.Signature] = set()
 
     def add(self, declaration: model.Declaration) -> None:
-        if not declaration.problem:
-            with _without_contracts(declaration):
-                declaration.lost_parts += self._check_function_pointers(declaration)
+        if not declaration.problem and not isinstance(declaration, model.Constant):
+            declaration.lost_parts += self._check_function_pointers(declaration, evaluate=False)
             if isinstance(declaration, model.Record):
                 declaration.lost_parts += _raw_members(declaration)
             if self._attempt(declaration):
@@ -63,8 +63,9 @@ class _Draft:
         self._defined.add(declaration)
 
     def _repair(self, declaration: model.Declaration) -> None:
-        """Find a pragma's packing, and give up contracts that structbind cannot hold it to."""
+        """Find a pragma's packing, and give up the signatures and contracts that are refused."""
         with _without_contracts(declaration):
+            declaration.lost_parts += self._check_function_pointers(declaration, evaluate=True)
             declaration.problem = self._attempt(declaration)
             if declaration.problem and isinstance(declaration, model.Record):
                 self._find_packing(declaration)
@@ -73,7 +74,8 @@ class _Draft:
         stated = {slot: slot.contract for slot in _with_contracts(declaration)}
         for slot in stated:
             slot.contract = model.NO_CONTRACT
-        for slot, contract in stated.items():
+        # What keeps an argument may be an owned result, so that goes first.
+        for slot, contract in sorted(stated.items(), key=lambda item: bool(item[1].kept)):
             slot.contract = contract
             if problem := self._attempt(declaration):
                 if contract.note:
@@ -84,13 +86,20 @@ class _Draft:
                     declaration.lost_parts.append(model.Omission(declaration.place, name, problem))
         self._run(declaration)
 
-    def _check_function_pointers(self, declaration: model.Declaration) -> Iterator[model.Omission]:
+    def _check_function_pointers(
+        self, declaration: model.Declaration, *, evaluate: bool
+    ) -> Iterator[model.Omission]:
         """One that cannot be called is still a pointer, and what holds it can stay."""
         for signature in model.signatures_in(declaration):
+            if signature in self._reported:
+                continue
             try:
-                sb.sizeof(eval(str(Speller(self._defined).function(signature)), self._namespace))
+                spelled = Speller(self._defined).function(signature)
+                if evaluate:
+                    sb.sizeof(eval(str(spelled), self._namespace))
             except _REFUSALS as error:
                 signature.problem = str(error)
+                self._reported.add(signature)
                 name = f"a function pointer's signature in {declaration.title}"
                 yield model.Omission(declaration.place, name, f"{error}; it is an sb.VoidPtr")
 

@@ -36,7 +36,8 @@ def with_preamble(doc: str, blocks: list[list[str]], *more_imports: list[str]) -
 
 
 def _uses(code: str, name: str) -> bool:
-    return bool(re.search(rf"(?<!\w){re.escape(name)}\b", code))
+    # A pattern that starts with the name is searched for many times as fast.
+    return bool(re.search(rf"{re.escape(name)}\b(?<!\w{re.escape(name)})", code))
 
 
 def _directives(text: str, code: str) -> Iterator[str]:

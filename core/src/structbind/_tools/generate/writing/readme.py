@@ -72,7 +72,7 @@ def _listing(rows: Iterable[str]) -> str:
 
 
 def _counts(header: model.Header) -> Iterator[str]:
-    own = [declaration for declaration in header.declarations if declaration.own]
+    own = [declaration for declaration in header.listed() if declaration.own]
     absent = set(header.absent_functions())
     declared = Counter(declaration.kind for declaration in own)
     bound = Counter(d.kind for d in own if not d.problem and d not in absent)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Set
 from dataclasses import dataclass, replace
 
 from structbind._tools.generate import model
+from structbind._tools.generate.shaping.naming import ON_DEMAND
 from structbind._tools.generate.writing.source import (
     Brackets,
     Expression,
@@ -154,10 +155,12 @@ class Speller:
         elif contract.kept:
             yield "sb.Kept()"
 
-    def _owned(self, deallocator: model.Function) -> str:
+    def _owned(self, deallocator: model.Function | model.Variable) -> str:
         if deallocator.problem or deallocator not in self.defined:
             reason = deallocator.problem or "it needs this function itself"
             raise Unwritable(f"its deallocator {deallocator.c_name} is left out: {reason}")
+        if isinstance(deallocator, model.Variable):
+            return f"sb.Owned({ON_DEMAND}.deallocator({literal(deallocator.python_name)}))"
         return f"sb.Owned({deallocator.python_name})"
 
     def _reference(

@@ -201,8 +201,10 @@ def _looked_up_later(declaration: model.Declaration, speller: Speller) -> list[l
     name, details = declaration.python_name, []
     if isinstance(target, model.Variable):
         type_ = speller.pointer_class(target.pointer)
-        if target.pointer.length is not None and type_ != "sb.VoidPtr":
-            details += [f"length={target.pointer.length}", *["const=True"] * target.pointer.const]
+        held = model.resolved(target.pointer.target)
+        is_open_ended = isinstance(held, model.Record) and (held.opaque or held.is_open_ended)
+        if target.pointer.length is not None and type_ != "sb.VoidPtr" and not is_open_ended:
+            details.append(f"length={target.pointer.length}")
         details += ["thread_local=True"] * target.thread_local
     elif isinstance(target, model.PointerConstant):
         type_ = speller.pointer_class(target.type)

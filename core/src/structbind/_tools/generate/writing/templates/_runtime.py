@@ -112,6 +112,9 @@ def check(module: str, own_module: str, name: str) -> Callable[..., object]:
 
     def call(*arguments: object) -> object:
         if not found:
+            if sys.is_finalizing():
+                # A deallocator may first run while Python exits, when nothing can be imported.
+                return None
             package = module.rpartition(".")[0]
             found.append(getattr(importlib.import_module(f"{package}.{own_module}"), name))
         return found[0](*arguments)
@@ -136,18 +139,15 @@ class OnDemand:
         symbol: str,
         *,
         length: int | None = None,
-        const: bool = False,
         thread_local: bool = False,
     ) -> None:
         def find() -> object:
-            address = library.address(symbol)
-            if length is None:
-                pointer = pointer_type.from_address(address)
+            if issubclass(pointer_type, sb.Function):
+                pointer: Any = pointer_type.from_address(library.address(symbol))
             else:
-                pointer = pointer_type.from_address(address, length)
-            if const and length:
-                # A write to the library's constants would end the process.
-                pointer = pointer_type.wrap(memoryview(sb.VoidPtr.wrap(pointer)).toreadonly())
+                # This pointer is read-only if the variable is.
+                pointer = pointer_type.wrap(library.variable(symbol, Any))
+                pointer = pointer if length is None else pointer.sized(length)
             # The one pointer is kept, since it keeps alive what is assigned through it.
             return pointer if thread_local else self._found.setdefault(name, pointer)
 
@@ -163,6 +163,15 @@ class OnDemand:
         package = sys.modules.get(self._package)
         message = f"module {self._package!r} has no attribute {name!r}"
         raise AttributeError(message, name=name, obj=package)
+
+    def deallocator(self, name: str) -> Callable[[int], object]:
+        """Frees an address with the function that a variable points to at that time."""
+
+        def free(address: int) -> object:
+            variable: Any = self.find(name)
+            return variable[0](sb.VoidPtr.from_address(address))
+
+        return free
 
     def names(self) -> list[str]:
         return [*vars(sys.modules[self._package]), *self._finders]
