@@ -151,3 +151,18 @@ def test_the_interpreter_exits_cleanly_with_memory_in_every_state(run_python):
         """)
     )
     assert printed == "once"
+
+
+def test_two_hundred_large_wrapped_buffers_do_not_pile_up(run_python):
+    (peak,) = numbers_from(
+        run_python,
+        """
+        start, peak = resident(), 0
+        for _ in range(200):
+            memory = bytearray(b"\\0" * 2**22)
+            sb.StructBuffer[Node].wrap(memory)[0].next = Node()
+            peak = max(peak, resident() - start)
+        print(peak)
+        """,
+    )
+    assert peak < 24 * 2**20

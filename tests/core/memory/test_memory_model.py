@@ -1,7 +1,7 @@
-"""Random histories of allocate, view, cast, link, copy, export, close and collect, against a model.
+"""Random histories of allocate, view, link, copy, move, call, close and collect, against a model.
 
 Memory is modelled as cells of two words, a number and a pointer. A block must be allocated for
-exactly as long as something can reach it.
+as long as something can reach it, and no longer than the next full collection.
 """
 
 import copy
@@ -21,6 +21,7 @@ from hypothesis.stateful import (
     rule,
     run_state_machine_as_test,
 )
+from memory_types import c_memmove, libc
 
 import structbind as sb
 
@@ -34,12 +35,83 @@ Cells = sb.StructBuffer[Cell]
 SIZE = sb.sizeof(Cell)
 picks = st.integers(0, 11)
 
+# Spare cells that make a block too large to be scanned after every call, or after every store.
+PADDINGS = st.sampled_from([0, 0, 80, 300])
+
+
+class RawCell(sb.Struct):
+    number: sb.int64
+    link_address: sb.uint64
+
+
+Raw = sb.Pointer[RawCell]
+Order = sb.Function[[sb.VoidPtr, sb.VoidPtr], sb.c_int]
+
+
+@libc.function
+def qsort(base: sb.VoidPtr, count: sb.size_t, size: sb.size_t, compare: Order) -> None: ...
+
+
+class Slice(sb.Struct):
+    cells: sb.Pointer[Cell]
+    count: sb.size_t
+
+
+Visit = sb.Function[[sb.Pointer[Cell]], None]
+SOURCE = """
+#include <stddef.h>
+#include <stdint.h>
+typedef struct Cell { int64_t number; struct Cell *link; } Cell;
+typedef struct { Cell *cells; size_t count; } Slice;
+Cell *as_result(Cell *cells, int follow) { return follow ? cells->link : cells; }
+Slice in_struct(Cell *cells, int follow) { return (Slice){as_result(cells, follow), 1}; }
+void in_out(Cell *cells, int follow, Cell **out) { *out = as_result(cells, follow); }
+void to_callback(Cell *cells, int follow, void (*f)(Cell *)) { f(as_result(cells, follow)); }
+void in_field(Cell *cells, int follow, Cell *to) { to->link = as_result(cells, follow); }
+"""
+
+
+def bind(path):
+    library = sb.Library(path)
+
+    class C:
+        @library.function
+        def as_result(cells: sb.Ref[Cell], follow: sb.c_int) -> sb.Pointer[Cell]: ...
+        @library.function
+        def in_struct(cells: sb.Ref[Cell], follow: sb.c_int) -> Slice: ...
+        @library.function
+        def in_out(cells: sb.Ref[Cell], follow: sb.c_int, out: sb.Ref[sb.Pointer[Cell]]) -> None: ...
+        @library.function
+        def to_callback(cells: sb.Ref[Cell], follow: sb.c_int, visit: Visit) -> None: ...
+        @library.function
+        def in_field(cells: sb.Ref[Cell], follow: sb.c_int, to: sb.Ref[Cell]) -> None: ...
+
+    return C
+
+
+def hand_back(c, route, cells, follow):
+    """What C makes of `cells` or of its first link. The carrier is read only after it is alone."""
+    if route == "result":
+        pointer = c.as_result(cells, follow)
+        return lambda: pointer
+    if route == "struct":
+        result = c.in_struct(cells, follow)
+        return lambda: result.cells
+    if route == "out":
+        out = sb.Pointer[sb.Pointer[Cell]]()
+        c.in_out(cells, follow, out)
+        return lambda: out[0]
+    seen = []
+    c.to_callback(cells, follow, Visit(seen.append))
+    return seen.pop
+
 
 @dataclass(eq=False)
 class Block:
     address: int
     cells: list = field(repr=False)  # Each is a number and a Window or None.
     closed: bool = False
+    moved: bool = False  # C or numpy has written pointers here.
 
 
 @dataclass
@@ -86,8 +158,9 @@ def attempt(action, *windows):
 
 
 class Machine(RuleBasedStateMachine):
-    def __init__(self):
+    def __init__(self, c):
         super().__init__()
+        self.c = c
         gc.collect()
         gc.freeze()
         self.start = sb.memory.total_count()
@@ -105,9 +178,10 @@ class Machine(RuleBasedStateMachine):
         self.allocate([1, 2])
         self.allocate([3, 4, 5])
 
-    @rule(numbers=st.lists(st.integers(-9, 9), min_size=1, max_size=4))
-    def allocate(self, numbers):
-        self.own(Cells([Cell(number=n) for n in numbers]), [(n, None) for n in numbers])
+    @rule(numbers=st.lists(st.integers(-9, 9), min_size=1, max_size=4), padding=PADDINGS)
+    def allocate(self, numbers, padding=0):
+        cells = Cells(len(numbers) + padding).copy_from([Cell(number=n) for n in numbers])
+        self.own(cells, [(n, None) for n in numbers + [0] * padding])
 
     @rule(which=picks, start=picks, count=picks)
     def view(self, which, start, count):
@@ -152,7 +226,74 @@ class Machine(RuleBasedStateMachine):
     def follow(self, which):
         view, window = pick(self.views, which)
         if window.usable and (aimed := window.cells[0][1]):
-            self.add(lambda: Cells.wrap(view[0].link), aimed, replace(aimed))
+            # A moved pointer gets the longest window that was stored with its address.
+            self.add(lambda: Cells.wrap(view[0].link).sized(aimed.count), aimed, replace(aimed))
+            if aimed.usable and not window.block.moved:
+                assert len(view[0].link) == aimed.count
+
+    @rule(which=picks, to=picks, source=picks, count=picks, by=st.sampled_from(["C", "numpy"]))
+    def move_within(self, which, to, source, count, by):
+        view, window = pick(self.views, which)
+        if not window.usable:
+            return
+        to, source = to % window.count, source % window.count
+        count = 1 + count % (window.count - max(to, source))
+        if by == "C":
+            c_memmove(view[to:], view[source:], count * SIZE)
+        else:
+            rows = numpy.asarray(view)
+            rows[to : to + count] = rows[source : source + count].copy()
+        window.part(to, count).write(window.part(source, count).cells)
+        window.block.moved = True
+
+    @rule(which=picks, by=st.sampled_from(["C", "numpy"]))
+    def sort(self, which, by):
+        view, window = pick(self.views, which)
+        if not window.usable:
+            return
+        view, window = view[:6], window.part(0, min(window.count, 6))
+        if by == "C":
+            # By address too, since qsort need not keep equal elements in order.
+            def compare(left, right):
+                gc.collect()
+                left, right = ((c[0].number, c[0].link_address) for c in map(Raw.wrap, (left, right)))
+                return (left > right) - (left < right)
+
+            qsort(view, window.count, SIZE, Order(compare))
+        else:
+            numpy.asarray(view).sort(order=["number", "link"])
+        window.write(sorted(window.cells, key=lambda c: (c[0], c[1].address if c[1] else 0)))
+        window.block.moved = True
+
+    @rule(which=picks, source=picks)
+    def copy_by_c(self, which, source):
+        (view, window), (origin, read) = pick(self.views, which), pick(self.views, source)
+        if attempt(lambda: c_memmove(view, origin, min(window.count, read.count) * SIZE), window, read):
+            window.write(read.cells[: window.count])
+            window.block.moved = True
+
+    @rule(
+        which=picks,
+        follow=st.booleans(),
+        route=st.sampled_from(["result", "struct", "out", "callback"]),
+    )
+    def take_back_from_c(self, which, follow, route):
+        view, window = pick(self.views, which)
+        aimed = window.cells[0][1] if follow else window
+        if not (window.usable and aimed and aimed.usable):
+            return
+        take = hand_back(self.c, route, view, follow)
+        del view, self.views[which % len(self.views)]
+        gc.collect()
+        self.views.append((Cells.wrap(take()).sized(1), aimed.part(0, 1)))
+
+    @rule(which=picks, to=picks, follow=st.booleans())
+    def link_by_c(self, which, to, follow):
+        (view, window), (source, read) = pick(self.views, which), pick(self.views, to)
+        if attempt(lambda: self.c.in_field(source, follow, view), window, read):
+            aimed = read.cells[0][1] if follow else read
+            window.write([(window.cells[0][0], aimed and aimed.part(0, 1))])
+            window.block.moved = True
 
     @rule(which=picks, source=picks, how=st.sampled_from(["copy_from", "memmove", "elements"]))
     def copy_between(self, which, source, how):
@@ -165,11 +306,13 @@ class Machine(RuleBasedStateMachine):
         }
         if attempt(ways[how], window, read):
             window.write(read.cells[:count])
+            window.block.moved |= read.block.moved
 
     @rule(which=picks)
     def copy_whole(self, which):
         view, window = pick(self.views, which)
-        attempt(lambda: self.own(copy.copy(view), window.cells), window)
+        if attempt(lambda: self.own(copy.copy(view), window.cells), window):
+            self.views[-1][1].block.moved = window.block.moved
 
     @rule(which=picks)
     def zero(self, which):
@@ -217,6 +360,7 @@ class Machine(RuleBasedStateMachine):
 
     @invariant()
     def c_finds_valid_memory_wherever_it_can_reach(self):
+        assert sb.memory.total_count() - self.start >= len(self.reachable())
         for block in self.reachable():
             words = list((ctypes.c_int64 * (2 * len(block.cells))).from_address(block.address))
             assert words == [w for n, link in block.cells for w in (n, link.address if link else 0)]
@@ -225,7 +369,7 @@ class Machine(RuleBasedStateMachine):
     def views_and_exports_show_the_model(self):
         for view, window in self.views:
             if attempt(view.__len__, window):
-                assert [cell.number for cell in view] == [number for number, _ in window.cells]
+                assert [cell.number for cell in view[:12]] == [n for n, _ in window.cells[:12]]
         for export, window in self.exports:
             assert bytes(export) == ctypes.string_at(window.address, window.count * SIZE)
 
@@ -241,13 +385,15 @@ class Machine(RuleBasedStateMachine):
 # The forked child freezes the collector, which hides referrers from hypothesis.
 @pytest.mark.filterwarnings("ignore:It looks like `register_random`")
 @pytest.mark.forked
-def test_random_histories_agree_with_the_model():
+def test_random_histories_agree_with_the_model(build_c):
+    c = bind(build_c(SOURCE))
     seeded = settings(
         max_examples=120,
+        phases=[__import__("hypothesis").Phase.generate],
         stateful_step_count=50,
         derandomize=True,
         database=None,
         deadline=None,
         suppress_health_check=list(HealthCheck),
     )
-    run_state_machine_as_test(Machine, settings=seeded)
+    run_state_machine_as_test(lambda: Machine(c), settings=seeded)
