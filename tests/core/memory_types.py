@@ -3,6 +3,7 @@
 import ctypes
 import enum
 import gc
+import sys
 from typing import Annotated
 
 import structbind as sb
@@ -56,12 +57,13 @@ Points = sb.StructBuffer[Point]
 Nodes = sb.StructBuffer[Node]
 
 libc = sb.Library("c")
+ctypes_libc = ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None)
 Compare = sb.Function[[sb.Pointer[Node], sb.Pointer[Node]], sb.c_int]
 
 
 def global_symbol(name):
     """A preloaded sanitizer replaces malloc and free here, and not inside libc."""
-    return ctypes.cast(ctypes.CDLL(None)[name], ctypes.c_void_p).value
+    return ctypes.cast(ctypes_libc[name], ctypes.c_void_p).value
 
 
 c_malloc = sb.Function[[sb.size_t], sb.VoidPtr].from_address(global_symbol("malloc"))

@@ -219,8 +219,10 @@ void block_set_deallocator(Block *block, PyObject *deallocator, Py_ssize_t bytes
     if (!block->counted) {
         count(block, bytes);
     }
-    if (!index_lists(block)) {
-        index_add(block);
+    if (block->kept) {
+        index_note_kept(block);
+    } else if (!index_lists(block)) {
+        index_add_owner(block);
     }
     /* What has a deallocator is an allocation of its own, and lies in no other. */
     if (block->parent_is_guess) {
@@ -375,7 +377,22 @@ static __attribute__((noinline)) void block_free(Block *self) {
     }
 }
 
-static __attribute__((noinline)) void free_tracked(Block *self);
+static void block_dealloc(Block *self);
+
+/* A chain of blocks is freed without deep recursion. Keeps guard their own depth. */
+static __attribute__((noinline)) void free_tracked(Block *self) {
+    PyObject_GC_UnTrack(self);
+    if (self->storage != WRAPPED && self->owner == NULL && self->parent == NULL) {
+        block_free(self);
+        return;
+    }
+    withdraw(self);
+    /* clang-format off */
+    Py_TRASHCAN_BEGIN(self, block_dealloc)
+    block_free(self);
+    Py_TRASHCAN_END
+    /* clang-format on */
+}
 
 /* Most blocks die with no tie to anything else, and skip the steps of a release. */
 static void block_dealloc(Block *self) {
@@ -392,21 +409,6 @@ static void block_dealloc(Block *self) {
     } else {
         block_free(self);
     }
-}
-
-/* A chain of blocks is freed without deep recursion. Keeps guard their own depth. */
-static void free_tracked(Block *self) {
-    PyObject_GC_UnTrack(self);
-    if (self->storage != WRAPPED && self->owner == NULL && self->parent == NULL) {
-        block_free(self);
-        return;
-    }
-    withdraw(self);
-    /* clang-format off */
-    Py_TRASHCAN_BEGIN(self, block_dealloc)
-    block_free(self);
-    Py_TRASHCAN_END
-    /* clang-format on */
 }
 
 PyTypeObject BlockType = {

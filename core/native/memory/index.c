@@ -9,6 +9,7 @@
 #define FEWEST_BUCKETS 256
 
 size_t index_count;
+Link *new_owners;
 Bounds index_bounds = {UINTPTR_MAX, 0};
 
 static Link *first_buckets[FEWEST_BUCKETS];
@@ -72,7 +73,7 @@ void index_add(Block *block) {
     link_insert(bucket_for(block->data, block->known), &block->in_index);
 }
 
-void index_remove(Block *block) {
+void index_take_out(Block *block) {
     link_remove(&block->in_index);
     int level = level_of(block->known);
     if (--blocks_on_level[level] == 0) {
@@ -119,6 +120,11 @@ Block *index_find_object(const PyObject *object, const char *data, Py_ssize_t kn
 }
 
 Block *block_owning(const char *address) {
+    while (new_owners) {
+        Block *owner = LINKED(new_owners, Block, in_index);
+        index_remove(owner);
+        index_add(owner);
+    }
     for (unsigned levels = levels_in_use; levels; levels &= levels - 1) {
         int level = __builtin_ctz(levels);
         Link *link = *bucket_of((uintptr_t)address >> cell_bits(level), level);

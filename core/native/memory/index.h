@@ -5,9 +5,26 @@
 
 #include "memory/memory.h"
 
-/* Neither fails. A block's `known` must not change while it is listed. */
+/* None of these fails. A block's `known` must not change while it is listed. */
 void index_add(Block *block);
-void index_remove(Block *block);
+void index_take_out(Block *block);
+
+/* Most owners are released without ever being looked for, so they wait in a plain list. */
+extern Link *new_owners;
+
+static inline void index_add_owner(Block *block) {
+    block->is_new_owner = true;
+    link_insert(&new_owners, &block->in_index);
+}
+
+static inline void index_remove(Block *block) {
+    if (block->is_new_owner) {
+        block->is_new_owner = false;
+        link_remove(&block->in_index);
+    } else {
+        index_take_out(block);
+    }
+}
 
 static inline bool index_lists(const Block *block) {
     return block->in_index.previous != NULL;
@@ -38,7 +55,9 @@ static inline bool is_within(Bounds bounds, const char *address) {
 /* Records that a pointer to the block is being stored, so that its copies can be recognised. */
 static inline void index_note_kept(Block *block) {
     block->kept = true;
-    if (index_lists(block)) {
+    if (block->is_new_owner) {
+        index_remove(block);
+    } else if (index_lists(block)) {
         return;
     }
     if (block_is_ours(block) && !block->freed) {

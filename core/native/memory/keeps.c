@@ -111,8 +111,8 @@ static Py_ssize_t bytes_to_gain(Block *block) {
 /* Makes a keep a stray, and leaves its place vacant. */
 void keeps_displace(Keeps *keeps, Keep *keep) {
     keeps->strays[keeps->stray_count++] = *keep;
-    Py_ssize_t worth = STRAY_WORTH + Py_MIN(bytes_to_gain(keep->block), PY_SSIZE_T_MAX / 4);
-    keeps->debt = Py_MIN(keeps->debt + worth, PY_SSIZE_T_MAX / 2);
+    keeps_add_debt(keeps, STRAY_WORTH);
+    keeps_add_debt(keeps, bytes_to_gain(keep->block));
     keep->start = NULL;
 }
 

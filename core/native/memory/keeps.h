@@ -82,7 +82,9 @@ void remember_window(SlotTable *windows, const Keep *keep);
 static ALWAYS_INLINE void keeps_enter(Keeps *keeps, Keep *place, Keep keep) {
     *place = keep;
     Block *block = keep.block;
-    if (block && keep.size != OWNED) {
+    if (keep.size == OWNED) {
+        bounds_include_block(&index_bounds, block);
+    } else if (block) {
         if (keep.size >= 0 && block->size == UNKNOWN) {
             block_learn_size(block, keep.start - block->data + keep.size);
         } else if (keep.size >= 0 && keep.size == block->size) {
@@ -107,6 +109,10 @@ static inline void keep_release(Keep keep) {
         }
         block_unpin(keep.block);
     }
+}
+
+static inline void keeps_add_debt(Keeps *keeps, Py_ssize_t bytes) {
+    keeps->debt += Py_MIN(bytes, PY_SSIZE_T_MAX - keeps->debt);
 }
 
 /* These need room, and then cannot fail. */

@@ -73,12 +73,14 @@ static bool is_other(const Hold *hold, const Block *block) {
     return block_is_ours(hold->block) && !hold->block->freed && !block_covers(block, hold->start);
 }
 
-/* A bytearray cannot be resized while it is held, so it must not be held for want of a scan. */
-static bool is_locked_by_holding(const Block *block) {
-    if (block == NULL || block->storage != WRAPPED || block->buffer.obj == NULL) {
-        return false;
+/* A bytearray cannot be resized while it is held, so it must not be held for want of a scan. And
+ * only the call that was given memory of unknown length can tell which addresses may lie in it. */
+static bool cannot_wait(const Block *block) {
+    if (block && block->storage == WRAPPED && block->buffer.obj) {
+        PyBufferProcs *procs = Py_TYPE(block->buffer.obj)->tp_as_buffer;
+        return procs && procs->bf_releasebuffer;
     }
-    return Py_TYPE(block->buffer.obj)->tp_as_buffer->bf_releasebuffer != NULL;
+    return block && block->open_ended;
 }
 
 static bool is_awaited_lately(const Keeps *keeps, const Block *block) {
@@ -118,7 +120,7 @@ static bool adopt_later(const Loans *loans, Block *block) {
         const Hold *hold = &loans->items[i].hold;
         if (is_other(hold, block)) {
             has_others = true;
-            if (is_locked_by_holding(hold->block)) {
+            if (cannot_wait(hold->block)) {
                 return false;
             }
         }

@@ -51,6 +51,7 @@ struct Block {
     bool tracked;       /* The garbage collector knows it. */
     bool finalized;     /* The garbage collector has once found it unreachable. */
     bool own_keeps;     /* Foreign memory whose targets are released with this block. */
+    bool is_new_owner;  /* Its `in_index` is in the list of new owners; see index.h. */
     bool kept;          /* It has been the target of a stored pointer. */
     bool kept_whole;    /* That pointer's window was the whole block. */
     bool charged;       /* Its size has been counted towards a scan. */

@@ -178,7 +178,7 @@ static int clear_range(Keeps *keeps, char *start, Py_ssize_t size, size_t added)
     }
     /* A long write pays for a scan of as many bytes. */
     if (count > 0) {
-        keeps->debt = Py_MIN(keeps->debt + Py_MIN(size, keeps->size), PY_SSIZE_T_MAX / 2);
+        keeps_add_debt(keeps, size);
     }
     return 0;
 }

@@ -13,7 +13,19 @@ from typing import Annotated
 import cffi
 import numpy
 import pytest
-from memory_types import Bytes, Color, Ints, Node, Point, Points, churn, counter, float3, points
+from memory_types import (
+    Bytes,
+    Color,
+    Ints,
+    Node,
+    Point,
+    Points,
+    churn,
+    counter,
+    ctypes_libc,
+    float3,
+    points,
+)
 
 import structbind as sb
 
@@ -245,7 +257,7 @@ def test_ctypes_and_cffi_objects_are_wrapped_as_what_they_stand_for(make, has_le
 
 
 def test_a_ctypes_function_stands_for_its_code():
-    function = ctypes.CDLL(None).strlen
+    function = ctypes_libc.strlen
     assert Node(user=function).user.address == ctypes.cast(function, ctypes.c_void_p).value
 
 
@@ -255,7 +267,7 @@ def test_their_null_is_ours():
 
 
 def test_ours_are_passed_to_ctypes_functions():
-    libc = ctypes.CDLL(None)
+    libc = ctypes_libc
     point, exponent = Point(), Ints([0, 0])
     libc.memcpy(point, points(3)[2:], ctypes.c_size_t(8))
     ctypes.memset(point, 0, 4)
@@ -275,5 +287,5 @@ def test_a_ctypes_call_finishes_on_memory_that_its_callback_closed():
         seen.append((live(), {a[0], b[0]} <= {1, 2, 3}))
         return a[0] - b[0]
 
-    ctypes.CDLL(None).qsort(values, ctypes.c_size_t(3), ctypes.c_size_t(4), compare)
+    ctypes_libc.qsort(values, ctypes.c_size_t(3), ctypes.c_size_t(4), compare)
     assert (set(seen), live()) == ({(1, True)}, 0)

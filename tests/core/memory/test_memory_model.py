@@ -80,7 +80,9 @@ def bind(path):
         @library.function
         def in_struct(cells: sb.Ref[Cell], follow: sb.c_int) -> Slice: ...
         @library.function
-        def in_out(cells: sb.Ref[Cell], follow: sb.c_int, out: sb.Ref[sb.Pointer[Cell]]) -> None: ...
+        def in_out(
+            cells: sb.Ref[Cell], follow: sb.c_int, out: sb.Ref[sb.Pointer[Cell]]
+        ) -> None: ...
         @library.function
         def to_callback(cells: sb.Ref[Cell], follow: sb.c_int, visit: Visit) -> None: ...
         @library.function
@@ -256,7 +258,9 @@ class Machine(RuleBasedStateMachine):
             # By address too, since qsort need not keep equal elements in order.
             def compare(left, right):
                 gc.collect()
-                left, right = ((c[0].number, c[0].link_address) for c in map(Raw.wrap, (left, right)))
+                left, right = (
+                    (c[0].number, c[0].link_address) for c in map(Raw.wrap, (left, right))
+                )
                 return (left > right) - (left < right)
 
             qsort(view, window.count, SIZE, Order(compare))
@@ -268,7 +272,9 @@ class Machine(RuleBasedStateMachine):
     @rule(which=picks, source=picks)
     def copy_by_c(self, which, source):
         (view, window), (origin, read) = pick(self.views, which), pick(self.views, source)
-        if attempt(lambda: c_memmove(view, origin, min(window.count, read.count) * SIZE), window, read):
+        if attempt(
+            lambda: c_memmove(view, origin, min(window.count, read.count) * SIZE), window, read
+        ):
             window.write(read.cells[: window.count])
             window.block.moved = True
 

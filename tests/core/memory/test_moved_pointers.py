@@ -5,6 +5,7 @@ import ctypes
 import gc
 import itertools
 import mmap
+import sys
 import threading
 
 import numpy
@@ -239,7 +240,6 @@ CHANGES = {
     "shift": shift_and_overwrite,
     "copy": lambda items: items[6:].copy_from(filled(Items(10), [0] * 10)),
     "overlap": lambda items: items[1:].copy_from(items[:9]),
-    "call": lambda items: c_memmove(items[6:], filled(Items(10), [0] * 10), 10 * SIZE),
     "fill": lambda items: items[:4].zero(),
     "collect": lambda items: (numpy.asarray(items)[:6].sort(), gc.collect()),
 }
@@ -249,13 +249,14 @@ CHANGES = {
 @pytest.mark.parametrize("change", CHANGES.values(), ids=CHANGES)
 def test_no_pointer_dangles_whichever_allocation_fails(change, memory):
     testcapi = pytest.importorskip("_testcapi")
+    sys.unraisablehook = lambda report: None  # The collector reports that it has no memory.
     outcomes = set()
     for failing, run in itertools.product(range(70), (1, 1000)):
         items = filled(Items.wrap(memory(16 * SIZE)), [5, 4, 3, 2, 1, 0])
         testcapi.set_nomemory(failing, failing + run)
         try:
             change(items)
-        except (MemoryError, SystemError):
+        except Exception:  # ctypes and numpy turn a MemoryError into errors of their own.
             testcapi.remove_mem_hooks()
             outcomes.add("failed")
         else:
@@ -264,3 +265,26 @@ def test_no_pointer_dangles_whichever_allocation_fails(change, memory):
         rubbish = [Leaf(value=-1) for _ in range(40)]
         assert all(100 <= as_c_sees(item) <= 105 for item in items if item.leaf), rubbish[0]
     assert outcomes == {"failed", "done"}
+
+
+def test_a_pointer_that_c_wrote_survives_when_there_is_no_memory_to_record_it(run_python):
+    pytest.importorskip("_testcapi")
+    # The target is then leaked, so this has a process of its own.
+    printed = run_python("""
+import _testcapi, structbind as sb
+@sb.Library("c").function
+def memmove(to: sb.VoidPtr, source: sb.VoidPtr, size: sb.size_t) -> None: ...
+Ints = sb.Pointer[sb.int32]
+seen = set()
+for failing in range(12):
+    source, copied = sb.Pointer[Ints]([Ints([7]) for _ in range(9)]), sb.Pointer[Ints](9)
+    memmove(copied, source, 0)
+    _testcapi.set_nomemory(failing)
+    memmove(copied, source, 72)
+    _testcapi.remove_mem_hooks()
+    del source
+    rubbish = [Ints([-1]) for _ in range(40)]
+    seen |= {pointer[0] for pointer in copied}
+print(seen)
+""")
+    assert printed.strip() == "{7}"

@@ -74,7 +74,9 @@ def test_such_a_cycle_that_a_finalizer_brings_back_keeps_its_memory():
 def test_in_such_a_cycle_memory_is_freed_before_what_it_points_to(order):
     class Chain:
         def __init__(self):
-            self.owners = {i: Nodes.from_address(space[i:].address, 1, None, self.free) for i in order}
+            self.owners = {
+                i: Nodes.from_address(space[i:].address, 1, None, self.free) for i in order
+            }
             self.first = Node(next=self.owners[0])
             self.owners[0][0].next = Node(next=self.owners[1])
             self.owners[1][0].next = self.owners[2]
