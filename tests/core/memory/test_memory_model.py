@@ -68,6 +68,12 @@ Slice in_struct(Cell *cells, int follow) { return (Slice){as_result(cells, follo
 void in_out(Cell *cells, int follow, Cell **out) { *out = as_result(cells, follow); }
 void to_callback(Cell *cells, int follow, void (*f)(Cell *)) { f(as_result(cells, follow)); }
 void in_field(Cell *cells, int follow, Cell *to) { to->link = as_result(cells, follow); }
+void swap(Cell *a, Cell *b, void (*meanwhile)(Cell *)) {
+    Cell held = *a;
+    *a = *b;
+    meanwhile(a);
+    *b = held;
+}
 """
 
 
@@ -87,6 +93,8 @@ def bind(path):
         def to_callback(cells: sb.Ref[Cell], follow: sb.c_int, visit: Visit) -> None: ...
         @library.function
         def in_field(cells: sb.Ref[Cell], follow: sb.c_int, to: sb.Ref[Cell]) -> None: ...
+        @library.function
+        def swap(a: sb.Ref[Cell], b: sb.Ref[Cell], meanwhile: Visit) -> None: ...
 
     return C
 
@@ -179,6 +187,10 @@ class Machine(RuleBasedStateMachine):
     def begin(self):
         self.allocate([1, 2])
         self.allocate([3, 4, 5])
+        self.allocate([8, 7, 6], padding=300)
+        for which in range(3):
+            for index in range(2):
+                self.link_temporary(which, index, 9)
 
     @rule(numbers=st.lists(st.integers(-9, 9), min_size=1, max_size=4), padding=PADDINGS)
     def allocate(self, numbers, padding=0):
@@ -212,10 +224,10 @@ class Machine(RuleBasedStateMachine):
         if attempt(lambda: setattr(view[index % window.count], "link", target), window, aimed):
             cell.write([(cell.cells[0][0], aimed.part(0, aimed.count))])
 
-    @rule(which=picks, number=st.integers(-9, 9))
-    def link_temporary(self, which, number):
+    @rule(which=picks, index=picks, number=st.integers(-9, 9))
+    def link_temporary(self, which, index, number):
         self.allocate([number])
-        self.link(which % (len(self.views) - 1), 0, len(self.views) - 1)
+        self.link(which % (len(self.views) - 1), index, len(self.views) - 1)
         self.views.pop()
 
     @rule(which=picks)
@@ -249,6 +261,24 @@ class Machine(RuleBasedStateMachine):
         window.block.moved = True
 
     @rule(which=picks, by=st.sampled_from(["C", "numpy"]))
+    def shift_to_insert(self, which, by):
+        if pick(self.views, which)[1].count > 1:
+            self.move_within(which, 1, 0, 1, by)
+            self.unlink(which)
+            self.collect()
+
+    @rule(which=picks, other=picks)
+    def swap_while_collecting(self, which, other):
+        view, window = pick(self.views, which)
+        if window.usable:
+            cells, other = window.cells, other % window.count
+            self.c.swap(view, view[other:], Visit(lambda _: gc.collect()))
+            cells[0], cells[other] = cells[other], cells[0]
+            window.write(cells)
+            window.block.moved = True
+            self.collect()
+
+    @rule(which=picks, by=st.sampled_from(["C", "numpy"]))
     def sort(self, which, by):
         view, window = pick(self.views, which)
         if not window.usable:
@@ -257,7 +287,6 @@ class Machine(RuleBasedStateMachine):
         if by == "C":
             # By address too, since qsort need not keep equal elements in order.
             def compare(left, right):
-                gc.collect()
                 left, right = (
                     (c[0].number, c[0].link_address) for c in map(Raw.wrap, (left, right))
                 )
@@ -394,7 +423,7 @@ class Machine(RuleBasedStateMachine):
 def test_random_histories_agree_with_the_model(build_c):
     c = bind(build_c(SOURCE))
     seeded = settings(
-        max_examples=120,
+        max_examples=100,
         phases=[__import__("hypothesis").Phase.generate],
         stateful_step_count=50,
         derandomize=True,

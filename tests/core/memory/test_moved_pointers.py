@@ -1,4 +1,4 @@
-"""A target stays alive wherever in its block C or numpy moves the pointer, and goes when none is."""
+"""A target stays alive wherever in its block C or numpy moves the pointer, and no longer."""
 
 import copy
 import ctypes
