@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -380,6 +380,10 @@ class Machine(RuleBasedStateMachine):
 
     @rule()
     def collect(self):
+        # A view of a closed block that is in a cycle keeps that cycle from being garbage.
+        for view, window in self.views:
+            if window.block.closed:
+                view.close()
         gc.collect()
         assert sb.memory.total_count() - self.start == len(self.reachable())
 
@@ -424,10 +428,10 @@ def test_random_histories_agree_with_the_model(build_c):
     c = bind(build_c(SOURCE))
     seeded = settings(
         max_examples=100,
-        phases=[__import__("hypothesis").Phase.generate],
         stateful_step_count=50,
         derandomize=True,
         database=None,
+        phases=[Phase.generate],  # Shrinking a history takes many minutes.
         deadline=None,
         suppress_health_check=list(HealthCheck),
     )
