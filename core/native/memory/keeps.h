@@ -152,6 +152,30 @@ static inline bool is_lent(const Block *memory) {
 Bounds bounds_of_ours(const Block *memory);
 Block *owned_by_slot(const Block *home, const char *address);
 
+/* Goes through the slots in a range of `memory` whose words may be pointers to our memory. */
+typedef struct {
+    char *start;
+    Py_ssize_t next, last, step;
+    Bounds bounds;
+} Words;
+
+/* `step` is 1, or the size of a pointer for aligned slots alone. */
+static inline Words words_in(const Block *memory, char *start, Py_ssize_t size, Py_ssize_t step) {
+    Py_ssize_t first = (Py_ssize_t)(-(uintptr_t)start & (uintptr_t)(step - 1));
+    return (Words){start, first, size - POINTER_SIZE, step, bounds_of_ours(memory)};
+}
+
+/* The next such slot, or NULL. */
+static inline char *words_next(Words *words) {
+    for (Py_ssize_t i = words->next; i <= words->last; i += words->step) {
+        if (is_within(words->bounds, READ(char *, words->start + i))) {
+            words->next = i + words->step;
+            return words->start + i;
+        }
+    }
+    return NULL;
+}
+
 /* scan.c */
 
 Hold slot_target(Block *block, Block *home, char *slot, const Loans *loans);

@@ -20,12 +20,10 @@ static void leak_targets(const Loans *loans, Block *block, char *start, Py_ssize
 
 /* Whether a block that has no keeps yet will need them. */
 static bool points_to_ours(const Loans *loans, Block *block, char *start, Py_ssize_t size) {
-    Bounds bounds = bounds_of_ours(block);
-    Py_ssize_t step = block->packed ? 1 : POINTER_SIZE;
-    Py_ssize_t first = (Py_ssize_t)(-(uintptr_t)start & (uintptr_t)(step - 1));
-    for (Py_ssize_t i = first; i <= size - POINTER_SIZE; i += step) {
-        char *address = READ(char *, start + i);
-        if (is_within(bounds, address) && !block_covers(block, address)) {
+    Words words = words_in(block, start, size, slot_step(block, block));
+    for (char *slot; (slot = words_next(&words));) {
+        char *address = READ(char *, slot);
+        if (!block_covers(block, address)) {
             Hold found = loans_find(loans, address);
             hold_release(&found);
             if (found.block || found.object) {
@@ -151,6 +149,7 @@ void loans_settle_one(const Loans *loans, const Loan *loan) {
     if (!is_writable || block->size == UNKNOWN) {
         return;
     }
+    block->holds_pointers = true;
     /* C may go past the window that it was given, as when a struct stands for its whole array. */
     if (block->size <= SMALL_ARGUMENT / 4) {
         adopt_now(loans, block, block->data, block->size);

@@ -40,21 +40,22 @@ struct Block {
     bool closed; /* Views refuse access; the memory stays until `pins` is 0. */
     bool freed;  /* The address may already belong to something else. */
     bool readonly;
-    bool packed;        /* It may hold pointers at unaligned addresses. */
-    bool owns_end;      /* The address just past `known` cannot belong to anything else. */
-    bool unsized;       /* Foreign memory of ours that may go on past `known`. */
-    bool open_ended;    /* The same, and it is plain data rather than a handle or a struct. */
-    uint8_t chunk_kind; /* See chunks.h. */
-    bool over_aligned;  /* C's free does not take it. */
-    bool counted;       /* It is in total_count, and `counted_bytes` are in total_bytes. */
-    bool traced;        /* tracemalloc knows it. */
-    bool tracked;       /* The garbage collector knows it. */
-    bool finalized;     /* The garbage collector has once found it unreachable. */
-    bool own_keeps;     /* Foreign memory whose targets are released with this block. */
-    bool is_new_owner;  /* Its `in_index` is in the list of new owners; see index.h. */
-    bool kept;          /* It has been the target of a stored pointer. */
-    bool kept_whole;    /* That pointer's window was the whole block. */
-    bool charged;       /* Its size has been counted towards a scan. */
+    bool holds_pointers; /* It was allocated as, or cast to, a type that has pointers. */
+    bool packed;         /* It may hold pointers at unaligned addresses. */
+    bool owns_end;       /* The address just past `known` cannot belong to anything else. */
+    bool unsized;        /* Foreign memory of ours that may go on past `known`. */
+    bool open_ended;     /* The same, and it is plain data rather than a handle or a struct. */
+    uint8_t chunk_kind;  /* See chunks.h. */
+    bool over_aligned;   /* C's free does not take it. */
+    bool counted;        /* It is in total_count, and `counted_bytes` are in total_bytes. */
+    bool traced;         /* tracemalloc knows it. */
+    bool tracked;        /* The garbage collector knows it. */
+    bool finalized;      /* The garbage collector has once found it unreachable. */
+    bool own_keeps;      /* Foreign memory whose targets are released with this block. */
+    bool is_new_owner;   /* Its `in_index` is in the list of new owners; see index.h. */
+    bool kept;           /* It has been the target of a stored pointer. */
+    bool kept_whole;     /* That pointer's window was the whole block. */
+    bool charged;        /* Its size has been counted towards a scan. */
     bool pins_parent;
     bool parent_is_guess;
 

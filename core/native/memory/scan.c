@@ -121,10 +121,9 @@ static bool adopt(Block *memory, Keeps *keeps, char *slot, const Loans *loans) {
 
 static bool adopt_all(Block *memory, Keeps *keeps, char *start, Py_ssize_t size, Py_ssize_t step,
                       const Loans *loans) {
-    Bounds bounds = bounds_of_ours(memory);
-    Py_ssize_t first = (Py_ssize_t)(-(uintptr_t)start & (uintptr_t)(step - 1));
-    for (Py_ssize_t i = first; i <= size - POINTER_SIZE; i += step) {
-        if (is_within(bounds, READ(char *, start + i)) && !adopt(memory, keeps, start + i, loans)) {
+    Words words = words_in(memory, start, size, step);
+    for (char *slot; (slot = words_next(&words));) {
+        if (!adopt(memory, keeps, slot, loans)) {
             return false;
         }
     }

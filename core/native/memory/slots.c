@@ -152,13 +152,10 @@ static int cargo_load(Cargo *cargo, Block *from, Block *home, char *source, char
         }
         return status;
     }
-    Bounds bounds = bounds_of_ours(home);
-    Py_ssize_t step = slot_step(from, home);
-    Py_ssize_t first = (Py_ssize_t)(-(uintptr_t)source & (uintptr_t)(step - 1));
-    for (Py_ssize_t i = first; status == 0 && i < reach; i += step) {
-        if (is_within(bounds, READ(char *, source + i))) {
-            status = cargo_add(cargo, destination + i, slot_target(from, home, source + i, NULL));
-        }
+    Words words = words_in(home, source, size, slot_step(from, home));
+    for (char *slot; status == 0 && (slot = words_next(&words));) {
+        status =
+            cargo_add(cargo, destination + (slot - source), slot_target(from, home, slot, NULL));
     }
     return status;
 }
@@ -183,6 +180,19 @@ static int clear_range(Keeps *keeps, char *start, Py_ssize_t size, size_t added)
     return 0;
 }
 
+/* Whether a range that is being copied may have a pointer to our memory. Even a block that keeps
+ * nothing may: C can make it point into itself. */
+static bool may_carry_targets(const Block *block, const Block *home, char *start, Py_ssize_t size) {
+    if (has_slots(home) || (home->keeps && home->keeps->stray_count > 0)) {
+        return true;
+    }
+    if (is_endless(home) || !(block->holds_pointers || home->holds_pointers)) {
+        return false;
+    }
+    Words words = words_in(home, start, size, slot_step(block, home));
+    return words_next(&words) != NULL;
+}
+
 /* memmove, after which the copied pointers keep their targets too. */
 int keeps_copy(Block *to, char *destination, Block *from, char *source, Py_ssize_t size) {
     if (size == 0) {
@@ -192,7 +202,7 @@ int keeps_copy(Block *to, char *destination, Block *from, char *source, Py_ssize
     if (origin == NULL) {
         return -1;
     }
-    bool adds = has_slots(origin) || (origin->keeps && origin->keeps->stray_count > 0);
+    bool adds = may_carry_targets(from, origin, source, size);
     Block *home = home_for_writing(to, adds);
     if (home == NULL) {
         return -1;

@@ -88,6 +88,7 @@ PyObject *pointer_construct(PyObject *callable, PyObject *const *args, size_t na
 /* Memory that is cast to a type must be scanned where that type has its pointers. */
 static void note_cast(Block *block, const Codec *element, const char *start) {
     bool unaligned = (uintptr_t)start % sizeof(char *) != 0;
+    block->holds_pointers |= element->holds_pointers;
     block->packed |= element->packed_pointers || (element->holds_pointers && unaligned);
 }
 

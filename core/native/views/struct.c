@@ -82,6 +82,7 @@ View *struct_allocate(PyTypeObject *type, Codec *codec, Py_ssize_t count) {
         return NULL;
     }
     block->slack = size - used;
+    block->holds_pointers = codec->holds_pointers;
     block->packed = codec->packed_pointers;
     int status = codec->defaults ? value_initialise(codec, block, block->data, 1) : 0;
     if (status == 0 && flexible) {

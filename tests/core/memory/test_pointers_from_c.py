@@ -1,5 +1,6 @@
 """A pointer that C hands back into our memory is a view of it, whichever way it comes."""
 
+import copy
 import gc
 from types import SimpleNamespace
 from typing import Annotated
@@ -186,6 +187,15 @@ def test_pointers_that_c_copied_between_arguments_outlive_their_first_slots(coun
         source.zero()
         rubbish = [Chars(b"rubbish") for _ in range(40)]
         assert copied[1].read_text() == text[:-1].decode(), rubbish
+
+
+def test_a_copy_of_a_struct_that_c_aimed_at_itself_keeps_the_original(c):
+    original = Wide(more=[int.from_bytes(b"inline", "little")] * 9)
+    c.in_out(Chars.wrap(original.more), 0, sb.pointer(original, "data"))
+    copied = copy.copy(original)
+    del original
+    rubbish = [Wide() for _ in range(40)]
+    assert copied.data.read_text() == "inline", rubbish
 
 
 def test_an_out_parameter_that_is_used_again_and_again_holds_few_old_targets(c):
