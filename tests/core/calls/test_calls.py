@@ -7,6 +7,7 @@ import gc
 import os
 import pickle
 import threading
+from pathlib import PurePath
 from typing import Annotated
 
 import numpy as np
@@ -205,6 +206,12 @@ def test_variadic_arguments_are_promoted_as_in_c(repeat):
     values = (-3, 2**64 - 1, 0.25, "é", np.True_, np.float32(1.5), np.int8(-7), None) * repeat
     snprintf(out, len(out), "%d %llu %.2f %s %d %.1f %d %zu|" * repeat, *values)
     assert out.read_text() == f"-3 {2**64 - 1} 0.25 é 1 1.5 -7 0|" * repeat
+
+
+def test_a_variadic_call_takes_a_path_as_text():
+    out = sb.Pointer[sb.c_char](16)
+    snprintf(out, len(out), "<%s>", PurePath("name"))
+    assert out.read_text() == "<name>"
 
 
 def test_a_variadic_call_takes_pointers_but_no_struct():

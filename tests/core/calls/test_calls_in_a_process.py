@@ -176,3 +176,23 @@ def test_a_second_import_leaves_the_first_ones_functions_working(run, declaratio
         except TypeError:
             print("refused")
     """) == ["2.0", "4.0", "3.0", "1.0", "refused"]
+
+
+@pytest.mark.parametrize("kib", [256, 8192])
+def test_endless_recursion_through_c_is_an_error_on_any_stack(run, kib):
+    assert run(f"""
+        import threading
+
+        def recurse():
+            measure = Measure(lambda point: apply(measure))
+            try:
+                apply(measure)
+            except RecursionError:
+                print("stopped")
+
+        sys.setrecursionlimit(10**6)
+        threading.stack_size({kib} * 1024)
+        thread = threading.Thread(target=recurse)
+        thread.start()
+        thread.join()
+    """) == ["stopped"]

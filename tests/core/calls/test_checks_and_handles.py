@@ -2,6 +2,7 @@
 
 import errno
 import gc
+import pickle
 import weakref
 from pathlib import Path
 from typing import Annotated, Any
@@ -222,3 +223,13 @@ def test_a_deallocator_must_take_one_pointer(library):
 
         @library.function
         def same(data: sb.VoidPtr) -> Annotated[sb.VoidPtr, sb.Owned(failing)]: ...
+
+
+def test_a_handle_is_true_wherever_it_is_read_and_does_not_pickle():
+    class Request(sb.Struct):
+        data: sb.VoidPtr
+
+    handle = sb.Handle(None)
+    assert handle and Request(data=handle).data
+    with pytest.raises(TypeError, match="pickle"):
+        pickle.dumps(handle)

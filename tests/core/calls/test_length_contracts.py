@@ -304,3 +304,9 @@ def test_a_callbacks_result_must_be_as_long_as_c_asked():
     assert bytes(read(3)) == b"abc"
     with pytest.raises(ValueError, match="callback's result"):
         read(4)
+
+
+@pytest.mark.parametrize(("length", "n"), [(sb.c_int, -2), (sb.uint32, 2**32 - 2)])
+def test_no_other_impossible_count_reaches_c(taking, length, n):
+    with pytest.raises(ValueError):
+        taking(sb.CString, length)("abc", n)

@@ -10,6 +10,7 @@ import structbind as sb
 
 SOURCE = """
 int answer = 42;
+const int limit = 7;
 const char *name = "mine";
 struct { short x, y; } corners[2] = {{1, 2}, {3, 4}};
 int (*hook)(void);
@@ -46,6 +47,13 @@ def test_c_sees_what_is_stored_in_its_variables(library):
     library.variable("answer", sb.c_int)[0] = 1
     library.variable("hook", Hook)[0] = lambda: 10
     assert run_hook() == 11
+
+
+def test_a_const_variable_is_read_only(library):
+    limit = library.variable("limit", sb.c_int)
+    with pytest.raises(TypeError, match="read-only"):
+        limit[0] = 8
+    assert limit[0] == 7
 
 
 def test_closing_a_variable_frees_nothing(library):

@@ -1,6 +1,5 @@
 """`sb.Owned`: what C allocated is freed exactly once, by the function that was named."""
 
-import contextlib
 import errno
 import gc
 from typing import Annotated
@@ -30,6 +29,7 @@ char *copy(const char *text) { errno = EDOM; return text ? allocate(text, strlen
 wchar_t *wide(void) { return allocate(L"wide", sizeof L"wide"); }
 char *counted(long long *n, long long say) { *n = say; return allocate("a\\0b", 3); }
 int copy_to(char **out, const char *text) { if (out) *out = copy(text); return 0; }
+void *invalid(void) { return (void *)-1; }
 int leave_alone(char **out) { (void)out; return -1; }
 char *after(void (*action)(void)) { action(); return copy("late"); }
 int take_from(char *(*make)(void)) {
@@ -298,8 +298,7 @@ def test_an_out_parameter_that_is_closed_during_the_call_is_still_freed(c):
     def to_after(out: sb.Ref[c.Owner], action: Action) -> None: ...
 
     out = sb.Pointer[Chars]()
-    with contextlib.suppress(sb.ClosedError):
-        to_after(out, Action(out.close))
+    to_after(out, Action(out.close))
     gc.collect()
     assert c.live() == 0
 
@@ -336,3 +335,21 @@ def test_an_out_parameters_target_can_be_detached(c):
     assert c.live() == 1
     c.drop(sb.VoidPtr.from_address(address))
     assert c.live() == 0
+
+
+def test_minus_one_is_a_failure_and_is_never_freed(c):
+    @c.library.function(check=sb.check_errno)
+    def invalid() -> Annotated[sb.VoidPtr, sb.Owned(c.drop)]: ...
+
+    with pytest.raises(OSError):
+        invalid()
+    gc.collect()
+    assert c.live() == 0
+
+
+def test_a_deallocator_must_have_room_for_an_address(c):
+    @c.library.function
+    def drop(descriptor: sb.int16) -> None: ...
+
+    with pytest.raises(sb.LayoutError, match="drop"):
+        sb.Function[[], Annotated[Chars, sb.Owned(drop)]]

@@ -17,6 +17,7 @@ int calls;
 void fill(void *out, int byte, size_t n) { calls++; memset(out, byte, n); }
 void fill_both(void *a, void *b) { fill(a, 7, 1); fill(b, 8, 1); }
 void fill_then(void *out, void (*action)(void)) { fill(out, 7, 1); action(); }
+void during(void *start, void (*action)(void)) { (void)start; action(); }
 const void *same(const void *start) { calls++; return start; }
 size_t total_length(char **words) {
     size_t total = 0;
@@ -92,6 +93,18 @@ def test_memory_that_the_system_protects_passes_where_c_only_reads(filling, tmp_
     with mapping:
         filling(sb.Mut[Any])(mapping, 0, 0)
         assert mapping[:] == b"abc"
+
+
+def test_a_mapped_file_may_change_during_the_call(library, tmp_path):
+    @library.function
+    def during(start: sb.Mut[Any], action: Action) -> None: ...
+
+    with open(tmp_path / "data", "w+b", buffering=0) as file:
+        file.write(b"abc")
+        with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as mapping:
+            file.seek(0)
+            during(mapping, Action(lambda: file.write(b"x")))
+            assert mapping[:] == b"xbc"
 
 
 def test_c_writes_into_writable_memory(filling):
@@ -191,6 +204,10 @@ def test_a_list_of_strings_passes_as_argv(library):
 
     assert total_length(["ab", b"cde", None]) == 5
     assert total_without_const([sb.Pointer[sb.c_char](b"ab\0"), None]) == 2
+    for total in (total_length, total_without_const):
+        assert total(["ab", PurePath("cde"), None]) == 5
+        # A list that lacks its None is still not overrun.
+        assert total(["ab", "cde"]) == 5
 
 
 @pytest.mark.parametrize("pointer", [sb.Ref[sb.int32], sb.Mut[sb.int32]])
