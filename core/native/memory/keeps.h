@@ -4,7 +4,7 @@
  *
  * A table says what each slot was last seen to aim at. C and numpy move pointers without telling
  * us, so the table is only a cache: a pointer that does not match it is looked up by its address
- * (index.h). A keep that leaves the table is not released, but becomes a *stray*. A sweep (scan.c)
+ * (index.h). A keep that leaves the table is not released, but becomes a *stray*. A sweep (sweep.c)
  * reads the memory, enters each pointer that it recognises in the table, and only then releases the
  * strays.
  *
@@ -54,6 +54,10 @@ static inline bool is_endless(const Block *block) {
 /* May be NULL. */
 static inline SlotTable *table_of(const Block *block) {
     return block->keeps ? block->keeps->table : is_endless(block) ? &foreign_table : NULL;
+}
+
+static inline bool is_inside(const Keeps *keeps, const char *address) {
+    return (uintptr_t)address - (uintptr_t)keeps->start < (uintptr_t)keeps->size;
 }
 
 Keeps *keeps_new(void);
@@ -180,7 +184,10 @@ static inline char *words_next(Words *words) {
 
 Hold slot_target(Block *block, Block *home, char *slot, const Loans *loans);
 Py_ssize_t slot_step(const Block *block, const Block *home);
-bool keeps_adopt(Block *block, Block *home, char *start, Py_ssize_t size, const Loans *loans);
+bool keeps_adopt(Block *memory, char *start, Py_ssize_t size, Py_ssize_t step, const Loans *loans);
+
+/* sweep.c */
+
 void keeps_scan_later(Keeps *keeps);
 void keeps_sweep(Keeps *keeps, Block *through, bool thoroughly);
 

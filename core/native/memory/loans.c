@@ -56,7 +56,7 @@ static void adopt_now(const Loans *loans, Block *block, char *start, Py_ssize_t 
         return;
     }
     Block *home = home_quietly(block);
-    if (home && keeps_adopt(block, home, start, size, loans)) {
+    if (home && keeps_adopt(home, start, size, slot_step(block, home), loans)) {
         note_debt(home->keeps);
     } else {
         leak_targets(loans, block, start, size);

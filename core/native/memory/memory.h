@@ -63,7 +63,7 @@ struct Block {
     Py_ssize_t slack;      /* Tail padding that is not part of a flexible array. */
     Py_ssize_t pins;       /* Exports, pointer fields and operations that hold an address. */
     Py_ssize_t references; /* The user's own count. */
-    Py_ssize_t awaited;    /* The large blocks that may have got pointers from it; see scan.c. */
+    Py_ssize_t awaited;    /* The large blocks that may have got pointers from it; see sweep.c. */
     Keeps *keeps;
     Block *parent; /* The block that this memory lies in, or depends on. */
     PyObject *owner;
@@ -219,7 +219,7 @@ int keeps_fill(Block *block, char *destination, int byte, Py_ssize_t size);
 /* What keeps_load gives, in place of 0, when the slot is the owner of its target. */
 #define SLOT_OWNS 1
 
-/* scan.c */
+/* sweep.c */
 
 bool keeps_replace(Block *block, char *slot, Block *target, char *start, Py_ssize_t size);
 

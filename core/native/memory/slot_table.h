@@ -16,7 +16,7 @@ typedef struct {
 
 /* The slot is the block's owner. The block is not pinned, so closing it releases it at once. */
 #define OWNED ((Py_ssize_t) - 2)
-/* No slot is known to aim at the block, but one may; see scan.c. */
+/* No slot is known to aim at the block, but one may; see sweep.c. */
 #define AWAITED ((Py_ssize_t) - 3)
 
 #define FEW_PLACES 4

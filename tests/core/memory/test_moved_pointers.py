@@ -111,6 +111,21 @@ def test_moved_pointers_into_one_block_keep_their_own_lengths():
     assert (list(rows[0]), list(rows[2])) == ([4, 5, 6, 7, 8, 9], [0])
 
 
+def test_a_window_keeps_its_length_when_it_swaps_places_with_its_whole_block():
+    arena = Ints(range(10))
+    rows = sb.Pointer[Ints]([arena[1:4], arena])
+    c_memmove(rows, numpy.asarray(rows)[::-1].copy(), 16)
+    gc.collect()
+    assert (len(rows[0]), list(rows[1])) == (10, [1, 2, 3])
+
+
+def test_a_field_that_is_advanced_by_its_bare_address_keeps_its_target():
+    live, cursor = counter(), sb.Pointer[Ints]([Ints([1, 2, 3])])
+    cursor[0] = Ints.from_address(cursor[0].address + 4, 2)
+    churn()
+    assert (list(cursor[0]), live()) == ([2, 3], 2)
+
+
 def test_moved_strings_and_callbacks_stay_alive():
     class Entry(sb.Struct):
         name: sb.CString
