@@ -74,10 +74,10 @@ def main() -> None:
         f"structbind, {COPIES} copies of it": tenfold,
     }.items():
         print(f"{title:<32}{seconds:>8.2f}{mebibytes:>8.0f}")
-    print(f"time against ctypesgen: {ours.seconds / peer.seconds:.2f}x (goal: under 3)")
+    print(f"time against ctypesgen: {ours.seconds / peer.seconds:.2f}x")
     print(
         f"{COPIES} times the header: {tenfold.seconds / ours.seconds:.1f}x the time, "
-        f"{tenfold.mebibytes / ours.mebibytes:.1f}x the memory (goal: at most 12)"
+        f"{tenfold.mebibytes / ours.mebibytes:.1f}x the memory"
     )
 
 

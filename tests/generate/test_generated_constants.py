@@ -36,6 +36,8 @@ HEADER = r"""
 enum { FIRST = -1, SECOND };
 static const uint64_t VARIABLE = 1ULL << 40;
 static const char *const GREETING = "hello";
+#define SAME_GREETING GREETING
+#define SIZED_FLOAT 0.5f32
 
 #define OPENS {
 #define OPENS_THROUGH OPENS
@@ -82,6 +84,8 @@ def made(generate_from):
         "FIRST": -1,
         "VARIABLE": 2**40,
         "GREETING": "hello",
+        "SAME_GREETING": "hello",
+        "SIZED_FLOAT": 0.5,
         "LAST": 99,
     }.items(),
 )

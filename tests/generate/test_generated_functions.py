@@ -185,7 +185,8 @@ def test_the_probe_opens_the_library_and_generating_does_not(
 
 
 def test_without_a_library_the_functions_are_listed_in_the_readme(generate_from):
-    made = generate_from("struct A { int a; };\nint work(struct A *);")
+    made = generate_from("#include <time.h>\nint work(struct timespec *);")
+    assert "timespec" in made.registered
     assert not hasattr(made.module, "work")
     assert "1 function for want of --library" in made.stdout
     assert "input.h:2: left out work: " in (made.folder / "README.md").read_text()

@@ -63,6 +63,20 @@ def test_a_library_with_a_relative_path_ships(
     assert run_python(code, PYTHONPATH=str(site)) == "41 42\n"
 
 
+def test_a_library_in_the_package_is_used_where_it_is(project, generate_again, build_c):
+    made = project("int nine(void);\n#define N 1")
+    path = f"src/structbind_{made.name}/libnine.so"
+    shutil.move(build_c("int nine(void) { return 9; }"), made.folder / path)
+    pyproject = made.folder / "pyproject.toml"
+    pyproject.write_text(
+        pyproject.read_text().replace("headers =", f'libraries = ["{path}"]\nheaders =')
+    )
+    again = generate_again(made)
+    assert again.module.nine() == 9
+    assert [name for name in again.files if name.endswith(".so")] == [path]
+    assert b'"libnine.so"' in again.files["setup.py"]
+
+
 def test_symver_chooses_the_version(project, build_c, tmp_path):
     (tmp_path / "map").write_text("V1 { global: f; }; V2 { global: f; } V1;")
     source = """

@@ -86,6 +86,18 @@ def test_settings_that_cannot_be_read_are_explained(project, generate_again, tex
     assert message in again.stderr
 
 
+def test_the_authors_readme_tests_and_setup_script_are_not_overwritten(made, generate_again):
+    mine = {"README.md": b"Mine.", f"tests/test_{made.name}.py": b"# Mine."}
+    for path, content in mine.items():
+        (made.folder / path).write_bytes(content)
+    files = generate_again(made).files
+    assert mine.items() <= files.items()
+    assert b"## Left out" in files["BINDINGS.md"]
+    (made.folder / "setup.py").write_text("# Mine.")
+    assert "setup.py was not generated" in generate_again(made).stderr
+    assert generate_again(made, "--force").files == files
+
+
 def test_flags_without_a_header_are_a_wrong_call(made, generate_again):
     refused = generate_again(made, "--only", "abs")
     assert refused.status == 2

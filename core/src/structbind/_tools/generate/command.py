@@ -89,12 +89,14 @@ def run(arguments: Namespace) -> int:
     earlier = authored.Earlier(wanted, from_arguments=bool(arguments.headers))
     wanted.notes = earlier.notes
     generated = stack.on_a_deep_stack(partial(pipeline.generate, wanted, Progress(sys.stderr)))
-    files = generated.files | earlier.files(generated.titles, generated.dependencies)
+    readme = earlier.readme()
+    files = earlier.spare(generated.files, force=arguments.force)
+    files |= earlier.files(generated.titles, generated.dependencies)
     scaffold.write_project(folder, files, True)
     for path in generated.outdated:
         path.unlink(missing_ok=True)
 
-    _report(generated, wanted.name, folder)
+    _report(generated, wanted.name, folder, readme)
     for warning in (*generated.warnings, *earlier.warnings(generated.dependencies)):
         complain(f"note: {warning}")
     if arguments.headers and (note := scaffold.replacement_note(wanted.name)):
@@ -149,7 +151,7 @@ def _from_arguments(arguments: Namespace, root: Path) -> Settings:
     )
 
 
-def _report(generated: Generated, name: str, folder: str) -> None:
+def _report(generated: Generated, name: str, folder: str, readme: str) -> None:
     header = generated.header
     omissions = header.omissions()
     unbound = sum(omission.reason == model.NO_LIBRARY for omission in omissions)
@@ -160,7 +162,7 @@ def _report(generated: Generated, name: str, folder: str) -> None:
     print(f"Made {'this project' if path == os.curdir else path}: {_inventory(header)}.")
     if omissions:
         hint = f", of which {counted(unbound, 'function')} for want of --library" * bool(unbound)
-        print(f"Left out {len(omissions)}{hint}; its README.md lists each.")
+        print(f"Left out {len(omissions)}{hint}; its {readme} lists each.")
     if absent := [function.c_name for function in header.absent_functions()]:
         examples = ", ".join(absent[:5]) + ", ..." * (len(absent) > 5)
         print(printable(f"No named library has {counted(len(absent), 'function')}: {examples}"))

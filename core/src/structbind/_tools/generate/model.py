@@ -498,8 +498,11 @@ def walk(type_: Type, use: Use = Use.HELD) -> Iterator[tuple[Type, Use]]:
 
 
 def needs(declaration: Declaration) -> Iterator[tuple[Declaration, Use]]:
-    """The declarations that one refers to, unless it is left out."""
-    if declaration.problem:
+    """The declarations that one refers to, unless it is left out.
+
+    Without a library, a plugin is wanted for its types, those of the functions included.
+    """
+    if declaration.problem not in (None, NO_LIBRARY):
         return
     if isinstance(declaration, Synonym):
         yield declaration.target, Use.HELD

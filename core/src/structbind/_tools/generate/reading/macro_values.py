@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
 from clang.cindex import Cursor
@@ -19,6 +20,10 @@ from structbind._tools.generate.reading.types import layout_of
 
 D = TypeVar("D", bound=model.Declaration)
 
+_SIZED_FLOAT = re.compile(
+    r"(\.\d*(?:[eE][+-]?\d+)?|__builtin_(?:huge_val|inf|nans?))[fF](32x?|64x?)\b"
+)
+_SUFFIXES = {"32": "f", "32x": "", "64": "", "64x": "l"}
 _NO_CONSTANT = "the macro is no constant, and names no function, variable or type"
 
 
@@ -43,6 +48,7 @@ class MacroValues:
                 questions[f"type {name}"] = f"typedef __typeof__({name} *) @;"
                 questions[f"address {name}"] = probes.value_of(f"(__UINTPTR_TYPE__)({name})")
         others = probes.ask(self._unit, questions).found
+        literals |= self._in_standard_floats(values.errors, others)
         for name in names:
             if problems[name]:
                 self._add(model.Constant, name, problem=problems[name])
@@ -52,6 +58,21 @@ class MacroValues:
             else:
                 self._take_other(name, values, others)
         self._reader.finish()
+
+    def _in_standard_floats(
+        self, names: Iterable[str], others: dict[str, Cursor]
+    ) -> dict[str, int | float | str | bytes | None]:
+        """The values of macros such as `1.5f32`, whose suffixes only gcc knows."""
+        questions = {}
+        for name in names:
+            text = (
+                str(probes.literal_value(others[key])) if (key := f"text {name}") in others else ""
+            )
+            standard = _SIZED_FLOAT.sub(lambda found: found[1] + _SUFFIXES[found[2].lower()], text)
+            if standard != text:
+                questions[name] = probes.value_of(standard)
+        found = probes.ask(self._unit, questions).found
+        return {name: probes.literal_value(variable) for name, variable in found.items()}
 
     def _take_other(self, name: str, values: probes.Answers, others: dict[str, Cursor]) -> None:
         text = others.get(f"text {name}")
@@ -64,6 +85,8 @@ class MacroValues:
         if isinstance(target, model.Function | model.Variable):
             if target.c_name != name:
                 self._add(model.Synonym, name, target=target, order=target.order)
+        elif isinstance(target, model.Constant):
+            self._add(model.Constant, name, value=target.value, hexadecimal=target.hexadecimal)
         elif value and value_kind == TypeKind.POINTER:
             self._take_pointer(name, value, others.get(f"address {name}"), tokens)
         elif value and value_kind == TypeKind.RECORD:

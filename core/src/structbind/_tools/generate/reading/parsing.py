@@ -97,9 +97,9 @@ class Unit:
         by_compiler = included_files(self.preprocessed())
         return list(dict.fromkeys([*self.included, *self.files, *by_compiler]))
 
-    def compile(self, more: str = "", language: str = "c") -> Outcome:
+    def compile(self, more: str = "", *options: str, language: str = "c") -> Outcome:
         """What the C compiler says about the headers, followed by more C."""
-        flags = ["-fsyntax-only", "-w", *self.search.compiler_flags()]
+        flags = ["-fsyntax-only", "-w", *options, *self.search.compiler_flags()]
         return self.search.compiler.run(self.includes() + more, *flags, language=language)
 
     def byte_order_at(self, cursor: Cursor) -> str | None:

@@ -1,4 +1,4 @@
-"""The two files that are the author's: written once, and then left as they are."""
+"""What is the author's in a project, and must survive when it is generated again."""
 
 from __future__ import annotations
 
@@ -13,6 +13,8 @@ from structbind._tools.generate import settings
 from structbind._tools.generate.settings import Settings
 from structbind._tools.generate.writing.source import docstring
 
+# Only the generated files speak of the command in these words.
+_MARK = re.compile(rb"made by `structbind generate`|`structbind generate` writes this file")
 _IMPORT = "from ._bindings import *"
 
 
@@ -39,7 +41,7 @@ class Earlier:
                 self.notes = settings.load(wanted.root).notes
 
     def files(self, titles: str, dependencies: Sequence[str]) -> dict[str, str]:
-        """Those of the two that must be written."""
+        """Which of `pyproject.toml` and `__init__.py` must be written, and how."""
         files = {}
         if not (self._text and self._init.exists()):
             doc = f"The bindings of {titles}. This file is yours: add Python of your own here."
@@ -48,6 +50,32 @@ class Earlier:
         if self._from_arguments or "project" not in self._document:
             files["pyproject.toml"] = self._pyproject(titles, dependencies)
         return files
+
+    def readme(self) -> str:
+        """The name of the generated README, which makes way for one that the author wrote."""
+        return "BINDINGS.md" if self._is_authors("README.md") else "README.md"
+
+    def spare(self, generated: dict[str, str | bytes], *, force: bool) -> dict[str, str | bytes]:
+        """The generated files, less any that would replace the author's work."""
+        files = {
+            self.readme() if path == "README.md" else path: generated[path] for path in generated
+        }
+        if (
+            self._text
+            and (self._wanted.root / (test := f"tests/test_{self._wanted.name}.py")).exists()
+        ):
+            del files[test]
+        for path in ("setup.py", f"src/{self._wanted.package}/plugin.py"):
+            if self._is_authors(path) and not force:
+                raise FileExistsError(
+                    f"{self._wanted.root / path} was not generated; move it away, or pass --force "
+                    "to replace it"
+                )
+        return files
+
+    def _is_authors(self, path: str) -> bool:
+        file = self._wanted.root / path
+        return bool(self._text) and file.is_file() and not _MARK.search(file.read_bytes())
 
     def warnings(self, dependencies: Sequence[str]) -> Iterator[str]:
         """What the author must change in those files, since nothing else will."""

@@ -101,7 +101,12 @@ def setup_script(
             *(f"-idirafter{_folder(each, folder)}" for each in bundle.last_resort),
             *options,
         ]
-        link = {"other": [*(_plain_flag(library, folder) for library in libraries), "-lm"]}
+        link = {
+            "other": [
+                *(_plain_flag(library, folder) for library in libraries if library.name != "c"),
+                "-lm",
+            ]
+        }
         if libraries and all(library.binary for library in libraries):
             link[sys.platform] = [*_elf_flags(libraries, folder), "-lm"]
         rows = [

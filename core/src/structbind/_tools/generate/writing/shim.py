@@ -35,9 +35,9 @@ def leave_out_what_does_not_compile(unit: Unit, header: model.Header) -> None:
         numbered = [(d, line) for d in entries for line in _lines(d)]
         if not numbered:
             return
-        outcome = unit.compile(
-            '#line 1 "structbind-shim"\n' + "\n".join(line for _, line in numbered)
-        )
+        source = '#line 1 "structbind-shim"\n' + "\n".join(line for _, line in numbered)
+        # Headers may define other macros when the compiler optimizes, as it will for the shim.
+        outcome = unit.compile(source, "-O2")
         if outcome.succeeded:
             return
         # An error inside a macro is reported there, and a note then names the line that uses it.
