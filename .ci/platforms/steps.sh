@@ -76,6 +76,20 @@ build_wheel() {
     mv dist/*.whl "$build/wheels"
 }
 
+# As a user would: `structbind probe` and the README's examples, away from the checkout. What the
+# README installs goes to a folder of its own, where the tests do not see it.
+try_outside_checkout() (
+    folder=$(mktemp -d)
+    trap 'rm -rf "$folder"' EXIT
+    cd "$folder"
+    script bin/pip <<<'exec python -m pip "$@"'
+    PATH=$folder/bin:$PATH
+    export PIP_NO_INDEX=1 PIP_NO_DEPS=1 PIP_TARGET=installed PYTHONPATH=installed
+    export PIP_NO_BUILD_ISOLATION=0 # pip reads this variable backwards.
+    structbind probe
+    "$BIN/python" "$checkout/.ci/platforms/run_readme.py"
+)
+
 # Runs the tests named in the arguments, or else those of the core, the registry and the plugins.
 run_tests() {
     local tests=("$@")

@@ -3,6 +3,7 @@
 STRUCTBIND_TEST_EMULATOR names the emulator, if there is one.
 """
 
+import gc
 import os
 import sys
 import tomllib
@@ -31,3 +32,8 @@ def pytest_collection_modifyitems(items):
                 item.add_marker(pytest.mark.skip(reason=reason))
                 item.add_marker(pytest.mark.optional)
                 break
+
+
+def pytest_collection_finish():
+    # Without fork, the leak checks would otherwise walk all that pytest holds, twice for each test.
+    gc.freeze()
