@@ -3,6 +3,7 @@
 
 checkout=$PWD
 BIN=$checkout/${BIN:-.venv/bin}
+SUITES=(tests/{core,memory,registry,cli,opencl,vulkan,ort,platforms})
 mkdir -p "$build"
 
 # An emulated Python that compiled every module on every start would be many times slower.
@@ -93,8 +94,9 @@ try_outside_checkout() (
 # Runs the tests named in the arguments, or else those of the core, the registry and the plugins.
 run_tests() {
     local tests=("$@")
-    [ $# -gt 0 ] || tests=(-n auto --maxprocesses 4 --dist worksteal
-        tests/{core,memory,registry,cli,opencl,vulkan,ort,platforms})
+    [ $# -gt 0 ] || tests=(-n auto --maxprocesses 4 --dist worksteal "${SUITES[@]}")
+    # pytest rewrites each test file once and caches the result, which this machine does faster.
+    [ $# -gt 0 ] || "$BIN/pytest" -qq --collect-only "${SUITES[@]}" >/dev/null
     STRUCTBIND_TEST_COMPILERS=cc STRUCTBIND_TEST_SIGNATURES=${STRUCTBIND_TEST_SIGNATURES:-1000} \
         python -m pytest -q -p tests.platforms.skips -o cache_dir="$build/pytest-cache" "${tests[@]}"
 }

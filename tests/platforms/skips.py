@@ -1,10 +1,12 @@
 """A pytest plugin that skips what skips.toml lists for this platform: `-p tests.platforms.skips`.
 
-STRUCTBIND_TEST_EMULATOR names the emulator, if there is one.
+STRUCTBIND_TEST_EMULATOR names the emulator, if there is one. STRUCTBIND_TEST_SLOW=1 also runs the
+tests that are left out only for their time.
 """
 
 import gc
 import os
+import platform
 import sys
 import tomllib
 from fnmatch import fnmatchcase
@@ -12,26 +14,26 @@ from pathlib import Path
 
 import pytest
 
-HERE = {sys.platform, os.environ.get("STRUCTBIND_TEST_EMULATOR")}
-TABLE = tomllib.loads(Path(__file__).with_name("skips.toml").read_text("utf-8"))
-REASONS = {
-    f"tests/{pattern}*": skip["reason"]
-    for skip in TABLE["skip"]
-    if HERE & set(skip["on"])
-    for pattern in skip["tests"]
-}
+HERE = {sys.platform, platform.machine(), os.environ.get("STRUCTBIND_TEST_EMULATOR")}
+SKIPS = [
+    skip
+    for skip in tomllib.loads(Path(__file__).with_name("skips.toml").read_text("utf-8"))["skip"]
+    if HERE & set(skip["on"]) and not (skip.get("slow") and os.environ.get("STRUCTBIND_TEST_SLOW"))
+]
+
+
+def applies(skip, item):
+    named = any(fnmatchcase(item.nodeid, f"tests/{start}*") for start in skip.get("tests", ()))
+    return named or set(skip.get("fixtures", ())) & set(item.fixturenames)
 
 
 def pytest_collection_modifyitems(items):
     for item in items:
+        if skip := next((skip for skip in SKIPS if applies(skip, item)), None):
+            item.add_marker(pytest.mark.skip(reason=skip["reason"]))
         # A test may also state its own condition. CI fails any other skip.
-        if item.get_closest_marker("skipif"):
+        if skip or item.get_closest_marker("skipif"):
             item.add_marker(pytest.mark.optional)
-        for pattern, reason in REASONS.items():
-            if fnmatchcase(item.nodeid, pattern):
-                item.add_marker(pytest.mark.skip(reason=reason))
-                item.add_marker(pytest.mark.optional)
-                break
 
 
 def pytest_collection_finish():
