@@ -84,14 +84,25 @@ def test_what_is_no_constant_any_more_is_unchecked_and_spares_the_others(check):
     assert checks["GONE"].reason == "the headers do not declare the constant"
 
 
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_macro_that_became_a_syntax_error_hides_no_other_change(check, target):
+    text, values = "", {}
+    for index, body in enumerate(["", "int", "do {", "(", "/ 2"]):
+        text += f"#define BROKEN{index} {body}\n#define CHANGED{index} 2\n"
+        values |= {f"BROKEN{index}": 1, f"CHANGED{index}": 1}
+    checks = check(text, {}, target, values=values)
+    assert list(statuses(checks).values()) == ["unchecked", "failed"] * 5
+
+
 def test_what_describes_the_compiler_or_the_day_is_not_compared(check):
     text = """
         #define BUILT __DATE__ " " __TIME__
         #define BANNER "built " BUILT
         #define GCC (__GNUC__ * 100)
+        #define HERE ((const char *)__func__)
         #define QUOTED "__DATE__"
     """
-    values = {"BUILT": "", "BANNER": "", "GCC": 0, "QUOTED": "", "other": object()}
+    values = {"BUILT": "", "BANNER": "", "GCC": 0, "HERE": "", "QUOTED": "", "other": object()}
     assert statuses(check(text, {}, values=values)) == {"QUOTED": "failed"}
 
 

@@ -108,7 +108,8 @@ class Constants:
         for index, payload in self._prober.evaluate(lines).items():
             is_real, size, bits, real = struct.unpack_from(f"{order}QQQd", payload)
             whole = bits - 2**64 if real < 0 else bits
-            shown[index] = _Shown(real if is_real else whole, size)
+            if is_real or float(whole) == real:  # An __int128 may not fit in the word.
+                shown[index] = _Shown(real if is_real else whole, size)
         return shown
 
     def _literals(self, indices: set[int]) -> dict[int, _Shown]:

@@ -11,7 +11,7 @@ IDENTIFIER = re.compile(r"(?:[^\W\d]|\$)[\w$]*")
 # These describe the compiler, the moment or the place of use, and not the library.
 _CIRCUMSTANTIAL = re.compile(
     r"__(DATE|TIME|TIMESTAMP|COUNTER|LINE|(BASE_)?FILE(_NAME)?|INCLUDE_LEVEL|VERSION"
-    r"|GNUC\w*|clang\w*)__"
+    r"|func|(PRETTY_)?FUNCTION|GNUC\w*|clang\w*)__"
 )
 _DEFINITION = re.compile(r"^#(define|undef) ([\w$]+)(.*)", re.MULTILINE)
 _LITERAL = re.compile(r"""'(?:\\.|[^'\\\n])+'|"(?:\\.|[^"\\\n])*\"""")
@@ -44,6 +44,11 @@ class HeaderText:
     def is_only_macro_with_arguments(self, name: str) -> bool:
         """Such a macro may also have a function of its name, as `getc` does."""
         return self.macros.get(name, "").startswith("(") and name not in self._called_in_code
+
+    def is_unbalanced_macro(self, name: str) -> bool:
+        """One such as `do {` would make the compiler misread every line after its use."""
+        body = _LITERAL.sub("0", self.macros.get(name, ""))
+        return any(body.count(left) != body.count(right) for left, right in ("()", "[]", "{}"))
 
     @cached_property
     def _code(self) -> str:

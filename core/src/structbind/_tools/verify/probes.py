@@ -216,11 +216,14 @@ class Prober:
 
 
 def constant(members: str, values: str) -> str:
-    """The source of a marked constant, whose payload is a struct with these members and values."""
+    """The source of a marked constant, whose payload is a struct with these members and values.
+
+    After a syntax error gcc may also refuse the next declaration, so a spare one follows.
+    """
     return (
         f"struct @_t {{ {WORD} sb_head[4]; {members} }}; "
         "__attribute__((__used__)) static STRUCTBIND_CONSTANT struct @_t @ = "
-        f"{{{{{_MARKER}u, @@, 32, sizeof(struct @_t)}}, {values}}};"
+        f"{{{{{_MARKER}u, @@, 32, sizeof(struct @_t)}}, {values}}}; extern int @_spare;"
     )
 
 

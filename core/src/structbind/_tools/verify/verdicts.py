@@ -145,6 +145,8 @@ class _Run:
             findings.obstacle = f"{name!r} is not a C name"
         elif parts[-1] not in self._compiler.text.words:
             findings.obstacle = self._absent(f"the headers do not declare the {_subject(value)}")
+        elif self._compiler.text.is_unbalanced_macro(name):
+            findings.obstacle = "the macro of that name is no expression"
         elif isinstance(value, Constant):
             self._constants.add(findings, name, value)
         else:
