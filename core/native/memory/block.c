@@ -17,8 +17,8 @@ static ALWAYS_INLINE Block *block_new(Storage storage, char *data, Py_ssize_t si
         return NULL;
     }
     /* Two calls, since the compiler turns a longer one into a slow string instruction. */
-    memset(&block->storage, 0, offsetof(Block, keeps) - offsetof(Block, storage));
-    memset(&block->keeps, 0, offsetof(Block, buffer) - offsetof(Block, keeps));
+    memset(&block->in_index, 0, offsetof(Block, slack) - offsetof(Block, in_index));
+    memset(&block->slack, 0, offsetof(Block, buffer) - offsetof(Block, slack));
     block->storage = storage;
     block->data = data;
     block->size = block->known = size;

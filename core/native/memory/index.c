@@ -86,6 +86,8 @@ void index_take_out(Block *block) {
 
 Block *index_find(const char *address, bool or_end) {
     Block *second_best = NULL;
+    /* The caller usually reads there next, and need not wait for memory twice. */
+    __builtin_prefetch(address);
     for (unsigned levels = levels_in_use; levels; levels &= levels - 1) {
         int level = __builtin_ctz(levels);
         uintptr_t cell = (uintptr_t)address >> cell_bits(level);

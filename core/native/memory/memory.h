@@ -35,16 +35,22 @@ struct Block {
     char *data;
     Py_ssize_t size;  /* UNKNOWN for foreign memory, which therefore has no bound to check. */
     Py_ssize_t known; /* The bytes that are certainly there: `size`, or what we have been told. */
-    Storage storage;
 
-    bool closed; /* Views refuse access; the memory stays until `pins` is 0. */
-    bool freed;  /* The address may already belong to something else. */
+    /* What a lookup by address reads is close together, for the processor's cache. */
+    Link in_index;
+    Py_ssize_t pins; /* Exports, pointer fields and operations that hold an address. */
+    Storage storage;
+    bool closed;     /* Views refuse access; the memory stays until `pins` is 0. */
+    bool freed;      /* The address may already belong to something else. */
+    bool owns_end;   /* The address just past `known` cannot belong to anything else. */
+    bool kept;       /* It has been the target of a stored pointer. */
+    bool kept_whole; /* That pointer's window was the whole block. */
+    bool unsized;    /* Foreign memory of ours that may go on past `known`. */
+    bool open_ended; /* The same, and it is plain data rather than a handle or a struct. */
+
     bool readonly;
     bool holds_pointers; /* It was allocated as, or cast to, a type that has pointers. */
     bool packed;         /* It may hold pointers at unaligned addresses. */
-    bool owns_end;       /* The address just past `known` cannot belong to anything else. */
-    bool unsized;        /* Foreign memory of ours that may go on past `known`. */
-    bool open_ended;     /* The same, and it is plain data rather than a handle or a struct. */
     uint8_t chunk_kind;  /* See chunks.h. */
     bool over_aligned;   /* C's free does not take it. */
     bool counted;        /* It is in total_count, and `counted_bytes` are in total_bytes. */
@@ -53,22 +59,18 @@ struct Block {
     bool finalized;      /* The garbage collector has once found it unreachable. */
     bool own_keeps;      /* Foreign memory whose targets are released with this block. */
     bool is_new_owner;   /* Its `in_index` is in the list of new owners; see index.h. */
-    bool kept;           /* It has been the target of a stored pointer. */
-    bool kept_whole;     /* That pointer's window was the whole block. */
     bool charged;        /* Its size has been counted towards a scan. */
     bool pins_parent;
     bool parent_is_guess;
 
     Py_ssize_t counted_bytes;
     Py_ssize_t slack;      /* Tail padding that is not part of a flexible array. */
-    Py_ssize_t pins;       /* Exports, pointer fields and operations that hold an address. */
     Py_ssize_t references; /* The user's own count. */
     Py_ssize_t awaited;    /* The large blocks that may have got pointers from it; see sweep.c. */
     Keeps *keeps;
     Block *parent; /* The block that this memory lies in, or depends on. */
     PyObject *owner;
     PyObject *deallocator;
-    Link in_index;
     Link *readers; /* The foreign blocks whose `origin` this is. */
     union {
         Py_buffer buffer;  /* While WRAPPED. */
