@@ -40,7 +40,19 @@ static Link **bucket_for(const char *data, Py_ssize_t known) {
     return bucket_of((uintptr_t)data >> cell_bits(level), level);
 }
 
-/* Without memory for a new table the old one stays, and is only slower. */
+/* Wrapped blocks can overlap, as slices of one numpy array do, and then a cell has many. Keeping
+ * the outermost first, and searching the largest cells first, finds one of those without a long
+ * walk. */
+static void insert(Block *block) {
+    Link **bucket = bucket_for(block->data, block->known);
+    const Block *first =
+        *bucket && block->storage == WRAPPED ? LINKED(*bucket, Block, in_index) : NULL;
+    bool is_within_first = first && block_touches(first, block->data) &&
+                           block_touches(first, block->data + block->known);
+    link_insert(is_within_first ? &(*bucket)->next : bucket, &block->in_index);
+}
+
+/* If the new table cannot be allocated the old one stays, which is only slower. */
 static void resize(size_t count) {
     Link **resized = PyMem_Calloc(count, sizeof(Link *));
     if (resized == NULL) {
@@ -53,8 +65,7 @@ static void resize(size_t count) {
     for (size_t i = 0; i < old_count; i++) {
         for (Link *link = old[i], *next; link; link = next) {
             next = link->next;
-            Block *block = LINKED(link, Block, in_index);
-            link_insert(bucket_for(block->data, block->known), link);
+            insert(LINKED(link, Block, in_index));
         }
     }
     if (old != first_buckets) {
@@ -70,7 +81,7 @@ void index_add(Block *block) {
     bounds_include_block(&index_bounds, block);
     blocks_on_level[level]++;
     levels_in_use |= 1u << level;
-    link_insert(bucket_for(block->data, block->known), &block->in_index);
+    insert(block);
 }
 
 void index_take_out(Block *block) {
@@ -88,8 +99,9 @@ Block *index_find(const char *address, bool or_end) {
     Block *second_best = NULL;
     /* The caller usually reads there next, and need not wait for memory twice. */
     __builtin_prefetch(address);
-    for (unsigned levels = levels_in_use; levels; levels &= levels - 1) {
-        int level = __builtin_ctz(levels);
+    for (unsigned levels = levels_in_use; levels;) {
+        int level = 31 - __builtin_clz(levels);
+        levels ^= 1u << level;
         uintptr_t cell = (uintptr_t)address >> cell_bits(level);
         for (uintptr_t back = 0; back <= 1; back++) {
             for (Link *link = *bucket_of(cell - back, level); link; link = link->next) {

@@ -50,7 +50,7 @@ static void forget_windows(Keeps *keeps) {
     }
 }
 
-/* Without memory the window is left out, and a moved pointer to it has no known length. */
+/* If an allocation fails the window is left out, and a moved pointer to it has no known length. */
 void remember_window(SlotTable *windows, const Keep *keep) {
     if (has_window(keep) && table_reserve(windows, 1)) {
         Keep *place = table_claim(windows, keep->start);

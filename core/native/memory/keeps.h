@@ -21,10 +21,14 @@
 
 struct Keeps {
     PyObject_HEAD
-    Block *home;     /* Borrowed: the block whose memory this is. */
-    PyObject *root;  /* Or the wrapped object whose memory it is. All its blocks share the keeps. */
-    char *start;     /* That memory as it was last seen. Of foreign memory, the part that may be */
-    Py_ssize_t size; /* scanned: a slot outside it is released as soon as it is overwritten. */
+    /* Whose memory this is: one block's (borrowed), or a wrapped object's. All the blocks over one
+     * object share its keeps. */
+    Block *home;
+    PyObject *root;
+    /* The bytes that a sweep scans, as they were last seen. Foreign memory may have slots outside
+     * them, whose targets are released as soon as they are overwritten. */
+    char *start;
+    Py_ssize_t size;
     SlotTable *table; /* `own_table`, or `foreign_table`. */
     Keep *strays;
     size_t stray_count, stray_capacity;
@@ -63,7 +67,8 @@ static inline bool is_inside(const Keeps *keeps, const char *address) {
 Keeps *keeps_new(void);
 bool keeps_grow_strays(Keeps *keeps, size_t more);
 
-/* Makes room for new slots and new strays. Without memory it gives false, and raises nothing. */
+/* Makes room for new slots and new strays. If an allocation fails it gives false, and raises
+ * nothing. */
 static inline bool keeps_reserve(Keeps *keeps, size_t slots, size_t strays) {
     return table_reserve(keeps->table, slots) &&
            (keeps->stray_count + strays <= keeps->stray_capacity ||

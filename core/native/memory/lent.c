@@ -115,7 +115,7 @@ Hold loans_search(const Loans *loans, char *address) {
         if (found == INSIDE) {
             return hold_within(hold, address);
         }
-        /* Of two owners that it may lie in, the one that starts later is in the other's way. */
+        /* If it may lie in two owners, the earlier one must end before the later one starts. */
         if (found > best_match || (found == PERHAPS && best_match == PERHAPS &&
                                    (uintptr_t)hold->start > (uintptr_t)best->start)) {
             best = hold;

@@ -4,8 +4,8 @@
 /* An argument up to this size is scanned after every call. */
 #define SMALL_ARGUMENT 1024
 
-/* A slot that C overwrote is given this long to get its pointer back, as in a swap through a
- * temporary that takes two calls. */
+/* A target whose pointer a call overwrote is not released straight away, since the next call may
+ * put the pointer back, as in a swap by two calls of memmove. It waits for this much debt. */
 #define PATIENCE (8 * STRAY_WORTH)
 
 /* For when there is no memory to record a pointer. Leaking its target is the only safe course. */
@@ -71,13 +71,19 @@ static bool is_other(const Hold *hold, const Block *block) {
     return block_is_ours(hold->block) && !hold->block->freed && !block_covers(block, hold->start);
 }
 
-/* A bytearray cannot be resized while it is held, so it must not be held for want of a scan. And
- * only the call that was given memory of unknown length can tell which addresses may lie in it. */
-static bool cannot_wait(const Block *block) {
-    if (block && block->storage == WRAPPED && block->buffer.obj) {
+/* Whether another argument of the call rules out leaving the scan for later. */
+static bool cannot_wait(const Loan *other) {
+    const Block *block = other->hold.block;
+    if (block && block->storage == WRAPPED) {
+        /* Its pointers could be overwritten through another wrap, which nothing awaits. */
+        if (other->holds_pointers || block->keeps || block->parent) {
+            return true;
+        }
+        /* A bytearray cannot be resized while it is held. */
         PyBufferProcs *procs = Py_TYPE(block->buffer.obj)->tp_as_buffer;
         return procs && procs->bf_releasebuffer;
     }
+    /* Only this call can tell which addresses may lie in memory of unknown length. */
     return block && block->open_ended;
 }
 
@@ -118,7 +124,7 @@ static bool adopt_later(const Loans *loans, Block *block) {
         const Hold *hold = &loans->items[i].hold;
         if (is_other(hold, block)) {
             has_others = true;
-            if (cannot_wait(hold->block)) {
+            if (cannot_wait(&loans->items[i])) {
                 return false;
             }
         }

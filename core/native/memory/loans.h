@@ -82,8 +82,10 @@ static inline int loans_settle(Loans *loans) {
     for (Py_ssize_t i = 0; i < loans->count; i++) {
         const Loan *loan = &loans->items[i];
         const Block *block = loan->hold.block;
-        /* An argument that is alone, and keeps nothing, has nothing but itself to point to. */
-        if (block && (block->keeps || (loan->holds_pointers && loans->count > 1))) {
+        /* An argument that is alone, and keeps nothing, can only have been made to point to itself.
+         * A wrapped object may have keeps that its block has not looked up yet. */
+        if (block && (block->keeps ||
+                      (loan->holds_pointers && (loans->count > 1 || block->storage == WRAPPED)))) {
             loans_settle_one(loans, loan);
         }
     }

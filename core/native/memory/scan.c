@@ -71,7 +71,7 @@ static bool is_doubtful(const Keep *keep, const Loans *loans) {
 }
 
 /* Makes the table agree with one slot. `memory` is a pinned block that holds the slot, and has the
- * keeps. Without memory it gives false. */
+ * keeps. If an allocation fails it gives false. */
 static bool adopt(Block *memory, Keeps *keeps, char *slot, const Loans *loans) {
     char *address = READ(char *, slot);
     Keep *keep = table_find(keeps->table, slot);
@@ -118,7 +118,7 @@ static bool adopt(Block *memory, Keeps *keeps, char *slot, const Loans *loans) {
 }
 
 /* Enters the pointers in a range of `memory` in the table of its keeps, and releases nothing.
- * `step` is as for words_in. Without memory it gives false. */
+ * `step` is as for words_in. If an allocation fails it gives false. */
 bool keeps_adopt(Block *memory, char *start, Py_ssize_t size, Py_ssize_t step, const Loans *loans) {
     Words words = words_in(memory, start, size, step);
     for (char *slot; (slot = words_next(&words));) {

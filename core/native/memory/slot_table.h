@@ -49,7 +49,7 @@ static inline Keep *table_find(const SlotTable *table, const char *slot) {
 
 bool table_grow(SlotTable *table, size_t more);
 
-/* Makes room for `more` slots, which moves the keeps. Without memory it gives false. */
+/* Makes room for `more` slots, which moves the keeps. If an allocation fails it gives false. */
 static inline bool table_reserve(SlotTable *table, size_t more) {
     return 4 * (table->used + more) <= 3 * table->capacity || table_grow(table, more);
 }

@@ -9,6 +9,7 @@
 #define FEW_STRAYS 4
 
 static Link *unscanned;
+static bool sweeping_unscanned;
 
 /* Finds the slots that C or numpy has changed. Those outside the `whole` memory are from before a
  * bytearray moved. */
@@ -138,11 +139,10 @@ void keeps_scan_later(Keeps *keeps) {
 }
 
 static void sweep_unscanned(void) {
-    static bool running;
-    if (running) {
+    if (sweeping_unscanned) {
         return;
     }
-    running = true;
+    sweeping_unscanned = true;
     PyObject *type, *error, *traceback;
     PyErr_Fetch(&type, &error, &traceback);
     PyObject *chosen = PyList_New(0);
@@ -160,7 +160,7 @@ static void sweep_unscanned(void) {
     }
     Py_XDECREF(chosen);
     PyErr_Restore(type, error, traceback);
-    running = false;
+    sweeping_unscanned = false;
 }
 
 void loans_stop_awaiting(Block *block) {
@@ -170,29 +170,32 @@ void loans_stop_awaiting(Block *block) {
     }
 }
 
-/* Whether the block's strays can be released, which may first take a scan of large arguments. */
-static bool stop_being_awaited(Keeps *keeps, Block *block, bool at_any_cost) {
-    Py_ssize_t cost = 0;
-    for (Link *link = unscanned; link && cost <= keeps->debt; link = link->next) {
-        cost += LINKED(link, Keeps, in_unscanned)->size;
+static bool can_afford_unscanned(const Keeps *keeps) {
+    Py_ssize_t left = keeps->debt;
+    for (Link *link = unscanned; link && left >= 0; link = link->next) {
+        left -= LINKED(link, Keeps, in_unscanned)->size;
     }
-    if (at_any_cost || cost <= keeps->debt) {
-        sweep_unscanned();
-    }
-    return block->awaited == 0;
+    return left >= 0;
 }
 
 static void sweep(Keeps *keeps, Block *memory, Block *through, bool thoroughly, bool whole) {
-    bool scanned = false;
-    if (keeps->in_unscanned.previous && !is_lent(memory) && !(scanned = scan(memory, keeps))) {
-        return;
-    }
-    Block *awaited = through && through->awaited ? through : memory;
-    if (awaited->awaited) {
-        if (!stop_being_awaited(keeps, awaited, thoroughly) || memory->freed) {
+    Block *block = through && through->awaited ? through : memory;
+    if (block->awaited && !sweeping_unscanned) {
+        if (!thoroughly && !can_afford_unscanned(keeps)) {
             return;
         }
-        scanned = false;
+        /* The debt is spent, even if a running call prevents one of those scans. */
+        keeps->debt = 0;
+        keeps->due = false;
+        sweep_unscanned();
+    }
+    if (memory->freed) {
+        return;
+    }
+    /* Two large arguments await each other, so one must be scanned while it is still awaited. */
+    bool scanned = keeps->in_unscanned.previous && !is_lent(memory);
+    if ((scanned && !scan(memory, keeps)) || block->awaited) {
+        return;
     }
     /* qsort holds an element in a temporary while it swaps, so release nothing while C runs. */
     keeps->due = is_lent(memory);
@@ -210,7 +213,7 @@ static void sweep(Keeps *keeps, Block *memory, Block *through, bool thoroughly, 
 
 /* Releases the strays that no pointer aims at. With `thoroughly`, targets whose pointers C has
  * overwritten become strays first. `through` is a pinned block over the memory, or NULL. The caller
- * holds the keeps. It never raises: without memory, the strays stay. */
+ * holds the keeps. It never raises: if an allocation fails, the strays stay. */
 void keeps_sweep(Keeps *keeps, Block *through, bool thoroughly) {
     bool whole;
     Block *memory = keeps_memory(keeps, through, &whole);

@@ -16,7 +16,7 @@ static int hold_view(View *view, Hold *target) {
     return 0;
 }
 
-/* The source of a copy by value. */
+/* Holds a struct that is about to be copied by value. */
 int hold_struct(Codec *codec, PyObject *value, PyObject *label, Hold *target) {
     Codec *given = is_view(value) ? ((View *)value)->codec : NULL;
     int accepted = 0;
@@ -40,7 +40,7 @@ static int hold_pointee(Codec *codec, View *view, PyObject *label, Hold *target)
         if (accepted == 0 && view->codec->kind == KIND_ARRAY) {
             accepted = codec_accepts(wanted, view->codec);
         }
-        /* Arrays in a row are their elements in a row. */
+        /* A pointer to arrays of T also passes for a pointer to T. */
         for (; accepted == 0 && given->kind == KIND_ARRAY; given = given->element) {
             accepted = codec_accepts(wanted, given->element);
         }

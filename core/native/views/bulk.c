@@ -50,7 +50,10 @@ static PyObject *compare(PyObject *Py_UNUSED(module), PyObject *args) {
     }
     size_t size = (size_t)Py_MIN(a.size, b.size);
     int order = size ? memcmp(a.start, b.start, size) : 0;
-    return PyLong_FromLong((order > 0) - (order < 0));
+    if (order == 0) {
+        return PyLong_FromLong(0);
+    }
+    return PyLong_FromLong(order > 0 ? 1 : -1);
 }
 
 /* The offset of the first such byte, or -1. */

@@ -165,7 +165,9 @@ static int export_get(View *view, Py_buffer *buffer, int flags) {
     return status;
 }
 
-/* Never called. Having one tells numpy.frombuffer to hold on to the buffer, not just the view. */
+/* Never called, since a buffer's `obj` is the Export. But if the slot is empty, numpy.frombuffer
+ * releases the buffer at once and holds only the view, so we could not tell when its array is gone.
+ */
 static void export_release(PyObject *Py_UNUSED(view), Py_buffer *Py_UNUSED(buffer)) {
 }
 

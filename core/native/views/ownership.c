@@ -160,7 +160,8 @@ int pointer_set_deallocator(Span *self, PyObject *deallocator, void *Py_UNUSED(c
         PyErr_SetString(PyExc_TypeError, "a deallocator is a callable; detach() removes one");
         return -1;
     }
-    /* By the time it runs, a missing symbol could only be logged, and at exit not looked up. */
+    /* Look the symbol up now. When the deallocator runs, an error could only be logged, and while
+     * Python exits the lookup itself would fail. */
     if ((is_function(deallocator) && function_resolve((FunctionPointer *)deallocator) < 0) ||
         check_owner(self, "set the deallocator of") < 0) {
         return -1;

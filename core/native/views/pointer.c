@@ -103,7 +103,8 @@ static PyObject *pointer_over_buffer(PyTypeObject *type, PyObject *exporter, PyO
         block_track(block);
         block->owner = Py_NewRef(owner);
     }
-    /* Only a block that is tracked wraps an object that could lead back to our own memory. */
+    /* bytes and bytearray, the only exporters whose blocks are not tracked, never lead back to our
+     * own memory. */
     if (block->tracked && block_shorten_chain(block) < 0) {
         Py_DECREF(block);
         return NULL;

@@ -25,7 +25,7 @@ Span *span_allocate(PyTypeObject *type, Codec *codec, Py_ssize_t count, Py_ssize
                                     "an address space holds",
                                     count, element->size);
     }
-    /* Room for one element makes an empty allocation harmless to hand to C. */
+    /* C may read one element even if the count is 0, so there is always room for one. */
     Py_ssize_t room = Py_MAX(size, element->size);
     if (codec->kind == KIND_ARRAY && count == codec->length) {
         room = size = codec->size;
@@ -82,7 +82,8 @@ Py_ssize_t span_length(Span *self) {
                                   : self->limit - self->position;
 }
 
-/* Whatever length is stated for a pointer from C, a block of ours still ends where it does. */
+/* Checks a length that is stated for a pointer from C. If that pointer aims into a block whose size
+ * we know, the elements must fit in the block. */
 int span_check_room(Span *self, Py_ssize_t count, PyObject *error) {
     Py_ssize_t rest = block_rest(self->view.block, self->view.data);
     uintptr_t room = rest == UNKNOWN ? Py_MIN(UINTPTR_MAX - (uintptr_t)self->view.data,
@@ -159,7 +160,8 @@ static Span *span_part(Span *self, Py_ssize_t skip, Py_ssize_t count, Py_ssize_t
     PyTypeObject *type = Py_TYPE(self);
     Codec *codec = self->view.codec;
     Block *block = block_pin(self->view.block);
-    /* A part of an array is no longer that array's type, and a part with gaps is no pointer. */
+    /* A slice of an array has another length than the array's type says, and a slice with a step
+     * cannot be passed to C. Both become arrays of no fixed length. */
     PyObject *other = NULL;
     if (step != 1 || codec->kind == KIND_ARRAY) {
         other = call_python(PYTHON_ARRAY, self->element, Py_None);
@@ -181,7 +183,8 @@ static Span *span_slice(Span *self, PyObject *slice) {
         return NULL;
     }
     Py_ssize_t count = PySlice_AdjustIndices(length, &start, &stop, step);
-    /* Past the last element of a run with gaps, or before its first, the block may have ended. */
+    /* An empty slice that is reversed or has gaps could start outside the block, so it starts at
+     * the window instead. */
     bool adrift = count == 0 && (step < 0 || self->stride != self->element->size);
     return span_part(self, adrift ? 0 : start, count, step);
 }

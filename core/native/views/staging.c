@@ -1,4 +1,5 @@
-/* Turning a run of Python values into elements, out of reach of the code that converts them. */
+/* Converts a run of Python values into elements. Converting one can run the user's code, so the
+ * values are first copied to where that code cannot change their number. */
 #include "views/access.h"
 
 static bool is_raw_bytes(Codec *element, PyObject *values) {

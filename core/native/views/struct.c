@@ -193,7 +193,7 @@ static PyObject *begin_defaults(PyObject *Py_UNUSED(module), PyObject *argument)
     return (PyObject *)view_new(codec->type, codec, block, block->data);
 }
 
-/* Gives a part of those defaults the defaults of its own type. */
+/* Fills a nested struct or array within a struct's defaults with the defaults of its own type. */
 static PyObject *nest_defaults(PyObject *Py_UNUSED(module), PyObject *args) {
     Codec *codec, *part;
     Py_ssize_t offset;

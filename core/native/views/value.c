@@ -1,7 +1,8 @@
 /* Reading and writing a value of any type. A write that fails leaves the memory as it was. */
 #include "views/access.h"
 
-/* Text that fills its array comes back as a marked str, which alone may fill one again. */
+/* Text that fills its array has no NUL. It is read as a subclass of str, so that it can be assigned
+ * back; any other text must leave room for the NUL. */
 static PyObject *load_text(Codec *codec, char *data) {
     PyObject *text = decode_text(data, codec->size);
     if (text && codec->size > 0 && memchr(data, 0, (size_t)codec->size) == NULL) {
@@ -10,7 +11,7 @@ static PyObject *load_text(Codec *codec, char *data) {
     return text;
 }
 
-/* The end of a block that we know is the end of a flexible array in it. */
+/* A flexible array reaches to the end of its block, if we know the block's size. */
 static Py_ssize_t array_length(Codec *codec, Block *block, char *data) {
     if (codec->length != UNKNOWN || block->size == UNKNOWN) {
         return codec->length;

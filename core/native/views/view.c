@@ -5,7 +5,7 @@
 Spares spare_structs, spare_spans;
 
 View *view_new(PyTypeObject *type, Codec *codec, Block *block, char *data) {
-    /* Allocating can run the collector, and so anything that drops the block. */
+    /* Take the reference first: allocating the view can run a finalizer that drops the block. */
     Py_INCREF(block);
     return view_make(type, codec, block, data, false);
 }
@@ -53,7 +53,8 @@ int view_known_extent(View *view, Extent *extent) {
     return is_span(view) && span_length((Span *)view) < 0 ? -1 : view_extent(view, extent);
 }
 
-/* Sets what is not a field. A new public name is refused even where a mixin brought a __dict__. */
+/* Sets an attribute that is no field. An unknown public name is probably a misspelt field, so it is
+ * refused even if a mixin gave the class a __dict__. */
 int view_set_other(PyObject *self, PyObject *name, PyObject *value) {
     PyObject *known = _PyType_Lookup(Py_TYPE(self), name);
     bool private = PyUnicode_GetLength(name) > 0 && PyUnicode_ReadChar(name, 0) == '_';
@@ -93,7 +94,8 @@ static void view_dealloc(View *self) {
     Py_TYPE(self)->tp_free(self);
 }
 
-/* For Python classes that add no storage. Subclasses that do add some arrive here last. */
+/* The destructor of Python classes that add no slots and no __dict__. For a subclass that adds
+ * some, Python's own destructor runs first and then calls this. */
 void plain_view_dealloc(View *self) {
     PyTypeObject *type = Py_TYPE(self);
     bool reusable = type->tp_dealloc == (destructor)plain_view_dealloc && !type->tp_finalize;
@@ -144,7 +146,7 @@ static PyObject *accelerate(PyObject *Py_UNUSED(module), PyObject *argument) {
     Py_RETURN_NONE;
 }
 
-/* The Python layer passes on what a subclass's methods return, which can be anything. */
+/* The argument is checked because it may come from a method that the user's subclass overrides. */
 static View *as_view(PyObject *object) {
     if (is_view(object)) {
         return (View *)object;

@@ -192,7 +192,7 @@ def test_clearing_a_large_block_lets_go_at_once():
     assert live() == 0
 
 
-def test_reading_moved_pointers_scans_nothing_and_holds_nothing_more():
+def test_pointers_that_are_swapped_and_read_in_turn_keep_their_targets():
     items = filled(Items(3000), range(3000))
     rows, live = numpy.asarray(items), counter()
     for i in range(0, 3000, 2):

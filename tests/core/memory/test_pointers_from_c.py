@@ -299,3 +299,26 @@ def test_owners_in_slots_follow_their_pointers_when_those_move(c):
     assert freed == []
     out[1] = None
     assert freed == [4096]
+
+
+def test_pointers_that_c_copied_out_of_a_numpy_array_outlive_its_slots():
+    source, copied = numpy.zeros(1, "u8"), Slots(5000)
+    Slots.wrap(source)[0] = Chars(b"first\0")
+    c_memmove(copied, Slots.wrap(source), 8)
+    Slots.wrap(source)[0] = None
+    churn()
+    assert copied[0].read_text() == "first"
+
+
+def test_what_c_keeps_in_a_block_moves_with_it_in_realloc():
+    @libc.function(symbol="memmove")
+    def keep(
+        to: sb.VoidPtr, kept: Annotated[sb.VoidPtr, sb.Kept(by="to")], n: sb.size_t
+    ) -> None: ...
+
+    live, holder = counter(), sb.memory.malloc(8)
+    keep(holder, Bytes(8), 0)
+    holder = sb.memory.realloc(holder, 800)
+    assert live() == 2
+    holder.close()
+    assert live() == 0
