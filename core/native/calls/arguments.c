@@ -161,7 +161,7 @@ static void learn(Parameter *parameter, PyObject *value) {
     parameter->target_holds_pointers = element->holds_pointers;
     if (is_view(value) && !parameter->takes_any_view) {
         Codec *given = ((View *)value)->codec;
-        Py_XSETREF(parameter->accepted[given->kind == KIND_POINTER], (Codec *)Py_NewRef(given));
+        Py_XSETREF(parameter->accepted[is_span((View *)value)], (Codec *)Py_NewRef(given));
     }
 }
 
@@ -261,8 +261,8 @@ static int put_struct(Parameter *parameter, PyObject *value, char *frame, char *
         loans_add(&call->loans, false);
     } else {
         hold_release(&source);
-        Py_XSETREF(parameter->accepted[0], (Codec *)Py_NewRef(((View *)value)->codec));
     }
+    Py_XSETREF(parameter->accepted[0], (Codec *)Py_NewRef(((View *)value)->codec));
     return 0;
 }
 

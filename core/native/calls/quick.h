@@ -24,16 +24,20 @@ static ALWAYS_INLINE bool lend_view(Parameter *parameter, View *view, char *fram
     Block *block = view->block;
     char *start = view->data;
     Py_ssize_t size = codec->size;
-    bool is_pointer = codec->kind == KIND_POINTER;
-    if (codec != parameter->accepted[is_pointer] && !parameter->takes_any_view) {
+    if (codec != parameter->accepted[is_span(view)] && !parameter->takes_any_view) {
         return false;
     }
-    if (is_pointer) {
+    if (is_span(view)) {
         Span *span = (Span *)view;
         start += span->position * span->stride;
         size = span->limit == UNKNOWN ? UNKNOWN : (span->limit - span->position) * span->stride;
+        /* A column has gaps, and a vector of three has room for four. */
+        if (codec->kind == KIND_ARRAY &&
+            (span->stride != span->element->size || size < codec->size)) {
+            return false;
+        }
         codec = span->element;
-    } else if (codec->kind != KIND_STRUCT || codec->open_ended) {
+    } else if (codec->open_ended) {
         return false;
     }
     bool long_enough = size == UNKNOWN ? block->size == UNKNOWN : size >= parameter->least_bytes;
@@ -52,6 +56,13 @@ static ALWAYS_INLINE bool lend_text(Parameter *parameter, PyObject *value, char 
     if (PyUnicode_CheckExact(value) && PyUnicode_IS_COMPACT_ASCII(value)) {
         start = PyUnicode_DATA(value);
         size = PyUnicode_GET_LENGTH(value);
+    } else if (PyUnicode_CheckExact(value)) {
+        Py_ssize_t encoded;
+        if ((start = (char *)PyUnicode_AsUTF8AndSize(value, &encoded)) == NULL) {
+            PyErr_Clear();
+            return false;
+        }
+        size = encoded;
     } else if (PyBytes_CheckExact(value)) {
         start = PyBytes_AS_STRING(value);
         size = PyBytes_GET_SIZE(value);
@@ -70,6 +81,16 @@ static inline bool as_large_int(PyObject *value, Py_ssize_t *result) {
     return overflow == 0 && *result == large;
 }
 
+/* Copies a struct or a vector of the type that last passed, and gives it; or else NULL. */
+static ALWAYS_INLINE View *copy_aggregate(Parameter *parameter, PyObject *value, char *frame) {
+    View *view = as_view_quickly(value);
+    if (view == NULL || view->codec != parameter->accepted[0] || view->block->closed) {
+        return NULL;
+    }
+    scatter(parameter, view->data, frame);
+    return view;
+}
+
 /* For the values that hold no address. */
 static ALWAYS_INLINE bool put_plain_quickly(Parameter *parameter, PyObject *value, char *frame) {
     Quick quick = parameter->quick;
@@ -86,12 +107,7 @@ static ALWAYS_INLINE bool put_plain_quickly(Parameter *parameter, PyObject *valu
         return whole >= parameter->low && whole <= parameter->high;
     }
     if (quick == QUICK_AGGREGATE) {
-        View *view = as_view_quickly(value);
-        if (view == NULL || view->codec != parameter->accepted[0] || view->block->closed) {
-            return false;
-        }
-        scatter(parameter, view->data, frame);
-        return true;
+        return copy_aggregate(parameter, value, frame) != NULL;
     }
     double real;
     if (PyFloat_CheckExact(value)) {
@@ -140,7 +156,13 @@ static ALWAYS_INLINE bool put_quickly(Parameter *parameter, PyObject *value, cha
             return lend(parameter, frame, loans, hold, false);
         }
     } else {
-        return false;
+        View *view = quick == QUICK_LENT_STRUCT ? copy_aggregate(parameter, value, frame) : NULL;
+        if (view) {
+            *loans_next(loans) =
+                (Hold){view->data, view->codec->size, block_pin(view->block), NULL};
+            loans_add(loans, false);
+        }
+        return view != NULL;
     }
     return value == Py_None &&
            lend(parameter, frame, loans, (Hold){NULL, UNKNOWN, NULL, NULL}, false);

@@ -8,7 +8,7 @@ static Quick quick_kind(const Parameter *self) {
         return QUICK_NONE;
     }
     if (codec->kind == KIND_STRUCT || codec->kind == KIND_ARRAY) {
-        return codec->holds_pointers ? QUICK_NONE : QUICK_AGGREGATE;
+        return codec->holds_pointers ? QUICK_LENT_STRUCT : QUICK_AGGREGATE;
     }
     if (self->piece_count != 1 || self->pieces[0].size != word) {
         return QUICK_NONE;

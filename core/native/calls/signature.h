@@ -25,6 +25,7 @@ typedef enum {
     QUICK_TEXT,
     QUICK_FUNCTION,
     QUICK_AGGREGATE,
+    QUICK_LENT_STRUCT, /* A struct by value that holds pointers. */
 } Quick;
 
 /* A kind of other libraries' buffer that a pointer parameter is known to take. */
@@ -43,7 +44,7 @@ typedef struct {
     Codec *codec;
 
     /* What earlier calls have shown to be right, so that it is decided once. */
-    Codec *accepted[2];     /* The codec of a struct or a function, and that of a pointer. */
+    Codec *accepted[2];     /* The codec of a struct or a function, and that of a span. */
     uintptr_t misalignment; /* The bits that an address must not have. */
     Py_ssize_t least_bytes;
     PyTypeObject *array_type; /* numpy.ndarray, once one has passed. It is never freed. */

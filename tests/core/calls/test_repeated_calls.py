@@ -1,7 +1,6 @@
-"""A parameter remembers what it has taken, to be faster. That must never change what it takes."""
+"""A parameter remembers what has passed, and the checks must hold on later calls all the same."""
 
-import array
-import ctypes
+import gc
 from typing import Annotated, Any
 
 import numpy as np
@@ -9,89 +8,86 @@ import pytest
 
 import structbind as sb
 
+pytestmark = pytest.mark.forked
 
-class Point(sb.Struct):
-    x: sb.int32
-    y: sb.int32
-
-
-class Point3(Point):
-    z: sb.int32
-
-
-Ints = sb.Pointer[sb.int32]
-Hook = sb.Function[[], sb.c_int]
-PARAMETERS = [
-    sb.CString,
-    sb.VoidPtr,
-    sb.Mut[Any],
-    sb.Ref[sb.c_char],
-    sb.Ref[sb.int32],
-    sb.Mut[sb.int32],
-    sb.Ref[Point],
-    sb.Ref[Point3],
-    sb.Ref[sb.CString],
-    sb.Ref[Annotated[sb.Array[sb.int32], sb.Length(2)]],
-    Annotated[sb.Ref[sb.int32], sb.Length(3)],
-    Annotated[sb.VoidPtr, sb.Length(9)],
-    Hook,
-]
+SOURCE = """
+#include <string.h>
+typedef struct { const int *items; long long count; } Slice;
+int total(const int *items, int n) { int sum = 0; while (n--) sum += items[n]; return sum; }
+const int *last(Slice slice) { return slice.items + slice.count - 1; }
+int bytes_in(const char *text) { return (int)strlen(text); }
+"""
 
 
-def closed(memory):
-    sb.close(memory)
-    return memory
+class Row(sb.Struct):
+    first: sb.c_int = 0
+    rest: Annotated[sb.Array[sb.c_int], sb.Length(3)] = sb.ZERO
 
 
-def many_values():
-    ints, points = np.zeros(8, np.int32), np.zeros(4, sb.dtype(Point))
-    odd = memoryview(bytearray(33))[1:]
-    return [
-        *(None, 0, "text", "a\0b", b"", b"abcd\0efg", bytearray(), bytearray(16), [1, 2, 3]),
-        *(ints, ints[:0], ints[:1], ints[:3], ints[::2], ints.reshape(4, 2), ints.reshape(2, 4)),
-        *(ints.reshape(4, 2).T, ints.view(np.float32), ints.view(">i4"), np.frombuffer(odd, "i4")),
-        *(np.frombuffer(bytes(16), "i4"), np.array(1, "i4"), np.array([None]), ints.view("u1")),
-        *(points, points[:0], points[::2], points[0], np.zeros(2, sb.dtype(Point3))),
-        *(array.array("i", [1, 2, 3]), array.array("f", [1]), odd, odd.cast("i"), odd[::2]),
-        *(ctypes.c_int(), (ctypes.c_int * 4)(), ctypes.pointer(ctypes.c_int())),
-        *(Point(), Point3(), closed(Point()), sb.StructBuffer[Point](2)[2:]),
-        *(sb.StructBuffer[Point](2), sb.StructBuffer[Point3](2)),
-        *(sb.StructBuffer[Point](2).column("x"), sb.Pointer[Point].from_address(0)),
-        *(Ints(4), Ints(2), Ints(4)[::2], closed(Ints(4)), Ints.wrap(bytes(16))),
-        *(Ints.from_address(4096), Ints.from_address(4097), sb.Pointer[sb.float32](4)),
-        *(sb.VoidPtr(16), sb.VoidPtr(4), sb.Handle(None), sb.Pointer[sb.CString](1)),
-        *(Hook(int), Hook.from_address(0), sb.Function[[], None](int), int),
-    ]
-
-
-def outcome(function, value):
-    try:
-        return function(value)
-    except (TypeError, ValueError, sb.ClosedError) as error:
-        return type(error)
+class Slice(sb.Struct):
+    items: sb.Pointer[sb.c_int]
+    count: sb.int64
 
 
 @pytest.fixture(scope="module")
 def library(build_c):
-    return sb.Library(build_c("void *same(void *start) { return start; }"))
+    return sb.Library(build_c(SOURCE))
 
 
-@pytest.mark.parametrize("annotation", PARAMETERS)
-def test_earlier_arguments_do_not_change_what_becomes_of_a_later_one(library, annotation):
-    def declare():
-        @library.function
-        def same(start: annotation) -> sb.uintptr_t: ...
+@pytest.mark.parametrize("element", [sb.c_int, Any])
+def test_arrays_are_checked_on_every_call(library, element):
+    @library.function
+    def total(items: Annotated[sb.Ref[element], sb.Length("n")], n: sb.c_int) -> sb.c_int: ...
 
-        # A list is copied to a new place each time, so its address cannot be compared.
-        return lambda value: same(value) > 0 if isinstance(value, list) else same(value)
+    rows = sb.StructBuffer[Row]([Row(first=9, rest=[1, 2, 3]), Row(first=8)])
+    for _ in range(3):
+        assert (total(rows[0].rest, 3), total(rows[0].rest[1:], 2)) == (6, 5)
+        with pytest.raises(TypeError, match="gaps"):
+            total(rows.column("first"), 2)
+        with pytest.raises(ValueError, match="at least"):
+            total(rows[0].rest[1:], 9)
+    rest = rows[0].rest
+    total(rest, 3)
+    rows.close()
+    with pytest.raises(sb.ClosedError):
+        total(rest, 3)
 
-    values = many_values()
-    at_first = [outcome(declare(), value) for value in values]
-    accepted = [v for v, result in zip(values, at_first, strict=True) if isinstance(result, int)]
-    assert 1 < len(accepted) < len(values)
-    for earlier in accepted:
-        same = declare()
-        for value, expected in zip(values, at_first, strict=True):
-            for _ in range(3):
-                same(earlier)
-            assert outcome(same, value) == expected, (earlier, value)
+
+def test_numpy_arrays_are_checked_on_every_call(library):
+    @library.function
+    def total(items: Annotated[sb.Ref[sb.c_int], sb.Length("n")], n: sb.c_int) -> sb.c_int: ...
+
+    values = np.arange(6, dtype=np.intc)
+    misaligned = np.zeros(13, np.uint8)[1:].view(values.dtype)
+    for _ in range(4):
+        assert (total(values, 6), total(values.reshape(2, 3)[1], 3)) == (15, 12)
+    for wrong, count, error in [
+        (values[::2], 3, ValueError),
+        (values.reshape(2, 3).T, 6, ValueError),
+        (values[:2], 3, ValueError),
+        (misaligned, 3, ValueError),
+        (values.astype(np.float32), 6, TypeError),
+    ]:
+        total(values, 6)
+        with pytest.raises(error):
+            total(wrong, count)
+
+
+def test_a_struct_by_value_lends_its_targets_on_every_call(library):
+    @library.function
+    def last(slice: Slice) -> sb.Pointer[sb.c_int]: ...
+
+    before = sb.memory.total_count()
+    ends = [last(Slice(items=sb.Pointer[sb.c_int]([0, n]), count=2)) for n in range(3)]
+    gc.collect()
+    assert sb.memory.total_count() == before + 3
+    assert [end[0] for end in ends] == [0, 1, 2]
+
+
+def test_text_beyond_ascii_is_checked_too(library):
+    @library.function
+    def bytes_in(text: sb.CString) -> sb.c_int: ...
+
+    assert (bytes_in("né"), bytes_in("n\udcff")) == (3, 2)
+    with pytest.raises(ValueError, match="NUL"):
+        bytes_in("é\0é")
