@@ -178,7 +178,9 @@ def test_callbacks_past_the_entry_table_work_like_the_first(c):
 
 @pytest.mark.forked
 def test_entry_points_are_used_again():
-    assert len({Tick(print).address for _ in range(20_000)}) <= 4096
+    # Where there is no fork, the test above has left a second table.
+    tables = 1 if hasattr(os, "fork") else 2
+    assert len({Tick(print).address for _ in range(20_000)}) <= 4096 * tables
 
 
 @pytest.mark.forked
