@@ -1,4 +1,4 @@
-"""Runs the README's examples in the current folder with the `python`, `pip` and `structbind` on PATH.
+"""Runs the README's examples here, with the `python`, `pip` and `structbind` that are on PATH.
 
 This script itself runs on the host, since Windows has no shell for the console blocks.
 """
@@ -16,11 +16,12 @@ blocks = list(blocks_of((ROOT / "README.md").read_text("utf-8")))
 for block in blocks:
     if block.file:
         Path(block.file).write_text(block.text, "utf-8")
-code = "\n".join(block.text for block in blocks if block.language == "python" and not block.file)
-Path("examples.py").write_text(code, "utf-8")
-subprocess.run(["python", "examples.py"], check=True)
 with subprocess.Popen(["sh"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as shell:
     for block in blocks:
         if block.language == "console" and not block.file:
             run_console(shell, block, "README.md")
+# The Python blocks use what the commands installed.
+code = "\n".join(block.text for block in blocks if block.language == "python" and not block.file)
+Path("examples.py").write_text(code, "utf-8")
+subprocess.run(["python", "examples.py"], check=True)
 print("The README's examples ran.")
