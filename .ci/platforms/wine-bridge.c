@@ -8,6 +8,16 @@
 #include <string.h>
 #include <windows.h>
 
+/* $0 is this program, and the files of the three streams come before its arguments. A source that
+ * includes a header by its Windows path is first rewritten to use the Linux one. The
+ * caller's environment does not get this far, so messages are always in the C locale. */
+#define SCRIPT                                                                                     \
+    "in=$1 out=$2 err=$3 name=${0##*/}; shift 3;"                                                  \
+    "for file in \"$in\" \"$@\"; do case $file in \"$in\" | *.c | *.cc | *.cpp)"                   \
+    "  grep -qs '\"Z:' \"$file\" && sed -i '/include.*\"Z:/{s|Z:||;s|\\\\|/|g}' \"$file\";"        \
+    "esac; done;"                                                                                  \
+    "LC_ALL=C exec \"${0%/*}/linux/${name%.*}\" \"$@\" <\"$in\" >\"$out\" 2>\"$err\""
+
 typedef LONG(WINAPI *Spawn)(char *const arguments[], int wait);
 
 /* UTF-8, with each Z:\a\b as /a/b. A backslash outside a path, as in a macro's value, stays. */
@@ -17,7 +27,8 @@ static char *for_linux(const wchar_t *argument) {
     WideCharToMultiByte(CP_UTF8, 0, argument, -1, text, size, NULL, NULL);
     int is_path = strncmp(text, "-D", 2) != 0;
     for (char *from = text; *from; from++) {
-        if ((*from == 'Z' || *from == 'z') && from[1] == ':' && (from[2] == '\\' || from[2] == '/')) {
+        if ((*from == 'Z' || *from == 'z') && from[1] == ':' &&
+            (from[2] == '\\' || from[2] == '/')) {
             from += 2;
         }
         *to++ = is_path && *from == '\\' ? '/' : *from;
@@ -39,8 +50,7 @@ int wmain(int count, wchar_t **given) {
     char **arguments = calloc(count + 8, sizeof *arguments);
     arguments[0] = "/bin/sh";
     arguments[1] = "-c";
-    arguments[2] = "in=$1 out=$2 err=$3 name=${0##*/}; shift 3;"
-                   "exec \"${0%/*}/linux/${name%.*}\" \"$@\" <\"$in\" >\"$out\" 2>\"$err\"";
+    arguments[2] = SCRIPT;
     wchar_t self[MAX_PATH], folder[MAX_PATH], streams[3][MAX_PATH];
     GetModuleFileNameW(NULL, self, MAX_PATH);
     arguments[3] = for_linux(self);
