@@ -245,8 +245,13 @@ def test_nothing_is_released_while_c_has_a_pointer_in_a_temporary(build_c, way):
     assert ctypes.c_int32.from_address(int(numpy.asarray(slots)[0])).value == 7
 
 
-def shift_and_overwrite(items):
+def shift(items):
+    """Not with numpy, which itself crashes when some of its allocations fail."""
     ctypes.memmove(items.address + SIZE, items.address, 5 * SIZE)
+
+
+def shift_and_overwrite(items):
+    shift(items)
     items[0].leaf = Leaf(value=100)
 
 
@@ -256,7 +261,7 @@ CHANGES = {
     "copy": lambda items: items[6:].copy_from(filled(Items(10), [0] * 10)),
     "overlap": lambda items: items[1:].copy_from(items[:9]),
     "fill": lambda items: items[:4].zero(),
-    "collect": lambda items: (numpy.asarray(items)[:6].sort(), gc.collect()),
+    "collect": lambda items: (shift(items), gc.collect()),
 }
 
 
@@ -271,7 +276,7 @@ def test_no_pointer_dangles_whichever_allocation_fails(change, memory):
         testcapi.set_nomemory(failing, failing + run)
         try:
             change(items)
-        except Exception:  # ctypes and numpy turn a MemoryError into errors of their own.
+        except Exception:  # ctypes turns a MemoryError into an error of its own.
             testcapi.remove_mem_hooks()
             outcomes.add("failed")
         else:
