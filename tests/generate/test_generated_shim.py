@@ -14,6 +14,7 @@ HEADER = r"""
 typedef struct { int top; double scale; } Stack;
 typedef struct { int version; const char *name; } Options;
 typedef struct { int x, y; } Pair;
+struct Code;
 typedef void (*Drop)(void *);
 enum { BASE = 100 };
 extern int calls;
@@ -55,6 +56,7 @@ static inline int needs_more_in_turn(void) { return needs_more(); }
 #define masked(text, bits) (measure(text, 0) & (bits))
 #define no_arguments() measure("four", 0)
 #define VERSION_OF(major, minor) ((major) * BASE + (minor))
+#define ROOM(n) (sizeof(Pair) * (n))
 #define HIGH(x) ((uint64_t)(x) >> 32)
 #define SWAPPED(x) __builtin_bswap16(x)
 #define TOP(s) ((s)->top)
@@ -66,6 +68,10 @@ static inline int needs_more_in_turn(void) { return needs_more(); }
 #define ROUNDED(x) ((int)(x) + ((x) > 0.5))
 #define SCALE(s) ((s)->scale)
 #define AS_POINTER(x) ((void *)(x))
+#define AS_NUMBER(p) ((int)(long)(p))
+#define WHERE __func__
+#define SIZED(p) (first_of(p) + sizeof *(p))
+#define STEPPED(p) (first_of(p) + first_of((p) + 1))
 #define UNUSED_ONE(s, other) set_top(s, 0)
 #define LOGGED(x) report("%d", x)
 #define EITHER(x) (set_top(x, 0), measure(x, 0))
@@ -82,6 +88,8 @@ static inline int needs_more_in_turn(void) { return needs_more(); }
 #define UNTYPED_INIT {3, "none"}
 #define PAIR_INIT(x) {x, -(x)}
 #define USUAL_DROP ((Drop)&drop)
+#define CODED ((const struct Code *)"b")
+#define FROM_NUMBER(n) ((void *)(long)(n))
 #define CALLS_ADDRESS (&calls)
 static const Pair ORIGIN = {4, 5};
 static const short TABLE[] = {1, 2, 3};
@@ -169,6 +177,7 @@ def test_integer_arithmetic_takes_only_integers(lib):
         2**32 - 1,
         0x3412,
     )
+    assert lib.ROOM(3) == 24
     with pytest.raises(TypeError):
         lib.VERSION_OF(1.5, 0)
 
@@ -186,6 +195,10 @@ def test_a_note_gives_a_macro_its_signature(lib):
         "ROUNDED": "the type of x is not known",
         "SCALE": "the type of s is not known",
         "AS_POINTER": "the type of x is not known",
+        "AS_NUMBER": "the type of p is not known",
+        "WHERE": "depends on where",
+        "SIZED": "the type of p is not known",
+        "STEPPED": "the type of p is not known",
         "UNUSED_ONE": r"RESULT \(Stack \*, TYPE\)",
         "LOGGED": "the type of x is not known",
         "EITHER": "the type of x is not known",
@@ -216,6 +229,7 @@ def test_a_struct_constant_is_new_each_time(lib):
 def test_addresses_that_only_the_loader_knows_are_constants_too(lib):
     lib.USUAL_DROP(None)
     assert lib.CALLS_ADDRESS[0] == lib.calls[0] == 1
+    assert (lib.first_of(lib.CODED), lib.FROM_NUMBER(8).address) == (ord("b"), 8)
     assert list(lib.TABLE) == [1, 2, 3]
 
 

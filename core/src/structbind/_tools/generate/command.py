@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
+import gc
 import importlib.util
 import os
 import shlex
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -88,7 +91,8 @@ def run(arguments: Namespace) -> int:
     wanted = _from_arguments(arguments, root) if arguments.headers else settings.load(root)
     earlier = authored.Earlier(wanted, from_arguments=bool(arguments.headers))
     wanted.notes = earlier.notes
-    generated = stack.on_a_deep_stack(partial(pipeline.generate, wanted, Progress(sys.stderr)))
+    with _without_collections():
+        generated = stack.on_a_deep_stack(partial(pipeline.generate, wanted, Progress(sys.stderr)))
     readme = earlier.readme()
     files = earlier.spare(generated.files, force=arguments.force)
     files |= earlier.files(generated.titles, generated.dependencies)
@@ -102,6 +106,18 @@ def run(arguments: Namespace) -> int:
     if arguments.headers and (note := scaffold.replacement_note(wanted.name)):
         complain(note)
     return 0
+
+
+@contextlib.contextmanager
+def _without_collections() -> Iterator[None]:
+    """The model only grows, so the garbage collector would search it again and again in vain."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _check_call(arguments: Namespace) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import enum
 import itertools
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
@@ -14,6 +15,9 @@ if TYPE_CHECKING:
 NO_LIBRARY = "functions are bound only with --library"
 # Such macros are so common, and so plainly of no use, that they are not listed.
 ONLY_DECORATES = "the macro is a part of declarations, such as an attribute"
+
+# The `order` of what follows every declaration of the headers.
+LAST = sys.maxsize
 
 _serials = itertools.count()
 

@@ -48,7 +48,9 @@ class Reader:
         self.types = TypeReader(self.type_of)
         self._unit = unit
         self._scope = scope
-        self._orders = {entry.cursor: entry.order for entry in unit.entries}
+        self._orders = {
+            entry.cursor: entry.order for entry in unit.entries if entry.kind < CursorKind.MACRO
+        }
         self._order = 0
         cursors = [entry.cursor for entry in unit.entries]
         cursors += (c for source in sources for c in source if c.get_usr() not in self._by_usr)
@@ -71,7 +73,7 @@ class Reader:
             if isinstance(declared, model.Declaration):
                 declared.own = True
         elif entry.kind == CursorKind.ENUM and self._scope.has_patterns:
-            members = entry.cursor.get_children()
+            members = libclang.children(entry.cursor)
             if any(self._scope.wants(member.spelling, entry.place) for member in members):
                 self.type_of(entry.cursor)
         self.finish()
@@ -128,7 +130,7 @@ class Reader:
         for cursor in cursors:
             if kind(cursor) in (CursorKind.STRUCT, CursorKind.UNION):
                 cursors += (
-                    child for child in cursor.get_children() if _is_defined_in(child, cursor)
+                    child for child in libclang.children(cursor) if _is_defined_in(child, cursor)
                 )
         return {cursor.get_usr(): cursor for cursor in cursors}
 
@@ -182,7 +184,7 @@ class Reader:
         if not isinstance(storage, model.Scalar):
             self.add(model.Constant, cursor, problem="its values do not fit in 64 bits")
             return storage
-        children = list(cursor.get_children())
+        children = libclang.children(cursor)
         members = [child for child in children if kind(child) == CursorKind.ENUMERATOR]
         if not tag_of(cursor) and cursor.canonical not in self._typedefs:
             for member in members:
@@ -217,7 +219,7 @@ class Reader:
         return record
 
     def _fill(self, record: model.Record, cursor: Cursor) -> None:
-        children = list(cursor.get_children())
+        children = libclang.children(cursor)
         record.packed = attributes.is_packed(children)
         record.under_pragma = attributes.is_under_pragma(children)
         typedef = self._typedefs.get(cursor.canonical)
@@ -270,7 +272,7 @@ def _naming_typedefs(cursors: list[Cursor]) -> dict[Cursor, Cursor]:
             target = target.get_named_type()
         if kind(target) not in (TypeKind.RECORD, TypeKind.ENUM):
             continue
-        declaration = target.get_declaration()
+        declaration = libclang.declaration_of(target)
         tag = tag_of(declaration)
         if tag and attributes.alignment(cursor):
             # The tag and such a typedef are types with different layouts.

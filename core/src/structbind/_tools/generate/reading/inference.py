@@ -17,7 +17,7 @@ from structbind._tools.generate.model import ONLY_DECORATES
 from structbind._tools.generate.reading import libclang
 from structbind._tools.generate.reading.expansion import Expansion
 from structbind._tools.generate.reading.libclang import CursorKind, TypeKind, kind
-from structbind._tools.generate.reading.macros import only_decorates
+from structbind._tools.generate.reading.macros import only_decorates, tokens_of
 from structbind._tools.generate.reading.parsing import Unit
 from structbind._tools.generate.reading.types import FLOATING, is_signed, parameter_spellings
 
@@ -44,6 +44,7 @@ _NEEDS_ITS_CALLER = re.compile(
     r"return|goto|_*(builtin_)?((sig)?setjmp\w*|alloca|va_(start|arg|end|copy)|(frame|return)_address)"
 )
 _INTEGER_LITERAL = re.compile(r"(0[xX][\da-fA-F]+|0[bB][01]+|\d+)[uUlL]*|'.+'")
+_SIZE_OF_A_NAME = re.compile(r"sizeof \( (?:(?!structbind_)[\w$*]+ )+\)")
 _PLACEHOLDER = re.compile(r"structbind_\d+_")
 
 
@@ -132,9 +133,13 @@ class Inference:
             else:
                 hints += self._hints(expansion, start, end, parameter, is_arithmetic)
         if passed:
-            return _common_type(passed)
+            common = _common_type(passed)
+            # The caller's own pointer type would decide what `p + 1` and `sizeof *p` are.
+            is_untyped = all(kind(each.type.get_pointee()) == TypeKind.VOID for each in passed)
+            return None if is_untyped and _needs_element(expansion, name) else common
         narrower = set(hints) - {_WIDE_INTEGER, "const void *"}
-        if "const void *" in hints and _WIDE_INTEGER in hints:
+        is_untyped = not {"void *", "const void *"}.isdisjoint(hints)
+        if is_untyped and (_WIDE_INTEGER in hints or _needs_element(expansion, name)):
             return None
         return next(iter(narrower or hints), None) if len(narrower) <= 1 else None
 
@@ -151,8 +156,13 @@ class Inference:
         if cast := expansion.cast_before(start):
             # Beside floats, a cast to an integer is there to round one.
             rounds = all(map(self._is_integer_word, cast)) and self._has_floats(expansion.tokens)
+            # A macro that only casts to a wide integer is as likely to be given a pointer.
+            only_casts = _OPERATORS.isdisjoint(expansion.tokens) and self._holds_only_numbers(
+                expansion.tokens
+            )
+            is_doubtful = rounds or (only_casts and self._is_full_width(cast))
             if cast != ["void"]:
-                yield None if rounds else self._behind_cast(cast, in_call=receiver is not None)
+                yield None if is_doubtful else self._behind_cast(cast, in_call=receiver is not None)
         elif before == "(" and after == ")" and expansion.at(start - 2) in _BUILTINS:
             yield _BUILTINS[expansion.at(start - 2)]
         elif (
@@ -195,11 +205,15 @@ class Inference:
             return " ".join(words)
         if "intptr" in words[0] or not all(map(self._is_integer_word, words)):
             return None
-        is_full_width = typedef.get_size() >= 8 if typedef else "long" in words
-        return " ".join(words) if is_full_width else _WIDE_INTEGER
+        return " ".join(words) if self._is_full_width(words) else _WIDE_INTEGER
+
+    def _is_full_width(self, integer: list[str]) -> bool:
+        typedef = self._typedef(integer[-1])
+        return typedef.get_size() >= 8 if typedef else "long" in integer
 
     def _is_integer_arithmetic(self, expansion: Expansion) -> bool:
-        tokens = expansion.tokens
+        tokens = tokens_of(_SIZE_OF_A_NAME.sub("1", " ".join(expansion.tokens)))
+        expansion = Expansion(tokens, self.is_type_word)
         has_pointers = any(t in "*&" and expansion.is_unary(i) for i, t in enumerate(tokens))
         computes = not _OPERATORS.isdisjoint(tokens)
         return computes and not has_pointers and self._holds_only_numbers(tokens)
@@ -259,6 +273,15 @@ class Inference:
     def _enumerators(self) -> set[str]:
         enums = (entry.cursor for entry in self._unit.entries if entry.kind == CursorKind.ENUM)
         return {member.spelling for enum in enums for member in enum.get_children()}
+
+
+def _needs_element(expansion: Expansion, name: str) -> bool:
+    """Whether a pointer is followed or moved without a cast."""
+    return any(
+        not expansion.cast_before(start)
+        and not {expansion.at(start - 1), expansion.at(end + 1)}.isdisjoint("+-*[")
+        for start, end in expansion.occurrences(name)
+    )
 
 
 def _common_type(passed: list[_Parameter]) -> str | None:

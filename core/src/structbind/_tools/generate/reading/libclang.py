@@ -20,6 +20,7 @@ _SKIP_FUNCTION_BODIES = 0x40
 _TERSE_OUTPUT = 17
 _EVALUATED_INT, _EVALUATED_FLOAT = 1, 2
 _CONVENTION_C = 1
+_CONTINUE = 1
 
 
 class CursorKind(enum.IntEnum):
@@ -92,6 +93,7 @@ class _String(ctypes.Structure):
 
 
 _HANDLE = ctypes.c_void_p
+_Visitor = ctypes.CFUNCTYPE(ctypes.c_int, Cursor, Cursor, ctypes.py_object)
 _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "Cursor_Evaluate": (_HANDLE, Cursor),
     "Cursor_hasAttrs": (ctypes.c_uint, Cursor),
@@ -114,6 +116,8 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "getIncludedFile": (_HANDLE, Cursor),
     "getFileName": (_String, _HANDLE),
     "getFunctionTypeCallingConv": (ctypes.c_int, cindex.Type),
+    "getTypeDeclaration": (Cursor, cindex.Type),
+    "visitChildren": (ctypes.c_uint, Cursor, _Visitor, ctypes.py_object),
 }
 
 
@@ -177,6 +181,29 @@ def identity(type_: cindex.Type) -> int:
     return int(type_.data[0] or 0)
 
 
+def children(parent: Cursor) -> list[Cursor]:
+    """This and `declaration_of` are in the bindings too, where checks make them far slower."""
+    found: list[Cursor] = []
+    _function("visitChildren")(parent, _COLLECT, found)
+    for child in found:
+        child._tu = parent._tu
+    return found
+
+
+def declaration_of(type_: cindex.Type) -> Cursor:
+    declaration = _function("getTypeDeclaration")(type_)
+    declaration._tu = type_._tu
+    return declaration
+
+
+def _append(child: Cursor, _parent: Cursor, found: list[Cursor]) -> int:
+    found.append(child)
+    return _CONTINUE
+
+
+_COLLECT = _Visitor(_append)
+
+
 def element(array: cindex.Type) -> cindex.Type:
     """This and `parameters` are in the bindings too, where they raise for a `_Float16`."""
     return cindex.conf.lib.clang_getElementType(array)
@@ -229,8 +256,7 @@ def is_function_like(macro: Cursor) -> bool:
 def attributes(declaration: Cursor) -> list[Cursor]:
     if not _function("Cursor_hasAttrs")(declaration):
         return []
-    children = declaration.get_children()
-    return [child for child in children if kind(child) >= CursorKind.OTHER_ATTRIBUTE]
+    return [child for child in children(declaration) if kind(child) >= CursorKind.OTHER_ATTRIBUTE]
 
 
 def enumerator_value(enumerator: Cursor, *, signed: bool) -> int:
@@ -251,4 +277,4 @@ def atomic_value(atomic: cindex.Type) -> cindex.Type:
 
 def initializer(variable: Cursor) -> Cursor:
     """The expression that a variable is initialized with. Its type keeps the names of typedefs."""
-    return list(variable.get_children())[-1]
+    return children(variable)[-1]

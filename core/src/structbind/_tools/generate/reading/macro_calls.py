@@ -185,7 +185,7 @@ class MacroCalls:
         takes_arguments = self._macros.parameters(name) is not None
         what = Kind.MACRO_WITH_ARGUMENTS if takes_arguments else Kind.MACRO
         cursor = self._unit.macros[name][-1].cursor
-        self._reader.add(cls, cursor, kind=what, own=True, order=len(self._unit.entries), **details)
+        self._reader.add(cls, cursor, kind=what, own=True, order=model.LAST, **details)
 
 
 def _only_expression(function: Cursor) -> Cursor | None:

@@ -138,6 +138,6 @@ class MacroValues:
 
     def _add(self, cls: type[D], name: str, **details: Any) -> D:
         # Numbers and strings go first, since they need no types.
-        first = {"order": -1} if cls is model.Constant else {"order": len(self._unit.entries)}
+        first = {"order": -1} if cls is model.Constant else {"order": model.LAST}
         details = {"kind": Kind.MACRO, "own": True, **first, **details}
         return self._reader.add(cls, self._unit.macros[name][-1].cursor, **details)

@@ -26,6 +26,7 @@ _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _UNSTABLE = {
     *("__BASE_FILE__", "__COUNTER__", "__DATE__", "__FILE__", "__FILE_NAME__"),
     *("__INCLUDE_LEVEL__", "__LINE__", "__TIME__", "__TIMESTAMP__"),
+    *("__func__", "__FUNCTION__", "__PRETTY_FUNCTION__"),
 }
 
 

@@ -129,7 +129,7 @@ class Unit:
         return "".join(f"#include <{name}>\n" if name else f'#include "{p}"\n' for name, p in names)
 
     def _entries(self) -> Iterator[Entry]:
-        for order, cursor in enumerate(self.tree.cursor.get_children()):
+        for order, cursor in enumerate(libclang.children(self.tree.cursor)):
             what = kind(cursor)
             if what < CursorKind.OTHER_ATTRIBUTE or what in (CursorKind.MACRO, CursorKind.INCLUDE):
                 yield Entry(cursor, what, cursor.spelling, self.place(cursor), order)

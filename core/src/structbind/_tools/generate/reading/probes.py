@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -32,6 +33,7 @@ _PRELUDE = "".join(
         '#pragma clang diagnostic ignored "-Wincompatible-pointer-types-discards-qualifiers"\n',
     ]
 )
+_UNDEFINES = re.compile(rb"(?:undef|pop_macro)\b(?:\\\s+|[^\r\n])*")
 _WRAPPERS = (CursorKind.IMPLICIT_CAST, CursorKind.PARENTHESES, CursorKind.CAST)
 _ESCAPE = re.compile(r'\\(?:([0-7]{1,3})|[xuU]([0-9A-F]+)|(.))|""')
 _ESCAPED = dict(zip("abfnrtv", "\a\b\f\n\r\t\v", strict=True))
@@ -86,9 +88,13 @@ def ask(unit: Unit, questions: Mapping[str, str], *, bodies: bool = False) -> An
 
 def still_defined(unit: Unit, macros: list[str]) -> list[str]:
     """libclang lists every `#define`, and no `#undef`."""
-    tests = (f"#ifdef {name}\nint {_PROBE}{index};\n#endif\n" for index, name in enumerate(macros))
-    found = _probes_in(unit.followed_by("".join(tests), bodies=False)[0]) if macros else {}
-    return [name for index, name in enumerate(macros) if str(index) in found]
+    texts = map(unit.contents, unit.files)
+    lines = b" ".join(line for text in texts for line in _UNDEFINES.findall(text))
+    doubtful = list(set(macros).intersection(re.findall(r"[\w$]+", os.fsdecode(lines))))
+    tests = (f"#ifdef {name}\nint {_PROBE}{n};\n#endif\n" for n, name in enumerate(doubtful))
+    found = _probes_in(unit.followed_by("".join(tests), bodies=False)[0]) if doubtful else {}
+    gone = {name for n, name in enumerate(doubtful) if str(n) not in found}
+    return [name for name in macros if name not in gone]
 
 
 def evaluate_alignments(unit: Unit, alignments: Sequence[model.Alignment]) -> None:
@@ -107,8 +113,13 @@ def literal_value(variable: Cursor) -> int | float | str | bytes | None:
         value = libclang.evaluate(variable)
         narrowed = kind(canonical) == TypeKind.LONGDOUBLE and value in (0, math.inf, -math.inf)
         return None if narrowed else value
+    if kind(canonical) == TypeKind.POINTER:
+        # A string that is cast to point to a struct is no text.
+        target = canonical.get_pointee()
+        if kind(target) != TypeKind.VOID and is_signed(target) is None:
+            return None
     cursor = variable
-    while children := list(cursor.get_children()):
+    while children := libclang.children(cursor):
         cursor = children[-1]
         if kind(cursor) not in _WRAPPERS:
             break
@@ -119,7 +130,7 @@ def _probes_in(tree: TranslationUnit) -> dict[str, Cursor]:
     """The declarations that follow the headers, by what follows the prefix of their names."""
     found = {}
     locate = libclang.Locator()
-    for cursor in reversed(list(tree.cursor.get_children())):
+    for cursor in reversed(libclang.children(tree.cursor)):
         if (name := cursor.spelling).startswith(_PROBE):
             found[name.removeprefix(_PROBE)] = cursor
         elif locate(cursor.location).file not in (libclang.MAIN_FILE, ""):

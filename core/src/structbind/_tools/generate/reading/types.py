@@ -80,7 +80,7 @@ def is_signed(type_: cindex.Type) -> bool | None:
     """None for anything but an integer or an enum."""
     canonical = type_.get_canonical()
     if kind(canonical) == TypeKind.ENUM:
-        canonical = canonical.get_declaration().enum_type.get_canonical()
+        canonical = libclang.declaration_of(canonical).enum_type.get_canonical()
     return True if kind(canonical) in _SIGNED else False if kind(canonical) in _UNSIGNED else None
 
 
@@ -139,10 +139,10 @@ class TypeReader:
                 return model.Scalar(_complex_name(type_))
             case TypeKind.ELABORATED:
                 return self.of(type_.get_named_type(), depth - 1)
-            case TypeKind.TYPEDEF if not type_.get_declaration().location.file:
+            case TypeKind.TYPEDEF if not libclang.declaration_of(type_).location.file:
                 return self.of(type_.get_canonical(), depth)
             case TypeKind.TYPEDEF | TypeKind.RECORD | TypeKind.ENUM:
-                return self._declared(type_.get_declaration())
+                return self._declared(libclang.declaration_of(type_))
             case TypeKind.POINTER:
                 return self._pointer(type_.get_pointee(), depth)
             case TypeKind.ARRAY:
@@ -230,7 +230,7 @@ class TypeReader:
     def _decayed(self, type_: cindex.Type, depth: int) -> model.Pointer:
         canonical = type_.get_canonical()
         while kind(type_) in (TypeKind.ELABORATED, TypeKind.TYPEDEF):
-            type_ = type_.get_declaration().underlying_typedef_type
+            type_ = libclang.declaration_of(type_).underlying_typedef_type
         element = libclang.element(type_ if kind(type_) in ARRAYS else canonical)
         length = canonical.get_array_size() if kind(canonical) == TypeKind.ARRAY else None
         # clang moves an element's `const` to its array.
@@ -252,7 +252,7 @@ def _is_va_list(type_: cindex.Type) -> bool:
         element = libclang.element(canonical) if is_array else canonical.get_pointee()
         if (
             kind(element) == TypeKind.RECORD
-            and tag_of(element.get_declaration()) == "__va_list_tag"
+            and tag_of(libclang.declaration_of(element)) == "__va_list_tag"
         ):
             return True
     is_named = kind(type_) in (TypeKind.ELABORATED, TypeKind.TYPEDEF)
@@ -261,7 +261,7 @@ def _is_va_list(type_: cindex.Type) -> bool:
 
 def _stands_for_pointers(record: cindex.Type) -> bool:
     """glibc's socket functions take such a union, to accept every kind of address."""
-    return attributes.is_transparent(record.get_declaration()) and all(
+    return attributes.is_transparent(libclang.declaration_of(record)) and all(
         kind(member.type.get_canonical()) == TypeKind.POINTER for member in record.get_fields()
     )
 
@@ -271,7 +271,7 @@ def _with_parameter_names(type_: model.Type, declarator: cindex.Cursor) -> model
     signature = type_.target if isinstance(type_, model.Pointer) else type_
     if not isinstance(signature, model.Signature):
         return type_
-    children = [c for c in declarator.get_children() if kind(c) == CursorKind.PARAMETER]
+    children = [c for c in libclang.children(declarator) if kind(c) == CursorKind.PARAMETER]
     if len(children) != len(signature.parameters):
         return type_
     for index, (slot, child) in enumerate(zip(signature.parameters, children, strict=True)):

@@ -127,6 +127,9 @@ class _Draft:
 
     def _run(self, declaration: model.Declaration) -> None:
         blocks = statements.of(declaration, self._defined)
+        if isinstance(declaration, model.Enum) and not declaration.stand_in:
+            # The other statements only repeat its members, which no declaration refers to.
+            del blocks[1:]
         source = "\n".join(line for block in blocks for line in block)
         exec(compile(source, "<draft>", "exec", dont_inherit=True), self._namespace)
 
