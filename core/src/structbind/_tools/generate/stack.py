@@ -10,7 +10,8 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
-STACK_BYTES = 256 * 2**20
+# Python on Windows refuses 256 MiB or more.
+STACK_BYTES = 255 * 2**20
 
 
 def on_a_deep_stack(work: Callable[[], T]) -> T:

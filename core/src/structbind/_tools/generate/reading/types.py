@@ -9,7 +9,7 @@ from dataclasses import replace
 from clang import cindex
 
 import structbind as sb
-from structbind._tools.generate import model
+from structbind._tools.generate import model, references
 from structbind._tools.generate.reading import attributes, libclang
 from structbind._tools.generate.reading.libclang import CursorKind, TypeKind, kind
 
@@ -121,7 +121,8 @@ class TypeReader:
         read = self._read(type_, depth)
         # A signature has contracts of its own at each place where it is spelt out.
         if not any(
-            isinstance(part, model.Signature | model.Unsupported) for part, _ in model.walk(read)
+            isinstance(part, model.Signature | model.Unsupported)
+            for part, _ in references.walk(read)
         ):
             self._known[key] = read, type_
         return read

@@ -6,7 +6,7 @@ before twice, that doubles with each link.
 
 from __future__ import annotations
 
-from structbind._tools.generate import model
+from structbind._tools.generate import model, references
 
 MAX_PARTS = 50_000
 
@@ -29,7 +29,7 @@ class Weights:
                 stack.pop()
             elif current in entered:
                 inner = sum(self._parts.get(part, 0) for part in _spelt_out_in(current))
-                self._parts[current] = min(len(model.types_of(current)) + inner, MAX_PARTS + 1)
+                self._parts[current] = min(len(references.types_of(current)) + inner, MAX_PARTS + 1)
             else:
                 entered.add(current)
                 stack += (part for part in _spelt_out_in(current) if part not in entered)
@@ -40,8 +40,8 @@ def _spelt_out_in(declaration: model.TypeDeclaration) -> list[model.TypeDeclarat
     """A struct that is pointed at or passed is only named."""
     return [
         part
-        for type_ in model.types_of(declaration)
-        for part, use in model.walk(type_)
+        for type_ in references.types_of(declaration)
+        for part, use in references.walk(type_)
         if isinstance(part, model.Typedef)
-        or (isinstance(part, model.Record) and use == model.Use.HELD)
+        or (isinstance(part, model.Record) and use == references.Use.HELD)
     ]

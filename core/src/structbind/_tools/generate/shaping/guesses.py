@@ -15,7 +15,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from structbind._tools.generate import model
+from structbind._tools.generate import model, references
 
 _PLAIN_BYTES = ("data", "buf", "buffer", "bytes")
 # Such a function is told the size that the memory shall have, not the size that it has.
@@ -26,7 +26,7 @@ def guess_lengths(declarations: list[model.Declaration]) -> None:
     for declaration in declarations:
         if isinstance(declaration, model.Record):
             _guess_members(declaration.fields)
-        signatures = list(model.signatures_in(declaration))
+        signatures = list(references.signatures_in(declaration))
         if isinstance(declaration, model.Function):
             signatures.append(declaration.signature)
         if not _RESIZES.search(declaration.c_name):

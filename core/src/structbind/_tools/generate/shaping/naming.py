@@ -8,7 +8,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 
-from structbind._tools.generate import model
+from structbind._tools.generate import model, references
 
 LIBRARY = "_library"
 SHIM = "_shim"
@@ -129,7 +129,7 @@ def _name_untagged(declarations: list[model.Declaration], module: _Scope) -> Non
     parents = [d for d in declarations if d.python_name]
     for parent in parents:
         for wish, type_ in _uses(parent):
-            for part, _ in model.walk(type_):
+            for part, _ in references.walk(type_):
                 if isinstance(part, model.Record) and not part.python_name:
                     part.python_name = module.claim(_unmangled(wish))
                     parents.append(part)
@@ -141,7 +141,9 @@ def _uses(parent: model.Declaration) -> Iterator[tuple[str, model.Type]]:
             private = "" if field.c_name else "_"
             yield f"{private}{parent.python_name}_{field.python_name.lstrip('_')}", field.type
     else:
-        yield from ((f"{parent.python_name}_struct", type_) for type_ in model.types_of(parent))
+        yield from (
+            (f"{parent.python_name}_struct", type_) for type_ in references.types_of(parent)
+        )
 
 
 def _name_fields(record: model.Record) -> None:
@@ -166,7 +168,7 @@ def _name_stand_ins(record: model.Record, module: _Scope) -> None:
     fields = list(record.reachable_fields())
     hidden = {field.python_name for field in fields}
     for field in fields:
-        for part, _ in model.walk(field.type):
+        for part, _ in references.walk(field.type):
             if not isinstance(part, model.TypeDeclaration) or part.python_name not in hidden:
                 continue
             while not part.stand_in or part.stand_in in hidden:

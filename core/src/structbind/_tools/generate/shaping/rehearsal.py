@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import structbind as sb
-from structbind._tools.generate import model
+from structbind._tools.generate import model, references
 from structbind._tools.generate.progress import Progress
 from structbind._tools.generate.shaping import naming
 from structbind._tools.generate.shaping.layouts import differences
@@ -90,7 +90,7 @@ class _Draft:
         self, declaration: model.Declaration, *, evaluate: bool
     ) -> Iterator[model.Omission]:
         """One that cannot be called is still a pointer, and what holds it can stay."""
-        for signature in model.signatures_in(declaration):
+        for signature in references.signatures_in(declaration):
             if signature in self._reported:
                 continue
             try:
@@ -135,7 +135,9 @@ class _Draft:
 
 
 def _with_contracts(declaration: model.Declaration) -> Iterator[model.Slot]:
-    return (slot for slot in model.slots_of(declaration) if slot.contract is not model.NO_CONTRACT)
+    return (
+        slot for slot in references.slots_of(declaration) if slot.contract is not model.NO_CONTRACT
+    )
 
 
 @contextlib.contextmanager

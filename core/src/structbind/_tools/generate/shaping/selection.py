@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 
 from structbind._close_matches import did_you_mean
-from structbind._tools.generate import model
-from structbind._tools.generate.model import Use
+from structbind._tools.generate import model, references
+from structbind._tools.generate.references import Use
 
 
 def wanted(declarations: list[model.Declaration]) -> list[model.Declaration]:
@@ -20,7 +20,7 @@ def with_needs(roots: Iterable[model.Declaration]) -> list[model.Declaration]:
     stack = list(roots)
     kept = set(stack)
     while stack:
-        needed = {other for other, _ in model.needs(stack.pop())} - kept
+        needed = {other for other, _ in references.needs(stack.pop())} - kept
         kept |= needed
         stack += needed
     return list(_after_dependencies(sorted(kept, key=_position)))
@@ -65,7 +65,7 @@ def _after_dependencies(declarations: list[model.Declaration]) -> Iterator[model
             waiting.add(current)
             stack += (
                 other
-                for other, use in reversed(list(model.needs(current)))
+                for other, use in reversed(list(references.needs(current)))
                 if other not in waiting
                 and use != Use.POINTED_AT
                 and (use == Use.HELD or not _holds_any(other, waiting, written))
@@ -83,5 +83,5 @@ def _holds_any(
             return True
         if current not in seen and current not in written:
             seen.add(current)
-            stack += (other for other, use in model.needs(current) if use == Use.HELD)
+            stack += (other for other, use in references.needs(current) if use == Use.HELD)
     return False
