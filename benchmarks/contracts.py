@@ -19,6 +19,11 @@ ROWS = [
     _both("Length, on a pointer", "p = Doubles(range(16)) | r = last_value(p, 16)", "r == 15"),
     _both("Length, on a numpy array", "a = numpy.arange(16.0) | r = last_value(a, 16)", "r == 15"),
     _both("Owned, on a pointer", "r = current_clock()", "r[0].engineClockFrequency == 1500"),
+    Row(
+        "Owned, against freeing by hand",
+        {"with": "r = current_clock()", "without": "r = current_clock(); release(r)"},
+        "not r.is_null",
+    ),
     _both("Owned, on text", "r = version()", "r == 'library 1.2.3'"),
 ]
 
@@ -42,7 +47,8 @@ def _bind(contracts: bool) -> Names:
 
     functions = (last_byte, last_value, current_clock, version)
     return {f.__name__: library.function(f) for f in functions} | {
-        "Doubles": sb.Pointer[sb.float64]
+        "Doubles": sb.Pointer[sb.float64],
+        "release": release,
     }
 
 
