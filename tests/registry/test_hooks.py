@@ -166,9 +166,9 @@ def test_the_probe_and_the_headers_are_optional():
 
 
 def test_headers_come_back_as_given_and_nonsense_is_reported():
-    headers = sb.Headers("a.h", Path("b/c.h"), flags=["-DX"], spellings={"stat": "struct stat"})
+    headers = sb.Headers("a.h", Path("c.h"), flags=["-DX"], spellings={"stat": "struct stat"})
     assert registry_with(structbind_headers=lambda: headers).headers("mine") is headers
-    assert (headers.files, headers.flags, headers.language) == (("a.h", "b/c.h"), ("-DX",), "c")
+    assert (headers.files, headers.flags, headers.language) == (("a.h", "c.h"), ("-DX",), "c")
     assert eval(repr(headers), {"Headers": sb.Headers}) == headers
     with pytest.raises(sb.PluginError, match="returned list, not a structbind.Headers"):
         registry_with(structbind_headers=lambda: ["a.h"]).headers("mine")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import io
 import os
 import sys
@@ -42,7 +43,11 @@ class _Output:
             # What is still buffered must not fail again in the interpreter's last flush.
             with open(os.devnull, "w") as nowhere:
                 os.dup2(nowhere.fileno(), self._stream.fileno())
-            if not isinstance(error, BrokenPipeError):
+            # Windows reports a closed pipe as an invalid argument.
+            if error.errno != errno.EPIPE and (sys.platform, error.errno) != (
+                "win32",
+                errno.EINVAL,
+            ):
                 raise
 
 
