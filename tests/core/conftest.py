@@ -31,8 +31,7 @@ def pytest_pyfunc_call(pyfuncitem):
     test = pyfuncitem.obj
     arguments = {name: pyfuncitem.funcargs[name] for name in inspect.signature(test).parameters}
     if not hasattr(os, "fork"):
-        with nothing_left_behind():
-            test(**arguments)
+        run_here(test, arguments)
         return True
     reading, writing = os.pipe()
     with warnings.catch_warnings():
@@ -47,6 +46,16 @@ def pytest_pyfunc_call(pyfuncitem):
     if status := os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]):
         pytest.fail(f"the child ended with status {status}\n{report}", pytrace=False)
     return True
+
+
+def run_here(test, arguments):
+    interval = sys.getswitchinterval()
+    gc.freeze()
+    try:
+        with nothing_left_behind():
+            test(**arguments)
+    finally:
+        sys.setswitchinterval(interval)
 
 
 def run_and_exit(test, arguments, descriptor):

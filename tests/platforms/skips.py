@@ -4,7 +4,6 @@ STRUCTBIND_TEST_EMULATOR names the emulator, if there is one. STRUCTBIND_TEST_SL
 tests that are left out only for their time.
 """
 
-import gc
 import os
 import platform
 import sys
@@ -34,8 +33,3 @@ def pytest_collection_modifyitems(items):
         # A test may also state its own condition. CI fails any other skip.
         if skip or item.get_closest_marker("skipif"):
             item.add_marker(pytest.mark.optional)
-
-
-def pytest_collection_finish():
-    # Without fork, the leak checks would otherwise walk all that pytest holds, twice for each test.
-    gc.freeze()
