@@ -49,6 +49,7 @@ def pytest_pyfunc_call(pyfuncitem):
 
 
 def run_here(test, arguments):
+    """Afterwards undo the settings that a test leaves to the end of its process."""
     interval = sys.getswitchinterval()
     gc.freeze()
     try:
@@ -56,6 +57,8 @@ def run_here(test, arguments):
             test(**arguments)
     finally:
         sys.setswitchinterval(interval)
+        sb.memory.set_max_bytes(None)
+        sb.memory.set_max_physical_bytes(None)
 
 
 def run_and_exit(test, arguments, descriptor):
