@@ -18,7 +18,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        python: ["3.11", "3.12", "3.13", "3.14", "3.15"]
+        python: ["3.11", "3.12", "3.13", "3.14"]
     steps:
       - uses: actions/checkout@v4
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
@@ -35,10 +35,13 @@ jobs:
         python: ["3.11", "3.14"]
         include:
           - { os: ubuntu-24.04, python: "3.14t" }
+          # ONNX Runtime has no wheel for this Python yet.
+          - { os: ubuntu-24.04, python: "3.15", without-onnxruntime: true }
     env:
       ORT_DISABLE_TELEMETRY: "1"
       # Free-threaded Python would switch the GIL on anyway, with a warning.
       PYTHON_GIL: "1"
+      STRUCTBIND_TEST_COMPILERS: cc
       STRUCTBIND_TEST_SIGNATURES: "1000"
     defaults:
       run:
@@ -55,9 +58,13 @@ jobs:
       - run: >-
           python -m pip install --constraint pins.txt './core[generate,numpy]'
           ./plugins/bullet_opencl ./plugins/jocl_sizeof ./plugins/vulkan_amd
-          './plugins/onnxruntime[runtime]' cffi hypothesis onnx pytest pytest-xdist setuptools
+          ./plugins/onnxruntime cffi hypothesis pytest pytest-xdist setuptools
       - run: structbind probe
-      - run: python -m pytest -q -n auto -p tests.platforms.skips tests/{core,memory,registry,cli,ort,platforms}
+      - run: python -m pytest -q -n auto -p tests.platforms.skips tests/{core,memory,registry,cli,platforms}
+      - if: ${{ !matrix.without-onnxruntime }}
+        run: |
+          python -m pip install --constraint pins.txt ml-dtypes onnx onnxruntime
+          python -m pytest -q -n auto -p tests.platforms.skips tests/ort
 
   compiled-wheels:
     runs-on: ${{ matrix.os }}
