@@ -41,7 +41,7 @@ def test_every_spelling_of_a_parameter(annotation):
 
 
 @pytest.mark.parametrize(
-    "annotation", [sb.Ref[OwnedInts], sb.Mut[OwnedInts | None], "sb.Ref['OwnedInts']"], ids=repr
+    "annotation", [sb.Ref[OwnedInts], sb.Mut[OwnedInts | None], "sb.Ref['OwnedInts']"]
 )
 def test_an_out_parameter_that_owns_is_a_plain_pointer_to_pointers(annotation):
     codec, contracts = read_parameter(annotation, Scope())

@@ -28,4 +28,4 @@ def plan(
         return Route(((0, carried_size(ctype, target), SLOT * slot),))
 
     routes = tuple(route(ctype, slot) for slot, ctype in enumerate(arguments, 1))
-    return Plan(routes, result and route(result, 0), SLOT * (len(routes) + 1), 0)
+    return Plan(routes, None if result is None else route(result, 0), SLOT * (len(routes) + 1), 0)
