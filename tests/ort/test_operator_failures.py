@@ -238,6 +238,8 @@ def test_a_kept_array_is_emptied_and_a_kept_copy_is_not():
         *(
             ({"inputs": [dtype]}, TypeError, "a tensor holds one of float32")
             for dtype in (None, "flaot", dict, ">f4", np.longdouble, "M8[s]", bytes, np.complex64)
+            # On Windows and macOS, a long double is a float64.
+            if dtype is not np.longdouble or np.dtype(dtype).itemsize > 8
         ),
     ],
 )

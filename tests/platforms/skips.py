@@ -26,6 +26,11 @@ def applies(skip, item):
     return named or set(skip.get("fixtures", ())) & set(item.fixturenames)
 
 
+def pytest_ignore_collect(collection_path):
+    files = (file for skip in SKIPS for file in skip.get("files", ()))
+    return any(map(collection_path.match, files)) or None
+
+
 def pytest_collection_modifyitems(items):
     for item in items:
         if skip := next((skip for skip in SKIPS if applies(skip, item)), None):
