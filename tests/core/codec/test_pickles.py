@@ -129,6 +129,8 @@ def test_what_cannot_be_pickled_says_why(make, reason):
         pickle.dumps(make())
 
 
+# The other thread only watches the time limit, and Python 3.15 makes the warning about it count.
+@pytest.mark.filterwarnings("ignore:.*multi-threaded:DeprecationWarning")
 def test_a_buffer_crosses_a_process_pool():
     with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
         assert [point.x for point in pool.submit(doubled, points(3)).result()] == [0, 2, 4]
