@@ -5,6 +5,8 @@ from __future__ import annotations
 import argparse
 import time
 import timeit
+from operator import truediv
+from statistics import median
 from typing import Any, NamedTuple
 
 import numpy
@@ -61,17 +63,27 @@ class Timer:
 
 
 def measure(rows: list[Row], tools: dict[str, Names], rounds: int = ROUNDS) -> list[Result]:
-    """The fastest round of each. A round visits every row, so a busy spell spoils none whole."""
+    """A round visits every row, and times a row's tools one straight after another."""
     timers: dict[tuple[str, str], Timer] = {}
     for row in rows:
         for tool, names in tools.items():
             if code := row.code.get(tool.removesuffix(" C")):
                 timers[row.title, tool] = Timer(code, names, row.check, row.items)
-    best: dict[str, dict[str, float]] = {row.title: {} for row in rows}
+    samples: dict[str, dict[str, list[float]]] = {row.title: {} for row in rows}
     for _ in range(rounds):
         for (title, tool), timer in timers.items():
-            best[title][tool] = min(timer.nanoseconds(), best[title].get(tool, float("inf")))
-    return [Result(title, times) for title, times in best.items()]
+            samples[title].setdefault(tool, []).append(timer.nanoseconds())
+    return [Result(title, _typical(times)) for title, times in samples.items()]
+
+
+def _typical(times: dict[str, list[float]]) -> dict[str, float]:
+    """The first tool's median time, and for each other its median ratio to that tool, as a time.
+
+    A shared machine changes speed from one moment to the next. Ratios within a round hardly feel
+    that, whereas the fastest rounds of two tools may have had different machines, in effect.
+    """
+    first = next(iter(times.values()))
+    return {tool: median(first) * median(map(truediv, own, first)) for tool, own in times.items()}
 
 
 class Options(NamedTuple):
