@@ -22,6 +22,12 @@
 
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 
+/* On a variable's declaration: it is in this library, so reaching it takes no lookup. */
+#define HIDDEN __attribute__((visibility("hidden")))
+
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
 #define METHOD(function) ((PyCFunction)(void (*)(void))(function))
 
 /* Packed fields are unaligned, so every access goes through memcpy. */

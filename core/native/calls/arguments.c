@@ -159,9 +159,15 @@ static void learn(Parameter *parameter, PyObject *value) {
     parameter->takes_bytearray = codec_is_byte(element);
     parameter->takes_bytes = codec_is_byte(element) && !parameter->written;
     parameter->target_holds_pointers = element->holds_pointers;
-    if (is_view(value) && !parameter->takes_any_view) {
-        Codec *given = ((View *)value)->codec;
-        Py_XSETREF(parameter->accepted[is_span((View *)value)], (Codec *)Py_NewRef(given));
+    if (!is_view(value) || parameter->takes_any_view) {
+        return;
+    }
+    Codec *given = ((View *)value)->codec;
+    if (is_span((View *)value)) {
+        Py_XSETREF(parameter->accepted[1], (Codec *)Py_NewRef(given));
+    } else if (!given->open_ended && given->size >= parameter->least_bytes) {
+        /* The codec of such a struct tells its size, so the size needs no further check. */
+        Py_XSETREF(parameter->accepted[0], (Codec *)Py_NewRef(given));
     }
 }
 
@@ -220,15 +226,15 @@ static bool holds_pointers(Parameter *parameter, PyObject *value) {
 
 static int put_address(Parameter *parameter, PyObject *value, char *frame, Call *call) {
     Kind kind = parameter->codec->kind;
-    Hold *hold = loans_next(&call->loans);
+    Hold made;
     bool guarded = false;
-    int status = kind == KIND_POINTER    ? hold_memory(parameter, value, hold, &guarded)
-                 : kind == KIND_FUNCTION ? hold_function(parameter, value, hold)
-                                         : hold_text(parameter, value, hold);
+    int status = kind == KIND_POINTER    ? hold_memory(parameter, value, &made, &guarded)
+                 : kind == KIND_FUNCTION ? hold_function(parameter, value, &made)
+                                         : hold_text(parameter, value, &made);
     if (status < 0) {
         return -1;
     }
-    loans_add(&call->loans, holds_pointers(parameter, value));
+    const Hold *hold = loans_add(call->loans, made, holds_pointers(parameter, value));
     scatter(parameter, &hold->start, frame);
     if (kind != KIND_POINTER) {
         return 0;
@@ -257,8 +263,7 @@ static int put_struct(Parameter *parameter, PyObject *value, char *frame, char *
     put_bytes(parameter, source.start, frame, copy);
     if (parameter->codec->holds_pointers) {
         /* C gets a copy, so it cannot store anything in this struct. */
-        *loans_next(&call->loans) = source;
-        loans_add(&call->loans, false);
+        loans_add(call->loans, source, false);
     } else {
         hold_release(&source);
     }

@@ -1,7 +1,6 @@
 /* Puts a call's arguments in the order of its parameters: keywords, defaults and C's `...`. */
 #include "calls/calls.h"
 
-#define FEW_ARGUMENTS 16
 #define REMEMBERED_VARIANTS 64
 
 /* Keywords usually come in the parameters' order, and are interned as the parameters' names are. */

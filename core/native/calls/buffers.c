@@ -68,8 +68,8 @@ bool lend_buffer(Parameter *parameter, PyObject *value, char *frame, Loans *loan
     }
     block->pins++;
     memcpy(place_of(parameter, frame), &block->data, sizeof(char *));
-    *loans_next(loans) = (Hold){block->data, block->size, block, NULL};
-    loans_add(loans, parameter->target_holds_pointers);
+    loans_add(loans, (Hold){block->data, block->size, block, NULL},
+              parameter->target_holds_pointers);
     return true;
 }
 

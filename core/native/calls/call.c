@@ -9,36 +9,32 @@
 /* What the function that is called, and a signal handler, may still need. */
 #define STACK_MARGIN (32 * 1024)
 
-#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
-
 /* What the compiler may assume of a signature, and so leave out of the routine. */
 typedef enum {
-    NO_LOANS,   /* No argument holds an address. */
-    WITH_LOANS, /* There is no check, and the result has no length and keeps nothing. */
+    NO_LOANS,      /* No argument holds an address. */
+    WITH_LOANS,    /* There is no check, and the result has no length and keeps nothing. */
+    WORD_FOR_WORD, /* The same, and the signature is `word_for_word`. */
     ANYTHING,
 } Form;
 
 static ALWAYS_INLINE PyObject *take_result(Parameter *result, char *frame, Py_ssize_t length,
                                            Call *call) {
-    if (result == NULL) {
-        Py_RETURN_NONE;
-    }
     char *place = place_of(result, frame);
     switch (result->quick) {
     case QUICK_INTEGER:
     case QUICK_DOUBLE:
     case QUICK_FLOAT:
-        return take_number(result, place);
+        return read_value(result->codec, NULL, place);
     case QUICK_POINTER:
     case QUICK_TEXT:
         break;
     default:
         if (!is_address(result->codec)) {
-            return take_value(result, frame, length, &call->loans);
+            return take_value(result, frame, length, call->loans);
         }
     }
     return take_address(result->codec, READ(char *, place), length, result->deallocator,
-                        &call->loans);
+                        call->loans);
 }
 
 /* C writes a large result where a hidden argument points. A struct is written in its own memory. */
@@ -58,9 +54,9 @@ static ALWAYS_INLINE PyObject *take_written(Parameter *result, char *frame, Call
     View *written = call->written;
     if (written == NULL) {
         memcpy(place_of(result, frame), &(char *){frame + result->copy_place}, sizeof(char *));
-        return take_value(result, frame, UNKNOWN, &call->loans);
+        return take_value(result, frame, UNKNOWN, call->loans);
     }
-    if (result->codec->holds_pointers && loans_adopt(&call->loans, written->block) < 0) {
+    if (result->codec->holds_pointers && loans_adopt(call->loans, written->block) < 0) {
         Py_CLEAR(written);
     }
     return (PyObject *)written;
@@ -68,9 +64,21 @@ static ALWAYS_INLINE PyObject *take_written(Parameter *result, char *frame, Call
 
 static ALWAYS_INLINE PyObject *take_any_result(Signature *signature, char *frame, Py_ssize_t length,
                                                Call *call) {
-    return UNLIKELY(signature->result_by_address)
-               ? take_written(signature->result, frame, call)
-               : take_result(signature->result, frame, length, call);
+    Parameter *result = signature->result;
+    if (result == NULL) {
+        Py_RETURN_NONE;
+    }
+    if (LIKELY(result->value_bits)) {
+        return take_integer(result, place_of(result, frame));
+    }
+    return UNLIKELY(result->by_address) ? take_written(result, frame, call)
+                                        : take_result(result, frame, length, call);
+}
+
+static void end_loans(Call *call) {
+    if (call->loans) {
+        loans_end(call->loans, call->loans->count);
+    }
 }
 
 /* The end of a call that has an exception, guards, or an owner that it has freed. */
@@ -80,7 +88,9 @@ static __attribute__((noinline)) PyObject *finish(Signature *signature, char *fr
         failure_end(call);
     }
     guards_end(call, true);
-    loans_settle(&call->loans);
+    if (call->loans) {
+        loans_settle(call->loans, call->loans->count);
+    }
     Parameter *returned = signature->result;
     Py_ssize_t length = returned ? declared_length(signature, returned, length_argument) : UNKNOWN;
     PyObject *result = take_any_result(signature, frame, length, call);
@@ -92,7 +102,7 @@ static __attribute__((noinline)) PyObject *finish(Signature *signature, char *fr
         PyErr_Clear();
         Py_CLEAR(result);
     }
-    loans_end(&call->loans);
+    end_loans(call);
     if (call->freed) {
         block_unpin(call->freed);
     }
@@ -101,19 +111,19 @@ static __attribute__((noinline)) PyObject *finish(Signature *signature, char *fr
 
 static __attribute__((noinline)) PyObject *refuse(Call *call) {
     guards_end(call, false);
-    loans_end(&call->loans);
+    end_loans(call);
     Py_XDECREF(call->written);
     return NULL;
 }
 
 /* The usual case of check_length: a window of known size, and an integer that it satisfies. */
 static ALWAYS_INLINE bool lengths_fit(Parameter **parameters, Py_ssize_t count, char *frame,
-                                      Loan *loans) {
+                                      const Loans *loans) {
     for (Py_ssize_t i = 0; i < count; i++) {
         Parameter *parameter = parameters[i];
         if (parameter->length_unit) {
             uint64_t length = READ(uint64_t, frame + parameter->length_place);
-            int64_t room = loans[parameter->loan].hold.size;
+            int64_t room = loans->items[parameter->loan].hold.size;
             if (length > INT32_MAX || (int64_t)(length * parameter->length_unit) > room) {
                 return false;
             }
@@ -125,25 +135,32 @@ static ALWAYS_INLINE bool lengths_fit(Parameter **parameters, Py_ssize_t count, 
 /* `form` is a constant, and so is `count` for the signatures that have few parameters. */
 static ALWAYS_INLINE PyObject *carry_out(Function *self, Signature *signature,
                                          PyObject *const *args, Py_ssize_t count, char *frame,
-                                         Loan *room, Form form) {
-    Call call = {.loans = {.items = room}};
+                                         Form form) {
+    Loans *loans = NULL;
+    if (form == ANYTHING ? signature->loan_count > 0 : form != NO_LOANS) {
+        loans = loans_begin(form == ANYTHING ? signature->loan_count : USUAL_LOANS);
+        if (loans == NULL) {
+            return NULL;
+        }
+    }
+    Call call = {.loans = loans};
     Parameter **parameters = signature->parameters;
 #pragma GCC unroll 4
     for (Py_ssize_t i = 0; i < count; i++) {
         Parameter *parameter = parameters[i];
         bool done = form == NO_LOANS ? put_plain_quickly(parameter, args[i], frame)
-                                     : put_quickly(parameter, args[i], frame, &call.loans);
+                                     : put_quickly(parameter, args[i], frame, loans);
         if (UNLIKELY(!done) &&
             put_value(parameter, args[i], frame, frame + parameter->copy_place, &call) < 0) {
             return refuse(&call);
         }
     }
-    if (UNLIKELY(signature->result_by_address) &&
+    if (form != WORD_FOR_WORD && UNLIKELY(signature->result_by_address) &&
         prepare_result(signature->result, frame, &call) < 0) {
         return refuse(&call);
     }
-    if (form != NO_LOANS && signature->has_contracts &&
-        !(signature->has_only_lengths && lengths_fit(parameters, count, frame, room)) &&
+    if (form != NO_LOANS && UNLIKELY(signature->has_contracts) &&
+        !(signature->has_only_lengths && lengths_fit(parameters, count, frame, loans)) &&
         contracts_before(signature, frame, &call) < 0) {
         return refuse(&call);
     }
@@ -156,7 +173,7 @@ static ALWAYS_INLINE PyObject *carry_out(Function *self, Signature *signature,
         close_freed_owner(self, parameters[0], frame, &call);
     }
 
-    run_c(self, signature, frame, &call, true);
+    run_c(self, signature, frame, &call, form == WORD_FOR_WORD ? count : UNKNOWN, true);
 
     if (form == ANYTHING) {
         PyObject *result = finish(signature, frame, length_argument, &call);
@@ -168,15 +185,17 @@ static ALWAYS_INLINE PyObject *carry_out(Function *self, Signature *signature,
     if (UNLIKELY((uintptr_t)call.error | (uintptr_t)call.guards | (uintptr_t)call.freed)) {
         return finish(signature, frame, NULL, &call);
     }
-    if (form == WITH_LOANS) {
-        /* Says again what the compiler can no longer know, so that it shortens the loops. */
-        call.loans = (Loans){room, count == 1 ? 1 : call.loans.count};
-        loans_settle(&call.loans);
+    if (form == NO_LOANS) {
+        return take_any_result(signature, frame, UNKNOWN, &call);
     }
+    Py_ssize_t lent = count == 1 ? 1 : loans->count;
+    if (form == WORD_FOR_WORD) {
+        loans_settle_and_end(loans, lent);
+        return signature->result ? take_integer(signature->result, frame) : Py_NewRef(Py_None);
+    }
+    loans_settle(loans, lent);
     PyObject *result = take_any_result(signature, frame, UNKNOWN, &call);
-    if (form == WITH_LOANS) {
-        loans_end(&(Loans){room, count == 1 ? 1 : call.loans.count});
-    }
+    loans_end(loans, lent);
     return result;
 }
 
@@ -197,24 +216,21 @@ static int check_stack(Signature *signature) {
 static __attribute__((noinline)) PyObject *call_anything(Function *self, Signature *signature,
                                                          PyObject *const *args) {
     _Alignas(16) char small_frame[STACK_FRAME_BYTES];
-    Loan few_loans[STACK_LOANS];
     char *frame = small_frame;
-    Loan *room = few_loans;
+    char *large_frame = NULL;
     if (!signature->fits_stack) {
         if (check_stack(signature) < 0) {
             return NULL;
         }
-        size_t loan_bytes = (size_t)signature->loan_count * sizeof(Loan);
         size_t alignment = signature->frame_alignment;
-        if ((room = PyMem_Malloc(loan_bytes + alignment + signature->frame_size)) == NULL) {
+        if ((large_frame = PyMem_Malloc(alignment + signature->frame_size)) == NULL) {
             return PyErr_NoMemory();
         }
-        frame = (char *)room + loan_bytes;
-        frame += alignment - (uintptr_t)frame % alignment;
+        frame = large_frame + (alignment - (uintptr_t)large_frame % alignment);
     }
-    PyObject *result = carry_out(self, signature, args, signature->count, frame, room, ANYTHING);
-    if (room != few_loans) {
-        PyMem_Free(room);
+    PyObject *result = carry_out(self, signature, args, signature->count, frame, ANYTHING);
+    if (large_frame) {
+        PyMem_Free(large_frame);
     }
     return result;
 }
@@ -238,8 +254,7 @@ static PyObject *call_in_any_form(PyObject *callable, PyObject *const *args, siz
             return bind_and_call(self, args, PyVectorcall_NARGS(nargsf), names);                   \
         }                                                                                          \
         _Alignas(16) char frame[STACK_FRAME_BYTES];                                                \
-        Loan room[STACK_LOANS];                                                                    \
-        return carry_out(self, signature, args, parameter_count, frame, room, form);               \
+        return carry_out(self, signature, args, parameter_count, frame, form);                     \
     }
 
 #define UNROLLED 4
@@ -253,17 +268,22 @@ CALLER(lend_1, WITH_LOANS, 1)
 CALLER(lend_2, WITH_LOANS, 2)
 CALLER(lend_3, WITH_LOANS, 3)
 CALLER(lend_many, WITH_LOANS, signature->count)
+CALLER(words_1, WORD_FOR_WORD, 1)
+CALLER(words_2, WORD_FOR_WORD, 2)
+CALLER(words_3, WORD_FOR_WORD, 3)
 
 static vectorcallfunc choose_caller(const Signature *signature) {
-    static const vectorcallfunc callers[2][UNROLLED + 1] = {
-        {call_0, call_1, call_2, call_3, call_many},
-        {NULL, lend_1, lend_2, lend_3, lend_many},
+    static const vectorcallfunc callers[][UNROLLED + 1] = {
+        [NO_LOANS] = {call_0, call_1, call_2, call_3, call_many},
+        [WITH_LOANS] = {NULL, lend_1, lend_2, lend_3, lend_many},
+        [WORD_FOR_WORD] = {NULL, words_1, words_2, words_3, lend_many},
     };
-    if (!signature->fits_stack || signature->check || signature->result_keeps ||
-        (signature->result && has_length(signature->result))) {
+    if (!signature->fits_stack || signature->loan_count > USUAL_LOANS || signature->check ||
+        signature->result_keeps || (signature->result && has_length(signature->result))) {
         return call_in_any_form;
     }
-    return callers[signature->loan_count > 0][Py_MIN(signature->count, UNROLLED)];
+    Form form = signature->word_for_word ? WORD_FOR_WORD : WITH_LOANS;
+    return callers[signature->loan_count > 0 ? form : NO_LOANS][Py_MIN(signature->count, UNROLLED)];
 }
 
 /* A missing deallocator must refuse the call, not leak its result. */

@@ -2,7 +2,6 @@
 #include "base/system.h"
 #include "calls/quick.h"
 
-#define FEW_ARGUMENTS 16
 #define SHALLOW_DEPTH 4
 #define STACK_RESERVE (64 * 1024)
 
@@ -65,25 +64,24 @@ static __attribute__((noinline)) int put_result(Function *self, PyObject *value,
                                                 Py_ssize_t length) {
     Signature *signature = signature_of(self);
     Parameter *result = signature->result;
-    Loan loan;
-    Call holder = {.loans = {.items = &loan}};
+    Call holder = {.loans = loans_begin(1)};
+    if (holder.loans == NULL) {
+        return -1;
+    }
     int status = 0;
-    if (!put_quickly(result, value, frame, &holder.loans)) {
+    if (!put_quickly(result, value, frame, holder.loans)) {
         char *copy = result->by_address ? READ(char *, place_of(result, frame)) : NULL;
         status = put_value(result, value, frame, copy, &holder);
         guards_end(&holder, false);
     }
-    if (holder.loans.count == 0) {
-        return status;
+    const Hold *hold = holder.loans->count > 0 ? &holder.loans->items[0].hold : NULL;
+    if (status == 0 && hold && length != UNKNOWN) {
+        status = check_length(signature, result, hold, length);
     }
-    if (status == 0 && length != UNKNOWN) {
-        status = check_length(signature, result, &loan.hold, length);
+    if (status == 0 && hold) {
+        status = result->deallocator ? hand_over(result, hold, frame) : keep_result(self, hold);
     }
-    if (status == 0) {
-        status = result->deallocator ? hand_over(result, &loan.hold, frame)
-                                     : keep_result(self, &loan.hold);
-    }
-    loans_end(&holder.loans);
+    loans_end(holder.loans, holder.loans->count);
     return status;
 }
 
@@ -103,14 +101,17 @@ static inline int return_to_c(Function *self, PyObject *value, char *frame) {
 
 static inline PyObject *take_argument(Signature *signature, Parameter *parameter, char *frame,
                                       Call *call) {
+    if (parameter->value_bits) {
+        return take_integer(parameter, place_of(parameter, frame));
+    }
     if (parameter->quick == QUICK_INTEGER || parameter->quick == QUICK_DOUBLE) {
-        return take_number(parameter, place_of(parameter, frame));
+        return read_value(parameter->codec, NULL, place_of(parameter, frame));
     }
     Py_ssize_t length = UNKNOWN;
     if (has_length(parameter)) {
         length = declared_length(signature, parameter, length_slot(signature, parameter, frame));
     }
-    return take_value(parameter, frame, length, call ? &call->loans : NULL);
+    return take_value(parameter, frame, length, call ? call->loans : NULL);
 }
 
 static inline PyObject *call_callable(Function *self, char *frame, Call *call, int depth) {

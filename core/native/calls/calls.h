@@ -9,6 +9,9 @@
 
 int calls_setup(PyObject *module);
 
+/* A list of up to this many Python arguments is kept on the stack. */
+#define FEW_ARGUMENTS 16
+
 /* function.c: a function pointer that can be called, or that runs a Python callable. */
 
 typedef struct {
@@ -37,7 +40,7 @@ static inline void *code_of(PyObject *deallocator) {
 
 /* A C call that is running on this thread. */
 typedef struct Call {
-    Loans loans;
+    Loans *loans;            /* NULL if no parameter holds an address. */
     PyObject *error;         /* The first exception, which the call raises when it returns. */
     struct Failure *failure; /* Set if that came from a callback, which is then skipped. */
     struct Guard *guards;    /* The memory to look at again when C has returned. */

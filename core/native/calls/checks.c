@@ -1,8 +1,6 @@
 /* `check=`: a function that looks at each result, and the one for errno. */
 #include "calls/calls.h"
 
-#define FEW_ARGUMENTS 16
-
 static PyObject *raise_errno(void) {
     errno = current_thread()->errors.number;
     return PyErr_SetFromErrno(PyExc_OSError);

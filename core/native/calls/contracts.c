@@ -86,7 +86,7 @@ int check_length(const Signature *signature, const Parameter *parameter, const H
 }
 
 static inline const Hold *hold_of(const Parameter *parameter, const Call *call) {
-    return &call->loans.items[parameter->loan].hold;
+    return &call->loans->items[parameter->loan].hold;
 }
 
 /* A count that is passed by pointer is about to be read, so it has to be there. */

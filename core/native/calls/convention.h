@@ -45,7 +45,7 @@ void convention_call(char *frame, void *address, size_t stack_size, size_t detai
 
 /* TABLE_ENTRIES entry points of ENTRY_BYTES each, numbered from 0. Each saves the registers so
  * that they and the caller's stack form a frame, calls callback_enter, and loads the result. */
-extern char convention_entries[] __attribute__((visibility("hidden")));
+extern char convention_entries[] HIDDEN;
 
 /* Writes a further table of entry points, numbered from `first`, with ENTRY_BYTES more after it
  * for the convention's own use. The memory may be anywhere in the address space. */

@@ -114,7 +114,7 @@ __asm__(
     "    .cfi_endproc\n");
 /* clang-format on */
 
-extern char convention_enter[] __attribute__((visibility("hidden")));
+extern char convention_enter[] HIDDEN;
 
 /* Each entry is `movz w9, #low; movk w9, #high, lsl #16; ldr x16, slot; br x16`. The slot follows
  * the table. These pages are not guarded, so an entry needs no landing pad. */

@@ -134,7 +134,7 @@ __asm__(
     ".popsection\n");
 /* clang-format on */
 
-extern char convention_enter[] __attribute__((visibility("hidden")));
+extern char convention_enter[] HIDDEN;
 
 /* Each entry is `endbr64; mov $number, %r11d; jmp *slot(%rip)`. The slot follows the table. */
 void convention_write_entries(char *code, uint32_t first) {

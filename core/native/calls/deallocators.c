@@ -8,7 +8,7 @@ void close_freed_owner(Function *self, Parameter *first, char *frame, Call *call
         return;
     }
     char *address = READ(char *, place_of(first, frame));
-    Block *block = first->loan == NO_INDEX ? NULL : call->loans.items[0].hold.block;
+    Block *block = first->loan == NO_INDEX ? NULL : call->loans->items[0].hold.block;
     bool by_free = block && block->storage == ALLOCATED && !block->over_aligned &&
                    self->pointer.address == (void *)free;
     if (!by_free) {
@@ -47,7 +47,7 @@ PyObject *deallocate(PyObject *deallocator, char *data) {
     _Alignas(16) char frame[STACK_FRAME_BYTES];
     Call call = {.error = NULL};
     memcpy(place_of(signature->parameters[0], frame), &data, sizeof(data));
-    run_c(self, signature, frame, &call, false);
+    run_c(self, signature, frame, &call, UNKNOWN, false);
     if (call.failure) {
         failure_end(&call);
     }

@@ -96,7 +96,7 @@ static int own_new_pointer(Guard *guard, Call *call) {
     if (address == NULL || (address == guard->previous.start && !was_hidden)) {
         return 0;
     }
-    PyObject *value = take_address(codec, address, UNKNOWN, parameter->deallocator, &call->loans);
+    PyObject *value = take_address(codec, address, UNKNOWN, parameter->deallocator, call->loans);
     if (value && keep_for_owner(guard->signature, parameter, value, call) < 0) {
         Py_CLEAR(value);
     }

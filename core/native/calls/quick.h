@@ -13,40 +13,46 @@ static ALWAYS_INLINE View *as_view_quickly(PyObject *value) {
 
 static ALWAYS_INLINE bool lend(Parameter *parameter, char *frame, Loans *loans, Hold hold,
                                bool holds_pointers) {
+    loans_add(loans, hold, holds_pointers);
     memcpy(place_of(parameter, frame), &hold.start, sizeof(char *));
-    *loans_next(loans) = hold;
-    loans_add(loans, holds_pointers);
     return true;
+}
+
+/* Lends `size` bytes of `element`s, once their type and their number are known to be right. */
+static ALWAYS_INLINE bool lend_memory(Parameter *parameter, Block *block, char *start,
+                                      Py_ssize_t size, Codec *element, char *frame, Loans *loans) {
+    if (UNLIKELY(((uintptr_t)start & parameter->misalignment) || block->closed ||
+                 (block->readonly && parameter->written))) {
+        return false;
+    }
+    return lend(parameter, frame, loans, (Hold){start, size, block_pin(block), NULL},
+                element->holds_pointers | parameter->target_holds_pointers);
 }
 
 static ALWAYS_INLINE bool lend_view(Parameter *parameter, View *view, char *frame, Loans *loans) {
     Codec *codec = view->codec;
-    Block *block = view->block;
-    char *start = view->data;
-    Py_ssize_t size = codec->size;
-    if (codec != parameter->accepted[is_span(view)] && !parameter->takes_any_view) {
+    if (LIKELY(codec == parameter->accepted[0])) {
+        return lend_memory(parameter, view->block, view->data, codec->size, codec, frame, loans);
+    }
+    if (codec != parameter->accepted[1] && !parameter->takes_any_view) {
         return false;
     }
-    if (is_span(view)) {
-        Span *span = (Span *)view;
-        start += span->position * span->stride;
-        size = span->limit == UNKNOWN ? UNKNOWN : (span->limit - span->position) * span->stride;
-        /* A column has gaps, and a vector of three has room for four. */
-        if (codec->kind == KIND_ARRAY &&
-            (span->stride != span->element->size || size < codec->size)) {
-            return false;
-        }
-        codec = span->element;
-    } else if (codec->open_ended) {
+    if (!is_span(view)) {
+        return !codec->open_ended &&
+               lend_memory(parameter, view->block, view->data, codec->size, codec, frame, loans);
+    }
+    Span *span = (Span *)view;
+    Py_ssize_t size =
+        span->limit == UNKNOWN ? UNKNOWN : (span->limit - span->position) * span->stride;
+    /* A column has gaps, and a vector of three has room for four. */
+    if (codec->kind == KIND_ARRAY && (span->stride != span->element->size || size < codec->size)) {
         return false;
     }
-    bool long_enough = size == UNKNOWN ? block->size == UNKNOWN : size >= parameter->least_bytes;
-    if (!long_enough || ((uintptr_t)start & parameter->misalignment) || block->closed ||
-        (block->readonly && parameter->written)) {
-        return false;
-    }
-    return lend(parameter, frame, loans, (Hold){start, size, block_pin(block), NULL},
-                codec->holds_pointers || parameter->target_holds_pointers);
+    bool long_enough =
+        size == UNKNOWN ? view->block->size == UNKNOWN : size >= parameter->least_bytes;
+    char *start = view->data + span->position * span->stride;
+    return long_enough &&
+           lend_memory(parameter, view->block, start, size, span->element, frame, loans);
 }
 
 static ALWAYS_INLINE bool lend_text(Parameter *parameter, PyObject *value, char *frame,
@@ -95,8 +101,8 @@ static ALWAYS_INLINE View *copy_aggregate(Parameter *parameter, PyObject *value,
 static ALWAYS_INLINE bool put_plain_quickly(Parameter *parameter, PyObject *value, char *frame) {
     Quick quick = parameter->quick;
     Py_ssize_t whole;
-    if (__builtin_expect(quick == QUICK_INTEGER, 1)) {
-        if (__builtin_expect(!as_small_int(value, &whole), 0)) {
+    if (LIKELY(quick == QUICK_INTEGER)) {
+        if (UNLIKELY(!as_small_int(value, &whole))) {
             Py_ssize_t large;
             if (!as_large_int(value, &large)) {
                 return false;
@@ -131,9 +137,9 @@ static ALWAYS_INLINE bool put_plain_quickly(Parameter *parameter, PyObject *valu
 static ALWAYS_INLINE bool put_quickly(Parameter *parameter, PyObject *value, char *frame,
                                       Loans *loans) {
     Quick quick = parameter->quick;
-    if (quick == QUICK_POINTER) {
+    if (LIKELY(quick == QUICK_POINTER)) {
         View *view = as_view_quickly(value);
-        if (view) {
+        if (LIKELY(view)) {
             return lend_view(parameter, view, frame, loans);
         }
         if (PyBytes_CheckExact(value) && parameter->takes_bytes) {
@@ -158,9 +164,8 @@ static ALWAYS_INLINE bool put_quickly(Parameter *parameter, PyObject *value, cha
     } else {
         View *view = quick == QUICK_LENT_STRUCT ? copy_aggregate(parameter, value, frame) : NULL;
         if (view) {
-            *loans_next(loans) =
-                (Hold){view->data, view->codec->size, block_pin(view->block), NULL};
-            loans_add(loans, false);
+            Hold hold = {view->data, view->codec->size, block_pin(view->block), NULL};
+            loans_add(loans, hold, false);
         }
         return view != NULL;
     }
@@ -168,16 +173,14 @@ static ALWAYS_INLINE bool put_quickly(Parameter *parameter, PyObject *value, cha
            lend(parameter, frame, loans, (Hold){NULL, UNKNOWN, NULL, NULL}, false);
 }
 
-/* For a parameter or a result whose `quick` is that of a number. */
-static ALWAYS_INLINE PyObject *take_number(Parameter *parameter, char *place) {
-    Codec *codec = parameter->codec;
-    if (codec->kind == KIND_INT32) {
-        return PyLong_FromLong(READ(int32_t, place));
+/* For a parameter or a result that has `value_bits`. C leaves the rest of the word undefined. */
+static ALWAYS_INLINE PyObject *take_integer(const Parameter *parameter, const char *place) {
+    uint64_t bits = READ(uint64_t, place) & parameter->value_bits;
+    if (UNLIKELY(bits > INT64_MAX) && parameter->sign_bit == 0) {
+        return PyLong_FromUnsignedLongLong(bits);
     }
-    if (codec->kind == KIND_UINT64 && READ(int64_t, place) >= 0) {
-        return PyLong_FromLongLong(READ(int64_t, place));
-    }
-    return read_value(codec, NULL, place);
+    /* Flipping the sign bit and then subtracting it copies it into all the higher bits. */
+    return PyLong_FromLongLong((int64_t)((bits ^ parameter->sign_bit) - parameter->sign_bit));
 }
 
 #endif

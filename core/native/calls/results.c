@@ -45,7 +45,7 @@ static void free_now(PyObject *deallocator, char *address) {
 /* Whether an address certainly lies in an argument's memory that structbind frees. One just past
  * that memory, or far into memory of unknown length, may be a new allocation. */
 static bool is_in_argument(const Loans *loans, const char *address) {
-    for (Py_ssize_t i = 0; i < loans->count; i++) {
+    for (Py_ssize_t i = 0; loans && i < loans->count; i++) {
         const Hold *hold = &loans->items[i].hold;
         const Block *block = hold->block;
         bool inside = block

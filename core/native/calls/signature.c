@@ -34,6 +34,10 @@ static void set_range(Parameter *self) {
     size_t bits = codec->kind == KIND_BOOL ? 1 : 8 * (size_t)codec->size - codec->is_signed;
     self->high = bits >= 8 * sizeof(Py_ssize_t) - 1 ? PY_SSIZE_T_MAX : ((Py_ssize_t)1 << bits) - 1;
     self->low = codec->is_signed ? -self->high - 1 : 0;
+    if (self->codec->is_integer) {
+        self->value_bits = UINT64_MAX >> (64 - 8 * codec->size);
+        self->sign_bit = codec->is_signed ? (uint64_t)1 << bits : 0;
+    }
 }
 
 static int read_pieces(Parameter *self, PyObject *pieces) {
@@ -158,8 +162,10 @@ static void summarise(Signature *self) {
     Parameter *result = self->result;
     bool has_lengths = false;
     bool has_others = result && result->length_from != NO_INDEX;
+    self->word_for_word = self->in_words && (result == NULL || result->value_bits);
     for (Py_ssize_t i = 0; i < self->count; i++) {
         Parameter *parameter = self->parameters[i];
+        self->word_for_word &= parameter->piece_count == 1 && parameter->pieces[0].place == 8 * i;
         if (is_address(parameter->codec) || parameter->codec->holds_pointers) {
             parameter->loan = self->loan_count++;
         }
@@ -171,8 +177,7 @@ static void summarise(Signature *self) {
     self->has_contracts = has_lengths || has_others;
     self->has_only_lengths = !has_others;
     self->result_by_address = result && result->by_address;
-    self->fits_stack = self->frame_size <= STACK_FRAME_BYTES && self->frame_alignment <= 16 &&
-                       self->loan_count <= STACK_LOANS;
+    self->fits_stack = self->frame_size <= STACK_FRAME_BYTES && self->frame_alignment <= 16;
     self->takes_bare_address = self->count == 1 && is_address(self->parameters[0]->codec) &&
                                self->fits_stack && !self->has_contracts && self->check == NULL &&
                                !self->result_by_address && !(result && result->deallocator);

@@ -41,6 +41,8 @@ typedef struct {
     int piece_count;
     Piece pieces[MAX_PIECES];
     Py_ssize_t low, high; /* The small ints that fit. */
+    /* For a plain integer, the bits of its word that count, and its sign bit if any; or else 0. */
+    uint64_t value_bits, sign_bit;
     Codec *codec;
 
     /* What earlier calls have shown to be right, so that it is decided once. */
@@ -82,9 +84,11 @@ typedef struct {
     size_t frame_size, frame_alignment;
     Py_ssize_t loan_count;
     bool variadic;
-    bool
-        in_words; /* The plan needs only the first six integer registers, and one for the result. */
-    bool fits_stack; /* A call can keep its frame and loans in fixed arrays. */
+    /* The plan needs only the first six integer registers, and the first for the result. */
+    bool in_words;
+    /* Moreover each argument takes the next of them, and the result is a plain integer or void. */
+    bool word_for_word;
+    bool fits_stack; /* A call can keep its frame in a fixed array. */
     bool result_by_address;
     bool result_keeps;       /* An argument must outlive the result. */
     bool has_contracts;      /* contracts_before has something to do. */
@@ -97,7 +101,6 @@ typedef struct {
 } Signature;
 
 #define STACK_FRAME_BYTES 512
-#define STACK_LOANS 12
 
 extern PyTypeObject ParameterType, SignatureType;
 

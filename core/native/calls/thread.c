@@ -8,13 +8,21 @@
 
 static _Thread_local Thread this_thread;
 
+static __attribute__((noinline, cold)) Thread *first_use(Thread *thread) {
+    thread->errors.place = &errno;
+    return thread;
+}
+
 /* A real call, of which the compiler may assume nothing. Inlined, it would expect the lookup to
  * keep the vector registers, and glibc before 2.40 does not always. */
 #if __has_attribute(noipa)
 __attribute__((noipa))
 #endif
 Thread *current_thread(void) {
-    return &this_thread;
+    Thread *thread = &this_thread;
+    /* Hides where the address came from, so that the compiler looks it up only once. */
+    __asm__("" : "+r"(thread));
+    return UNLIKELY(thread->errors.place == NULL) ? first_use(thread) : thread;
 }
 
 static atomic_bool exiting;

@@ -155,7 +155,7 @@ static int sweep_all(void) {
         Keeps *keeps = (Keeps *)PyList_GET_ITEM(chosen, i);
         /* A running call may be sorting any memory that a stored pointer leads to. */
         bool is_target = keeps->home == NULL || keeps->home->kept;
-        if (!is_target || lent.count == 0) {
+        if (!is_target || !is_anything_lent()) {
             keeps_sweep(keeps, NULL, true);
         }
     }

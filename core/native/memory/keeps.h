@@ -152,12 +152,7 @@ static inline Block *home_of(Block *block, bool create) {
 
 /* lent.c */
 
-bool lent_includes(const Block *memory);
-
-static inline bool is_lent(const Block *memory) {
-    return lent.unlisted > 0 || (lent.count > 0 && lent_includes(memory));
-}
-
+bool is_lent(const Block *memory);
 Bounds bounds_of_ours(const Block *memory);
 Block *owned_by_slot(const Block *home, const char *address);
 

@@ -1,30 +1,74 @@
 /* What running calls have been given, and which of our memory an address from C lies in. */
 #include "memory/keeps.h"
 
-Lent lent;
+static Loans head;
+Loans *newest_loans = &head;
 
-bool lent_grow(void) {
-    size_t capacity = 2 * lent.capacity + 32;
-    Hold *holds = PyMem_Realloc(lent.holds, capacity * sizeof(Hold));
-    if (holds) {
-        lent.holds = holds;
-        lent.capacity = capacity;
+static void unlink_loans(Loans *loans) {
+    loans->previous->next = loans->next;
+    if (loans->next) {
+        loans->next->previous = loans->previous;
     }
-    return holds != NULL;
 }
 
-void lent_remove(const Hold *hold) {
-    size_t i = lent.count - 1;
-    while (!is_same_hold(&lent.holds[i], hold)) {
-        i--;
+/* Makes an entry the next one to be used. */
+static void link_spare(Loans *loans) {
+    loans->previous = newest_loans;
+    loans->next = newest_loans->next;
+    if (loans->next) {
+        loans->next->previous = loans;
     }
-    lent.holds[i] = lent.holds[--lent.count];
+    newest_loans->next = loans;
+}
+
+/* A new entry takes the place of one that is too small. So the list is never longer than the most
+ * calls that ran at once. */
+Loans *loans_make_room(Py_ssize_t capacity) {
+    capacity = Py_MAX(capacity, USUAL_LOANS);
+    Loans *loans = PyMem_Malloc(sizeof(Loans) + (size_t)capacity * sizeof(Loan));
+    if (loans == NULL) {
+        return (Loans *)PyErr_NoMemory();
+    }
+    Loans *too_small = newest_loans->next;
+    if (too_small) {
+        unlink_loans(too_small);
+        PyMem_Free(too_small);
+    }
+    loans->capacity = capacity;
+    link_spare(loans);
+    return loans;
+}
+
+/* For a call that ends while a later one, on another thread, is still running. */
+void loans_retire_early(Loans *loans) {
+    unlink_loans(loans);
+    link_spare(loans);
+}
+
+/* A walk through the holds of all running calls, newest first. No Python code may run during it. */
+typedef struct {
+    const Loans *loans;
+    Py_ssize_t left;
+} Walk;
+
+static Walk walk_begin(void) {
+    return (Walk){newest_loans, newest_loans->count};
+}
+
+static const Hold *walk_next(Walk *walk) {
+    while (walk->left == 0) {
+        if ((walk->loans = walk->loans->previous) == NULL) {
+            return NULL;
+        }
+        walk->left = walk->loans->count;
+    }
+    return &walk->loans->items[--walk->left].hold;
 }
 
 /* Whether a running call was given any of this memory, through whichever block. */
-bool lent_includes(const Block *memory) {
-    for (size_t i = 0; i < lent.count; i++) {
-        const Hold *hold = &lent.holds[i];
+bool is_lent(const Block *memory) {
+    Walk walk = walk_begin();
+    for (const Hold *hold; (hold = walk_next(&walk));) {
         const Block *block = hold->block;
         if (block &&
             (block == memory || block->parent == memory || block_covers(memory, hold->start))) {
@@ -37,13 +81,10 @@ bool lent_includes(const Block *memory) {
 /* No pointer outside these bounds aims at `memory`, or at anything that is kept or lent. That tells
  * most words of a struct from pointers at once: they are zero, small numbers or floats. */
 Bounds bounds_of_ours(const Block *memory) {
-    if (lent.unlisted > 0) {
-        return (Bounds){1, UINTPTR_MAX};
-    }
     Bounds bounds = index_bounds;
     bounds_include_block(&bounds, memory);
-    for (size_t i = 0; i < lent.count; i++) {
-        const Hold *hold = &lent.holds[i];
+    Walk walk = walk_begin();
+    for (const Hold *hold; (hold = walk_next(&walk));) {
         if (hold->start) {
             bounds_include(&bounds, hold->start, (uintptr_t)Py_MAX(hold->size, 0));
         }
@@ -122,9 +163,10 @@ Hold loans_search(const Loans *loans, char *address) {
             best_match = found;
         }
     }
-    for (size_t i = lent.count; i-- > 0;) {
-        if (match(&lent.holds[i], address) == INSIDE) {
-            return hold_within(&lent.holds[i], address);
+    Walk walk = walk_begin();
+    for (const Hold *hold; (hold = walk_next(&walk));) {
+        if (match(hold, address) == INSIDE) {
+            return hold_within(hold, address);
         }
     }
     Block *kept = index_find(address, false);

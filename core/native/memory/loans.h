@@ -1,7 +1,8 @@
 /* The memory that a running C call has been given.
  *
- * A call adds a loan for each argument that holds an address, runs C, settles, converts the result
- * and ends. Settling and ending happen whether or not the call or a callback failed. */
+ * A call begins its loans, adds one for each argument that holds an address, runs C, settles,
+ * converts the result and ends. Settling and ending happen whether or not the call or a callback
+ * failed. */
 #ifndef STRUCTBIND_MEMORY_LOANS_H
 #define STRUCTBIND_MEMORY_LOANS_H
 
@@ -10,34 +11,48 @@
 typedef struct {
     Hold hold;
     bool holds_pointers; /* By its own type or the parameter's, C may store pointers in it. */
-    bool listed;         /* It is in `lent`. */
 } Loan;
 
-typedef struct {
-    Loan *items; /* The caller provides room for one loan for each argument. */
-    Py_ssize_t count;
+/* One call's loans. They lie on the heap, because other threads read them and a call's stack can go
+ * away without notice: in a fork, in a greenlet, or when Python ends a thread. */
+typedef struct Loans {
+    struct Loans *previous, *next;
+    Py_ssize_t count, capacity;
+    Loan items[];
 } Loans;
 
-/* lent.c: borrowed copies of the holds of all running calls, on every thread. Copies, because the
- * stack that a loan lies on can go away: in a fork, in a greenlet, or when Python ends a thread. */
+/* lent.c: one list has the loans of all running calls, on every thread, oldest first. The entries
+ * after `newest_loans` are spare, and wait to be used again. The first entry belongs to no call. */
 
-typedef struct {
-    Hold *holds;
-    size_t count, capacity;
-    size_t unlisted; /* The loans that there was no memory to list. */
-} Lent;
+extern Loans *newest_loans HIDDEN;
 
-extern Lent lent;
+#define USUAL_LOANS 12
 
-bool lent_grow(void);
-void lent_remove(const Hold *hold);
+Loans *loans_make_room(Py_ssize_t capacity);
+void loans_retire_early(Loans *loans);
 Hold loans_search(const Loans *loans, char *address);
+
+static inline bool is_anything_lent(void) {
+    return newest_loans->previous != NULL;
+}
+
+/* Gives a call room for `capacity` loans, or NULL with an exception. */
+static ALWAYS_INLINE Loans *loans_begin(Py_ssize_t capacity) {
+    Loans *loans = newest_loans->next;
+    bool has_room = loans && (capacity <= USUAL_LOANS || capacity <= loans->capacity);
+    if (UNLIKELY(!has_room) && (loans = loans_make_room(capacity)) == NULL) {
+        return NULL;
+    }
+    loans->count = 0;
+    newest_loans = loans;
+    return loans;
+}
 
 /* A new hold on an address that C handed back, as a result or as a callback's argument. It has
  * neither block nor object if the memory is C's. `loans` are those of the call that the address
  * came from, or NULL. */
 static inline Hold loans_find(const Loans *loans, char *address) {
-    if (lent.count + lent.unlisted + index_count == 0) {
+    if (index_count == 0 && !is_anything_lent()) {
         return (Hold){address, UNKNOWN, NULL, NULL};
     }
     return loans_search(loans, address);
@@ -54,64 +69,67 @@ int loans_adopt(const Loans *loans, Block *copy);
 /* A block is being closed. If a large argument holds it only for want of a scan, do that scan. */
 void loans_stop_awaiting(Block *block);
 
-/* The place where the next argument's hold is made. */
-static inline Hold *loans_next(Loans *loans) {
-    return &loans->items[loans->count].hold;
-}
-
-/* Takes over the hold that was made at loans_next. */
-static inline void loans_add(Loans *loans, bool holds_pointers) {
+/* Takes over a hold, and gives its place among the loans. */
+static inline const Hold *loans_add(Loans *loans, Hold hold, bool holds_pointers) {
     Loan *loan = &loans->items[loans->count++];
+    loan->hold = hold;
     loan->holds_pointers = holds_pointers;
-    loan->listed = lent.count < lent.capacity || lent_grow();
-    if (loan->listed) {
-        /* One by one: the fields were just written so, and a wider read would wait for them. */
-        Hold *copy = &lent.holds[lent.count++];
-        copy->start = loan->hold.start;
-        copy->block = loan->hold.block;
-        copy->size = loan->hold.size;
-        copy->object = loan->hold.object;
-    } else {
-        lent.unlisted++;
-    }
+    return &loan->hold;
 }
 
-/* After C has returned: the arguments keep alive the lent memory that C made them point to. It
- * always gives 0. */
-static inline int loans_settle(Loans *loans) {
-    for (Py_ssize_t i = 0; i < loans->count; i++) {
+/* Whether a block has keeps. A wrapped object may have some that its block has not looked up. */
+static ALWAYS_INLINE bool may_have_keeps(const Block *block) {
+    return UNLIKELY(block->keeps) || UNLIKELY(block->storage == WRAPPED);
+}
+
+/* After C has returned: the arguments keep alive the lent memory that C made them point to.
+ *
+ * Here and below, `count` is `loans->count`. A caller that knows it passes a constant, and the
+ * compiler then drops the loop. */
+static ALWAYS_INLINE void loans_settle(Loans *loans, Py_ssize_t count) {
+    for (Py_ssize_t i = 0; i < count; i++) {
         const Loan *loan = &loans->items[i];
         const Block *block = loan->hold.block;
         /* An argument that is alone, and keeps nothing, can only have been made to point to itself.
-         * A wrapped object may have keeps that its block has not looked up yet. */
-        if (block && (block->keeps ||
-                      (loan->holds_pointers && (loans->count > 1 || block->storage == WRAPPED)))) {
+         */
+        if (block && (count > 1 || may_have_keeps(block)) &&
+            UNLIKELY(block->keeps || loan->holds_pointers)) {
             loans_settle_one(loans, loan);
         }
     }
-    return 0;
 }
 
-static inline bool is_same_hold(const Hold *left, const Hold *right) {
-    return left->start == right->start && left->block == right->block &&
-           left->object == right->object;
+/* Makes the entry spare. Its holds are the caller's to release. */
+static ALWAYS_INLINE void loans_retire(Loans *loans) {
+    if (UNLIKELY(loans != newest_loans)) {
+        loans_retire_early(loans);
+    } else {
+        newest_loans = loans->previous;
+    }
 }
 
-static inline void loans_end(Loans *loans) {
-    while (loans->count > 0) {
-        Loan *loan = &loans->items[--loans->count];
-        Hold *hold = &loan->hold;
-        if (!loan->listed) {
-            lent.unlisted--;
-        } else if (is_same_hold(&lent.holds[lent.count - 1], hold)) {
-            lent.count--;
-        } else {
-            lent_remove(hold);
+static ALWAYS_INLINE void loans_end(Loans *loans, Py_ssize_t count) {
+    while (count > 0) {
+        loans->count = --count;
+        Hold hold = loans->items[count].hold;
+        if (hold.block && UNLIKELY(hold.block->keeps || hold.block->parent)) {
+            loans_return(hold.block);
         }
-        if (hold->block && (hold->block->keeps || hold->block->parent)) {
-            loans_return(hold->block);
-        }
-        hold_release(hold);
+        hold_release(&hold);
+    }
+    loans_retire(loans);
+}
+
+/* For a call whose result cannot point into its arguments. A block that is alone, and has no keeps,
+ * needs nothing but unpinning. */
+static ALWAYS_INLINE void loans_settle_and_end(Loans *loans, Py_ssize_t count) {
+    Hold first = loans->items[0].hold;
+    if (count == 1 && LIKELY(first.block) && !may_have_keeps(first.block)) {
+        loans_retire(loans);
+        hold_release(&first);
+    } else {
+        loans_settle(loans, count);
+        loans_end(loans, count);
     }
 }
 

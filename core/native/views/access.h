@@ -5,35 +5,43 @@
 #include "codec/numbers.h"
 #include "views/views.h"
 
-/* Reads from an open block, which need not be pinned. */
-static ALWAYS_INLINE PyObject *read_value(Codec *codec, Block *block, char *data) {
+/* Reads an everyday number or a struct, and declines the rest. `value` is NULL after an error. */
+static ALWAYS_INLINE bool read_quickly(Codec *codec, Block *block, char *data, PyObject **value) {
     switch (codec->kind) {
     case KIND_INT32:
-        return PyLong_FromLong(READ(int32_t, data));
+        *value = PyLong_FromLong(READ(int32_t, data));
+        return true;
     case KIND_UINT32:
-        return PyLong_FromLongLong(READ(uint32_t, data));
+        *value = PyLong_FromLongLong(READ(uint32_t, data));
+        return true;
     case KIND_INT64:
-        return PyLong_FromLongLong(READ(int64_t, data));
+        *value = PyLong_FromLongLong(READ(int64_t, data));
+        return true;
     case KIND_FLOAT32:
-        return PyFloat_FromDouble(READ(float, data));
+        *value = PyFloat_FromDouble(READ(float, data));
+        return true;
     case KIND_FLOAT64:
-        return PyFloat_FromDouble(READ(double, data));
+        *value = PyFloat_FromDouble(READ(double, data));
+        return true;
     case KIND_STRUCT:
-        return (PyObject *)view_new(codec->type, codec, block, data);
+        *value = (PyObject *)view_new(codec->type, codec, block, data);
+        return true;
     default:
-        return value_load(codec, block, data);
+        return false;
     }
 }
 
-/* Writes to an open block, which need not be pinned. `label` names the place in an error. */
-static ALWAYS_INLINE int write_value(Codec *codec, Block *block, char *data, PyObject *value,
-                                     PyObject *label) {
+/* Reads from an open block, which need not be pinned. */
+static ALWAYS_INLINE PyObject *read_value(Codec *codec, Block *block, char *data) {
+    PyObject *value;
+    return read_quickly(codec, block, data, &value) ? value : value_load(codec, block, data);
+}
+
+/* Writes an everyday number to memory that may be written, and declines the rest. */
+static ALWAYS_INLINE bool write_quickly(Codec *codec, char *data, PyObject *value) {
     Number number;
-    if (block->readonly) {
-        return raise_readonly(label);
-    }
     if (!number_encode_quickly(codec, value, &number)) {
-        return value_store(codec, block, data, value, label);
+        return false;
     }
     if (codec->size == 4) {
         memcpy(data, &number, 4);
@@ -44,7 +52,16 @@ static ALWAYS_INLINE int write_value(Codec *codec, Block *block, char *data, PyO
     } else {
         memcpy(data, &number, 1);
     }
-    return 0;
+    return true;
+}
+
+/* Writes to an open block, which need not be pinned. `label` names the place in an error. */
+static ALWAYS_INLINE int write_value(Codec *codec, Block *block, char *data, PyObject *value,
+                                     PyObject *label) {
+    if (block->readonly) {
+        return raise_readonly(label);
+    }
+    return write_quickly(codec, data, value) ? 0 : value_store(codec, block, data, value, label);
 }
 
 #endif

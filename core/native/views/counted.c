@@ -215,9 +215,6 @@ static int write_array(Block *block, char *data, Field *field, PyObject *values,
 }
 
 int counted_write(View *owner, Field *field, PyObject *value) {
-    if (owner->block->readonly) {
-        return raise_readonly(field->label);
-    }
     Block *block = block_pin(owner->block);
     char *data = owner->data;
     NewCount next = {0};

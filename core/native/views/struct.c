@@ -12,20 +12,27 @@ static PyObject *struct_getattro(View *self, PyObject *name) {
         raise_closed(field->label);
         return NULL;
     }
-    if (field->count) {
-        return counted_read(self, field);
+    char *data = self->data + field->offset;
+    PyObject *value;
+    if (read_quickly(field->codec, self->block, data, &value)) {
+        return value;
     }
-    return read_value(field->codec, self->block, self->data + field->offset);
+    return field->count ? counted_read(self, field) : value_load(field->codec, self->block, data);
 }
 
 static inline int write_field(View *self, Field *field, PyObject *value) {
     if (self->block->closed) {
         return raise_closed(field->label);
     }
-    if (field->count) {
-        return counted_write(self, field, value);
+    if (self->block->readonly) {
+        return raise_readonly(field->label);
     }
-    return write_value(field->codec, self->block, self->data + field->offset, value, field->label);
+    char *data = self->data + field->offset;
+    if (write_quickly(field->codec, data, value)) {
+        return 0;
+    }
+    return field->count ? counted_write(self, field, value)
+                        : value_store(field->codec, self->block, data, value, field->label);
 }
 
 static int struct_setattro(View *self, PyObject *name, PyObject *value) {

@@ -108,7 +108,7 @@ PyObject *pointer_owned_from_c(Codec *codec, char *address, Py_ssize_t count,
 /* export.c */
 
 extern PyTypeObject ExportType;
-extern PyBufferProcs export_procs;
+extern PyBufferProcs export_procs HIDDEN;
 extern PyMethodDef export_functions[];
 
 /* address.c: a Python value as an address. On success the caller releases the hold. */
