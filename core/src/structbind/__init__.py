@@ -2,8 +2,7 @@
 
 from structbind import _reimport as _reimport
 from structbind import memory
-from structbind._calls.function import Function
-from structbind._calls.function_codec import VarArgs
+from structbind._calls.function import Function, VarArgs
 from structbind._calls.handle import Handle
 from structbind._calls.library import Library
 from structbind._declare.markers import (

@@ -5,13 +5,28 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable
 from types import GenericAlias
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, ParamSpec, Self, SupportsIndex, TypeVar
+from typing import (
+    TYPE_CHECKING,
+    Annotated,
+    Any,
+    ClassVar,
+    Generic,
+    ParamSpec,
+    Self,
+    SupportsIndex,
+    TypeVar,
+)
 from weakref import WeakValueDictionary
 
 from structbind import _native
-from structbind._calls.function_codec import FunctionCodec, VarArgs, declare
 from structbind._declare.scope import Scope
 from structbind._errors import LayoutError
+
+if TYPE_CHECKING:
+    from structbind._calls.function_codec import FunctionCodec
+
+VarArgs = Annotated[Any, "..."]
+"""C's `...`: `*args: sb.VarArgs`. What is passed is held only for the call."""
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -33,6 +48,8 @@ class Function(_native.Function, Generic[P, R]):
     _codec: FunctionCodec
 
     def __class_getitem__(cls, item: Any) -> Any:
+        from structbind._calls.function_codec import declare
+
         if not isinstance(item, tuple) or len(item) != 2:
             raise LayoutError("a function type is written Function[[parameter, ...], result]")
         parameters, result = item

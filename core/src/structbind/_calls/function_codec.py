@@ -1,9 +1,13 @@
-"""From a function's annotations to the codec of a pointer to it."""
+"""From a function's annotations to the codec of a pointer to it.
+
+This module, with the calling convention, is imported when the first function is declared. A program
+that only uses data does not wait for it.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
 from structbind import _native
 from structbind._calls.signature import MAX_BY_VALUE, Declared, Signature, convention
@@ -17,9 +21,6 @@ from structbind._layout.targets import HOST
 
 if TYPE_CHECKING:
     from structbind._declare.scope import Scope
-
-VarArgs = Annotated[Any, "..."]
-"""C's `...`: `*args: sb.VarArgs`. What is passed is held only for the call."""
 
 _REFUSED = {
     "array": "C passes an array as a pointer; use sb.Ref",

@@ -10,14 +10,15 @@ from types import FunctionType
 from typing import TYPE_CHECKING, Any, ParamSpec, Self, TypeVar, overload
 
 from structbind import _native
-from structbind._calls.function import Function
-from structbind._calls.function_codec import FunctionCodec, VarArgs, declare
+from structbind._calls.function import Function, VarArgs
 from structbind._declare.scope import Scope, annotations_from
 from structbind._errors import LayoutError, SymbolNotFoundError
 from structbind._types.pointer import Pointer
 
 if TYPE_CHECKING:
     from typing_extensions import TypeForm
+
+    from structbind._calls.function_codec import FunctionCodec
 
 T = TypeVar("T")
 P = ParamSpec("P")
@@ -160,6 +161,8 @@ def _checked_name(name: object) -> str:
 def _codec_of(
     declaration: FunctionType, scope: Scope, check: Callable[..., object] | None
 ) -> FunctionCodec:
+    from structbind._calls.function_codec import declare
+
     title = f"{declaration.__name__}()"
     code = declaration.__code__
     annotate = getattr(declaration, "__annotate__", None) if sys.version_info >= (3, 14) else None

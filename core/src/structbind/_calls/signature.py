@@ -1,7 +1,5 @@
 """A signature: the types and contracts of a call, joined to the plan of where each value goes."""
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Callable, Mapping, Sequence
 from importlib import import_module
@@ -95,7 +93,7 @@ class Signature(_native.Signature):
         ]
         return f"{takes}; missing {', '.join(missing)}"
 
-    def variant(self, kinds: bytes) -> Signature:
+    def variant(self, kinds: bytes) -> "Signature":
         fixed = len(self.declared)
         extras = [
             Declared("...", f"argument {position} of {self}", _EXTRAS[kind], Contracts())

@@ -6,8 +6,6 @@ travels by address if it has over 16 bytes. A value that does not fit goes on th
 no later argument uses a register of its kind.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """A plan: for every piece of every value in a call, its place in the frame."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import NamedTuple
 
