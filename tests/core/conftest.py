@@ -99,3 +99,9 @@ def unraisable(monkeypatch):
     seen = []
     monkeypatch.setattr(sys, "unraisablehook", lambda report: seen.append(report.exc_type))
     return seen
+
+
+@pytest.fixture(scope="module")
+def library(request, build_c):
+    """The C text that the test's module has as SOURCE, compiled and opened."""
+    return sb.Library(build_c(request.module.SOURCE))

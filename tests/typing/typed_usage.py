@@ -171,6 +171,10 @@ def references(numbers: sb.Pointer[int], reals: sb.Pointer[float], sample: Sampl
     pipe(bytearray(8))
     pipe(numpy.zeros(2, numpy.intc))
     pipe(sample.grid[0])
+    pipe(sample.grid)
+    pipe(sb.Pointer[Annotated[sb.Array[sb.c_int], sb.Length(2)]]())
+    pipe(sb.Pointer[sb.Pointer[sb.c_int]]())  # error
+    pipe(sb.Pointer[Annotated[sb.Array[sb.float32], sb.Length(2)]]())  # error
     sample.user = b"bytes"
     sample.user = sample
     pipe(0)  # error

@@ -18,24 +18,6 @@ static int check_one_struct(Parameter *parameter, const Hold *hold) {
     return check_length(NULL, parameter, hold, 1);
 }
 
-/* Text with a stated length may hold NULs. Python keeps a NUL after it all the same. */
-static int hold_counted_text(PyObject *value, Hold *hold) {
-    Py_ssize_t size;
-    const char *own = PyUnicode_Check(value) ? PyUnicode_AsUTF8AndSize(value, &size) : NULL;
-    if (own) {
-        *hold = (Hold){(char *)own, size, NULL, Py_NewRef(value)};
-        return 0;
-    }
-    PyErr_Clear();
-    PyObject *bytes = PyBytes_Check(value)
-                          ? Py_NewRef(value)
-                          : PyUnicode_AsEncodedString(value, "utf-8", "surrogateescape");
-    if (bytes) {
-        *hold = (Hold){PyBytes_AS_STRING(bytes), PyBytes_GET_SIZE(bytes), NULL, bytes};
-    }
-    return bytes ? 0 : -1;
-}
-
 bool is_str_or_path(PyObject *value) {
     static PyObject *fspath;
     if (fspath == NULL && (fspath = PyUnicode_InternFromString("__fspath__")) == NULL) {
@@ -52,12 +34,8 @@ static int hold_chars(Parameter *parameter, PyObject *value, Hold *hold) {
     if (text == NULL) {
         return -1;
     }
-    int status = hold_counted_text(text, hold);
-    if (status == 0 && !has_length(parameter) && memchr(hold->start, 0, (size_t)hold->size)) {
-        hold_release(hold);
-        Py_XDECREF(encode_text(text, parameter->label)); /* Raises for the NUL. */
-        status = -1;
-    }
+    int status = has_length(parameter) ? hold_counted_text(text, hold)
+                                       : hold_terminated_text(text, parameter->label, hold);
     Py_DECREF(text);
     return status;
 }

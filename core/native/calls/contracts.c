@@ -1,26 +1,22 @@
 /* What a signature's contracts ask for once the arguments are converted, and before C runs. */
 #include "calls/calls.h"
 
-/* -1, or all ones in an int or wider, often means "up to the NUL" and is UNKNOWN. Other negative
- * counts stay negative. */
-static ALWAYS_INLINE Py_ssize_t read_count(const Codec *codec, const char *data) {
-    uint64_t word;
-    bool all_ones = false;
-    if (codec->size == 8) {
-        word = READ(uint64_t, data);
-        all_ones = word == UINT64_MAX;
-    } else if (codec->size == 4) {
-        word = READ(uint32_t, data);
-        all_ones = word == UINT32_MAX;
-    } else {
-        word = codec->size == 2 ? READ(uint16_t, data) : READ(uint8_t, data);
+/* UNKNOWN if the count means no length. Other negative counts stay negative. */
+static Py_ssize_t read_count(const Codec *codec, const char *data) {
+    uint64_t count = codec->size == 8   ? READ(uint64_t, data)
+                     : codec->size == 4 ? READ(uint32_t, data)
+                     : codec->size == 2 ? READ(uint16_t, data)
+                                        : READ(uint8_t, data);
+    int width = 8 * (int)codec->size;
+    bool is_negative = codec->is_signed && count >> (width - 1);
+    if (is_negative) {
+        count |= UINT64_MAX << (width - 1);
     }
-    int spare = 64 - 8 * (int)codec->size;
-    int64_t extended = (int64_t)(word << spare) >> spare;
-    if (all_ones || (codec->is_signed && extended < 0)) {
-        return all_ones ? UNKNOWN : (Py_ssize_t)Py_MAX(extended, PY_SSIZE_T_MIN);
+    if (means_no_length(count, width)) {
+        return UNKNOWN;
     }
-    return word > PY_SSIZE_T_MAX ? PY_SSIZE_T_MAX : (Py_ssize_t)word;
+    return is_negative ? (Py_ssize_t)Py_MAX((int64_t)count, PY_SSIZE_T_MIN)
+                       : (Py_ssize_t)Py_MIN(count, (uint64_t)PY_SSIZE_T_MAX);
 }
 
 static Py_ssize_t stated_length(const Signature *signature, const Parameter *parameter,

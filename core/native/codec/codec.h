@@ -119,6 +119,8 @@ int raise_type_mismatch(PyObject *label, Codec *wanted, Codec *given);
 /* text.c. `string` is the codec of a CString or a WString. */
 
 PyObject *decode_text(const char *data, Py_ssize_t limit);
+int hold_counted_text(PyObject *text, Hold *hold);
+int hold_terminated_text(PyObject *text, PyObject *label, Hold *hold);
 PyObject *encode_text(PyObject *text, PyObject *label);
 Py_ssize_t wide_text_length(const char *data, Py_ssize_t limit);
 PyObject *decode_string(const Codec *string, const char *data, Py_ssize_t limit);

@@ -147,6 +147,16 @@ static bool is_numpy_bool(PyObject *value) {
     return strncmp(Py_TYPE(value)->tp_name, "numpy.bool", 10) == 0;
 }
 
+/* A numpy array offers to convert to a number, and then refuses without saying which argument or
+ * field it was. Errors of other objects are left alone. */
+static int explain_refusal(PyObject *value, PyObject *label, const char *wanted) {
+    if (!PyErr_ExceptionMatches(PyExc_TypeError) || !PyObject_CheckBuffer(value)) {
+        return -1;
+    }
+    PyErr_Clear();
+    return raise_wrong_type(label, wanted, value);
+}
+
 static int encode_integer(Codec *codec, PyObject *value, PyObject *label, Number *number) {
     const Codec *whole = codec->kind == KIND_BITS ? codec->element : codec;
     Kind kind = whole->kind;
@@ -157,16 +167,17 @@ static int encode_integer(Codec *codec, PyObject *value, PyObject *label, Number
     uint64_t high = low_bits(width - is_signed);
     int64_t low = is_signed ? -(int64_t)high - 1 : 0;
 
+    const char *wanted = kind == KIND_BOOL ? "a bool" : "an int";
     PyObject *integer;
     if (is_numpy_bool(value)) {
         integer = PyNumber_Long(value);
     } else if (PyIndex_Check(value)) {
         integer = PyNumber_Index(value);
     } else {
-        return raise_wrong_type(label, kind == KIND_BOOL ? "a bool" : "an int", value);
+        return raise_wrong_type(label, wanted, value);
     }
     if (integer == NULL) {
-        return -1;
+        return explain_refusal(value, label, wanted);
     }
     int overflow;
     long long narrow = PyLong_AsLongLongAndOverflow(integer, &overflow);
@@ -182,10 +193,10 @@ static int encode_integer(Codec *codec, PyObject *value, PyObject *label, Number
     return status;
 }
 
-/* Replaces Python's OverflowError with one that gives the range. Other errors are left alone. */
-static int explain_overflow(Codec *codec, PyObject *value, PyObject *label) {
+/* For a float or a complex. Python's OverflowError is replaced with one that gives the range. */
+static int explain_failure(Codec *codec, PyObject *value, PyObject *label) {
     if (!PyErr_ExceptionMatches(PyExc_OverflowError)) {
-        return -1;
+        return explain_refusal(value, label, is_complex(codec) ? "a complex" : "a float");
     }
     PyErr_Clear();
     const char *high = "1.8e+308";
@@ -239,7 +250,7 @@ static int encode_float(Codec *codec, PyObject *value, PyObject *label, Number *
     } else if (codec->kind == KIND_LONG_DOUBLE) {
         memcpy(number->bytes, &(long double){real}, LONG_DOUBLE_BYTES);
     }
-    return status < 0 ? explain_overflow(codec, value, label) : 0;
+    return status < 0 ? explain_failure(codec, value, label) : 0;
 }
 
 static int encode_complex(Codec *codec, PyObject *value, PyObject *label, Number *number) {
@@ -261,7 +272,7 @@ static int encode_complex(Codec *codec, PyObject *value, PyObject *label, Number
     } else if (status == 0 && (status = PyFloat_Pack4(parts.real, bytes, 1)) == 0) {
         status = PyFloat_Pack4(parts.imag, bytes + sizeof(float), 1);
     }
-    return status < 0 ? explain_overflow(codec, value, label) : 0;
+    return status < 0 ? explain_failure(codec, value, label) : 0;
 }
 
 int number_encode(Codec *codec, PyObject *value, PyObject *label, Number *number) {

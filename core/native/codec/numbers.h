@@ -20,6 +20,12 @@ PyObject *number_decode(Codec *codec, const char *data);
 int number_encode(Codec *codec, PyObject *value, PyObject *label, Number *number);
 void number_write(Codec *codec, char *data, const Number *number);
 
+/* Whether a count of `width` bits means "up to the NUL", as it does in many C libraries. That is
+ * -1, or all ones in 32 bits or more. `count` has been extended to 64 bits as its type says. */
+static inline bool means_no_length(uint64_t count, int width) {
+    return count == UINT64_MAX || (width >= 32 && count == UINT64_MAX >> (64 - width));
+}
+
 static inline bool as_small_int(PyObject *value, Py_ssize_t *result) {
     if (!PyLong_Check(value)) {
         return false;

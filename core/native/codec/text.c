@@ -7,14 +7,56 @@ PyObject *decode_text(const char *data, Py_ssize_t limit) {
     return PyUnicode_DecodeUTF8(data, (Py_ssize_t)length, "surrogateescape");
 }
 
+static PyObject *as_bytes(PyObject *text) {
+    return PyBytes_Check(text) ? Py_NewRef(text)
+                               : PyUnicode_AsEncodedString(text, "utf-8", "surrogateescape");
+}
+
+static int refuse_nul(PyObject *text, const char *bytes, Py_ssize_t size, PyObject *label) {
+    if (memchr(bytes, 0, (size_t)size) == NULL) {
+        return 0;
+    }
+    PyErr_Format(PyExc_ValueError, "%S takes text without a NUL, where C would stop%s", label,
+                 PyBytes_Check(text) ? "; pass binary data as a bytearray" : "");
+    return -1;
+}
+
+/* Holds the bytes of a str or of bytes. Python keeps a NUL after them. A str's own UTF-8 lives as
+ * long as the str, so C may keep pointing into it. */
+int hold_counted_text(PyObject *text, Hold *hold) {
+    if (PyUnicode_Check(text)) {
+        Py_ssize_t size;
+        const char *own = PyUnicode_AsUTF8AndSize(text, &size);
+        if (own) {
+            *hold = (Hold){(char *)own, size, NULL, Py_NewRef(text)};
+            return 0;
+        }
+        PyErr_Clear();
+    }
+    PyObject *bytes = as_bytes(text);
+    if (bytes == NULL) {
+        return -1;
+    }
+    *hold = (Hold){PyBytes_AS_STRING(bytes), PyBytes_GET_SIZE(bytes), NULL, bytes};
+    return 0;
+}
+
+/* The same for text that C reads up to its first NUL, and that therefore must have none inside. */
+int hold_terminated_text(PyObject *text, PyObject *label, Hold *hold) {
+    if (hold_counted_text(text, hold) < 0) {
+        return -1;
+    }
+    if (refuse_nul(text, hold->start, hold->size, label) < 0) {
+        hold_release(hold);
+        return -1;
+    }
+    return 0;
+}
+
 /* Gives a str or bytes as bytes that hold no NUL. */
 PyObject *encode_text(PyObject *text, PyObject *label) {
-    PyObject *bytes = PyBytes_Check(text)
-                          ? Py_NewRef(text)
-                          : PyUnicode_AsEncodedString(text, "utf-8", "surrogateescape");
-    if (bytes && memchr(PyBytes_AS_STRING(bytes), 0, (size_t)PyBytes_GET_SIZE(bytes))) {
-        PyErr_Format(PyExc_ValueError, "%S takes text without a NUL, where C would stop%s", label,
-                     PyBytes_Check(text) ? "; pass binary data as a bytearray" : "");
+    PyObject *bytes = as_bytes(text);
+    if (bytes && refuse_nul(text, PyBytes_AS_STRING(bytes), PyBytes_GET_SIZE(bytes), label) < 0) {
         Py_CLEAR(bytes);
     }
     return bytes;

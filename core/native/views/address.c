@@ -7,7 +7,12 @@ static int raise_mismatch(Codec *codec, PyObject *value, PyObject *label, const 
     return -1;
 }
 
-static int hold_view(View *view, Hold *target) {
+static int hold_view(View *view, PyObject *label, Hold *target) {
+    if (view->block->closed) {
+        PyErr_Format(ClosedError, "%S: %S is closed, or the owner of its memory is", label,
+                     view->codec);
+        return -1;
+    }
     Extent extent;
     if (view_extent(view, &extent) < 0) {
         return -1;
@@ -29,7 +34,7 @@ int hold_struct(Codec *codec, PyObject *value, PyObject *label, Hold *target) {
     if (accepted <= 0) {
         return accepted < 0 ? -1 : raise_mismatch(codec, value, label, "");
     }
-    return hold_view((View *)value, target);
+    return hold_view((View *)value, label, target);
 }
 
 static int hold_pointee(Codec *codec, View *view, PyObject *label, Hold *target) {
@@ -48,7 +53,7 @@ static int hold_pointee(Codec *codec, View *view, PyObject *label, Hold *target)
             return accepted < 0 ? -1 : raise_type_mismatch(label, codec, view->codec);
         }
     }
-    if (hold_view(view, target) < 0) {
+    if (hold_view(view, label, target) < 0) {
         return -1;
     }
     bool aligned = ((uintptr_t)target->start & (uintptr_t)(wanted->alignment - 1)) == 0;
@@ -78,23 +83,6 @@ static int hold_function(Codec *codec, PyObject *value, PyObject *label, Hold *t
         return -1;
     }
     *target = (Hold){function->address, UNKNOWN, NULL, Py_NewRef(value)};
-    return 0;
-}
-
-static int hold_text(PyObject *value, PyObject *label, Hold *target) {
-    /* The str's own UTF-8 lives as long as the str, so C may keep pointing into it. */
-    Py_ssize_t size;
-    const char *own = PyUnicode_Check(value) ? PyUnicode_AsUTF8AndSize(value, &size) : NULL;
-    if (own && memchr(own, 0, (size_t)size) == NULL) {
-        *target = (Hold){(char *)own, size, NULL, Py_NewRef(value)};
-        return 0;
-    }
-    PyErr_Clear();
-    PyObject *bytes = encode_text(value, label);
-    if (bytes == NULL) {
-        return -1;
-    }
-    *target = (Hold){PyBytes_AS_STRING(bytes), PyBytes_GET_SIZE(bytes), NULL, bytes};
     return 0;
 }
 
@@ -150,7 +138,7 @@ int hold_address(Codec *codec, PyObject *value, PyObject *label, Hold *target) {
         return hold_wide_string(codec, value, label, target);
     }
     if (PyUnicode_Check(value) || PyBytes_Check(value)) {
-        return hold_text(value, label, target);
+        return hold_terminated_text(value, label, target);
     }
     if (hold_memory(codec, value, label, target) < 0) {
         return -1;

@@ -8,8 +8,7 @@ static Codec *stored_codec(Field *field) {
     return codec->kind == KIND_STRING ? codec_of_class(codec->type, KIND_POINTER) : codec;
 }
 
-/* Reads the field `n`. It gives UNKNOWN for -1, and for all ones in 32 bits or more, which C
- * libraries use to mean "up to the NUL". */
+/* Reads the field `n`. It gives UNKNOWN if that means no length. */
 static int read_count(Block *block, char *data, Field *field, Py_ssize_t *count) {
     Codec *codec = field->count->codec;
     PyObject *number = value_load(codec, block, data + field->count->offset);
@@ -19,10 +18,8 @@ static int read_count(Block *block, char *data, Field *field, Py_ssize_t *count)
     int overflow;
     long long value = PyLong_AsLongLongAndOverflow(number, &overflow);
     int width = codec->kind == KIND_BITS ? codec->bit_width : 8 * (int)codec->size;
-    bool all_ones =
-        width >= 32 && PyLong_AsUnsignedLongLongMask(number) == UINT64_MAX >> (64 - width);
     int status = 0;
-    if (all_ones || (value == -1 && !overflow)) {
+    if (means_no_length(PyLong_AsUnsignedLongLongMask(number), width)) {
         *count = UNKNOWN;
     } else if (overflow || value < 0 || value > PY_SSIZE_T_MAX) {
         PyErr_Format(PyExc_ValueError, "%U is %S, which cannot be the length of %U",

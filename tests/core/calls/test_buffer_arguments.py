@@ -27,11 +27,6 @@ class Point(sb.Struct):
 
 
 @pytest.fixture(scope="module")
-def library(build_c):
-    return sb.Library(build_c(SOURCE))
-
-
-@pytest.fixture(scope="module")
 def taking(library):
     """A function with one parameter of a given type, which returns the address that C got."""
 

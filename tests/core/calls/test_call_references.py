@@ -34,11 +34,6 @@ class Large(sb.Struct):
 Move = sb.Function[[Point, sb.CString], Point]
 
 
-@pytest.fixture(scope="module")
-def library(build_c):
-    return sb.Library(build_c(SOURCE))
-
-
 def fail(*arguments):
     raise KeyError
 

@@ -25,11 +25,6 @@ class Thing:
     pass
 
 
-@pytest.fixture(scope="module")
-def library(build_c):
-    return sb.Library(build_c(SOURCE))
-
-
 def test_a_check_sees_the_result_and_every_argument_in_order(library):
     seen = []
 

@@ -26,11 +26,6 @@ void forget(void) { order[0] = 0; }
 class Thing(sb.Opaque): ...
 
 
-@pytest.fixture(scope="module")
-def library(build_c):
-    return sb.Library(build_c(SOURCE))
-
-
 @pytest.fixture
 def c(library):
     class C:

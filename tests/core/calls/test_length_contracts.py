@@ -29,11 +29,6 @@ class Point(sb.Struct):
     y: sb.int32
 
 
-@pytest.fixture(scope="module")
-def library(build_c):
-    return sb.Library(build_c(SOURCE))
-
-
 @pytest.fixture
 def taking(library):
     """A function of `data` and its length `n`, which returns how often C has been reached."""

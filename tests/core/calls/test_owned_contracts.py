@@ -353,3 +353,9 @@ def test_a_deallocator_must_have_room_for_an_address(c):
 
     with pytest.raises(sb.LayoutError, match="drop"):
         sb.Function[[], Annotated[Chars, sb.Owned(drop)]]
+
+
+@pytest.mark.parametrize("free", [sb.memory.free, sb.close])
+def test_a_function_of_ours_that_takes_no_address_is_no_deallocator(free):
+    with pytest.raises(sb.LayoutError, match=f"structbind's {free.__name__} takes an object"):
+        sb.Function[[], Annotated[sb.VoidPtr, sb.Owned(free)]]

@@ -36,11 +36,6 @@ class Point(sb.Struct):
     y: sb.int32
 
 
-@pytest.fixture(scope="module")
-def library(build_c):
-    return sb.Library(build_c(SOURCE))
-
-
 @pytest.fixture
 def filling(library):
     def bind(pointer):

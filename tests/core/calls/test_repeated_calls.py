@@ -16,6 +16,9 @@ typedef struct { const int *items; long long count; } Slice;
 int total(const int *items, int n) { int sum = 0; while (n--) sum += items[n]; return sum; }
 const int *last(Slice slice) { return slice.items + slice.count - 1; }
 int bytes_in(const char *text) { return (int)strlen(text); }
+int first_of(const int *row) { return *row; }
+unsigned long long word_at(const unsigned long long *address) { return *address; }
+unsigned long long same_word(unsigned long long word) { return word; }
 """
 
 
@@ -27,11 +30,6 @@ class Row(sb.Struct):
 class Slice(sb.Struct):
     items: sb.Pointer[sb.c_int]
     count: sb.int64
-
-
-@pytest.fixture(scope="module")
-def library(build_c):
-    return sb.Library(build_c(SOURCE))
 
 
 @pytest.mark.parametrize("element", [sb.c_int, Any])
@@ -91,3 +89,46 @@ def test_text_beyond_ascii_is_checked_too(library):
     assert (bytes_in("né"), bytes_in("n\udcff")) == (3, 2)
     with pytest.raises(ValueError, match="NUL"):
         bytes_in("é\0é")
+
+
+def test_structs_are_checked_on_every_call(library):
+    @library.function
+    def first_of(row: sb.Mut[Row]) -> sb.c_int: ...
+
+    @library.function(symbol="first_of")
+    def first_of_any(row: sb.Mut[Any]) -> sb.c_int: ...
+
+    closed = Row()
+    sb.close(closed)
+    for function in (first_of, first_of_any):
+        assert [function(Row(first=n)) for n in range(3)] == [0, 1, 2]
+        with pytest.raises(sb.ClosedError, match="argument row of first_of.*Row is closed"):
+            function(closed)
+    with pytest.raises(TypeError, match="got Slice"):
+        first_of(Slice(items=None, count=0))
+
+
+@pytest.mark.parametrize(
+    ("ctype", "wanted"),
+    [(sb.c_int, "an int"), (sb.float64, "a float"), (sb.complex128, "a complex")],
+)
+def test_an_array_in_place_of_a_number_is_refused_by_name(library, ctype, wanted):
+    @library.function(symbol="first_of")
+    def never_reached(row: sb.Ref[Row], n: ctype) -> None: ...
+
+    with pytest.raises(TypeError, match=f"argument n of .* takes {wanted}; got numpy.ndarray"):
+        never_reached(Row(), np.zeros(2))
+
+
+@pytest.mark.parametrize("word", [0, 1, 0x7F, 0x1234_5680, 0x0123_4567_89AB_CDEF, 2**63, 2**64 - 1])
+@pytest.mark.parametrize("name", [f"{u}int{bits}" for u in ("", "u") for bits in (8, 16, 32, 64)])
+def test_an_integer_result_ignores_the_rest_of_its_register(library, name, word):
+    @library.function
+    def word_at(address: sb.Ref[sb.uint64]) -> getattr(sb, name): ...
+
+    @library.function
+    def same_word(word: sb.uint64) -> getattr(sb, name): ...
+
+    expected = int(np.array([word], np.uint64).view(name)[0])
+    memory = sb.Pointer[sb.uint64]([word])
+    assert [word_at(memory), word_at(memory), same_word(word)] == [expected] * 3

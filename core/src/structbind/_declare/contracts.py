@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
-from types import NoneType
+from types import FunctionType, NoneType
 from typing import Any
 
 from structbind._codecs.codec import ADDRESSES, Codec
@@ -110,5 +110,10 @@ def _deallocator(free: object, codec: Codec) -> Callable[[Any], object]:
     if not callable(free):
         raise LayoutError(
             f"sb.Owned takes the function that frees the memory, declared above it; got {free!r}"
+        )
+    if isinstance(free, FunctionType) and str(free.__module__).partition(".")[0] == "structbind":
+        raise LayoutError(
+            f"sb.Owned takes a function that frees an address, and structbind's {free.__name__} "
+            "takes an object; declare the C function, as in `def free(p: sb.VoidPtr) -> None: ...`"
         )
     return free

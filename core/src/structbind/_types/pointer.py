@@ -33,6 +33,7 @@ from structbind._types import pickling
 from structbind._types.views import Shared, known_length
 
 if TYPE_CHECKING:
+    from structbind._types.array import Array
     from structbind._types.protocols import AnyAddress, Elements, NumpyArray, OneStruct, Text
 
 T = TypeVar("T")
@@ -268,7 +269,14 @@ WString = Annotated[str | None, _string_codec("WString", SCALARS["wchar_t"])]
 
 if TYPE_CHECKING:
     Ref: TypeAlias = (
-        OneStruct[T] | Elements[T] | AnyAddress[T] | NumpyArray | Sequence[T] | Text[T] | None
+        OneStruct[T]
+        | Elements[T]
+        | Elements[Array[T]]
+        | AnyAddress[T]
+        | NumpyArray
+        | Sequence[T]
+        | Text[T]
+        | None
     )
     """A `T *` parameter. It takes a struct, a pointer, a buffer, a list or None for the call."""
 
