@@ -21,12 +21,17 @@ class Cost(NamedTuple):
     mebibytes: float
 
 
-def cost(*arguments: str | Path) -> Cost:
-    """The processor time and peak memory of one Python process and its children."""
+def cost(folder: Path, *arguments: str | Path) -> Cost:
+    """The processor time and peak memory of one Python process and its children.
+
+    Bytecode is kept in `folder`, so that later runs find it compiled, as after `pip install`.
+    """
+    environment = os.environ | {"PYTHONPYCACHEPREFIX": str(folder / "bytecode")}
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)
     command = [sys.executable, *map(str, arguments)]
     with tempfile.TemporaryFile() as log:
         redirections = [(os.POSIX_SPAWN_DUP2, log.fileno(), stream) for stream in (1, 2)]
-        child = os.posix_spawn(sys.executable, command, os.environ, file_actions=redirections)
+        child = os.posix_spawn(sys.executable, command, environment, file_actions=redirections)
         _, status, usage = os.wait4(child, 0)
         if status:
             log.seek(0)
@@ -36,7 +41,7 @@ def cost(*arguments: str | Path) -> Cost:
 
 def generate(header: Path, out: Path) -> Cost:
     options = ("--name", "vulkan", "--library", "vulkan", "--force", "--out", out)
-    return cost("-m", "structbind", "generate", header, *options)
+    return cost(out.parent, "-m", "structbind", "generate", header, *options)
 
 
 def find_header() -> Path | None:
@@ -63,8 +68,8 @@ def main() -> None:
         large = folder / "large.h"
         large.write_text(enlarged(header))
         peer_command = ("-c", PEER, header, "-l", "vulkan", "-o", folder / "peer.py")
-        rounds = [(generate(header, folder / "out"), cost(*peer_command)) for _ in range(3)]
-        ours, peer = (min(costs) for costs in zip(*rounds, strict=True))
+        rounds = [(generate(header, folder / "out"), cost(folder, *peer_command)) for _ in range(4)]
+        ours, peer = (min(costs) for costs in zip(*rounds[1:], strict=True))
         tenfold = generate(large, folder / "large")
 
     print(f"{'generator':<32}{'CPU s':>8}{'MiB':>8}")

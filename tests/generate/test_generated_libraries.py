@@ -63,6 +63,17 @@ def test_a_library_with_a_relative_path_ships(
     assert run_python(code, PYTHONPATH=str(site)) == "41 42\n"
 
 
+def test_a_library_that_is_built_later_is_opened_where_it_will_be(
+    generate_from, build_c, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    made = generate_from("int later(void);", "--library", "./liblater.so")
+    assert "no copy of it ships" in made.stderr
+    renamed(build_c("int later(void) { return 5; }"), "liblater.so", tmp_path)
+    monkeypatch.chdir(made.folder)
+    assert made.module.later() == 5
+
+
 def test_a_library_in_the_package_is_used_where_it_is(project, generate_again, build_c):
     made = project("int nine(void);\n#define N 1")
     path = f"src/structbind_{made.name}/libnine.so"
@@ -147,7 +158,6 @@ def test_a_forced_include_comes_first(project):
         (["--cflags=-o out"], "chooses the compiler's output"),
         (["--cflags=-I"], "needs a value"),
         (["--pkg-config", "no-such-package"], "no-such-package"),
-        (["--library", "./absent.so"], "does not exist"),
         (["--use", "absent"], "absent"),
     ],
 )

@@ -14,7 +14,7 @@ from structbind._tools.generate.reading import gcc_attributes, probes
 from structbind._tools.generate.reading.compiler import Compiler, words_of_cc
 from structbind._tools.generate.reading.flags import Flags, from_pkg_config
 from structbind._tools.generate.reading.headers import Reading
-from structbind._tools.generate.reading.libraries import Libraries
+from structbind._tools.generate.reading.libraries import Libraries, Library
 from structbind._tools.generate.reading.parsing import Unit
 from structbind._tools.generate.reading.scope import Scope
 from structbind._tools.generate.reading.search import SearchPath, includable
@@ -87,12 +87,13 @@ def generate(settings: Settings, progress: Progress) -> Generated:
         titles=titles,
         dependencies=dependencies,
         passed_over={} if settings.only else scope.passed_over(),
-        warnings=[
-            f"the library {library.name!r} is not found here; calls will need it"
-            for library in libraries.named
-            if not library.path
-        ],
+        warnings=[_not_found(library) for library in libraries.named if not library.path],
     )
+
+
+def _not_found(library: Library) -> str:
+    note = f"the library {library.name!r} is not found here; calls will need it"
+    return f"{note} at that path, and no copy of it ships" if library.by_path else note
 
 
 def _sources(settings: Settings) -> list[str]:

@@ -126,14 +126,11 @@ class Libraries:
             binary = self._read(path) if path else None
             return Library(name, path, binary, folder=folder if is_private else None)
         path = self._settings.path(name)
-        ships = not os.path.isabs(name)
         if not os.path.isfile(path):
-            if ships:
-                raise FileNotFoundError(f"the library {path} does not exist, so it cannot ship")
-            return Library(name, None, None, by_path=True, folder=os.path.dirname(path))
+            return Library(path, None, None, by_path=True, folder=os.path.dirname(path))
         path = self._behind_script(path)
         library = Library(name, path, self._read(path), by_path=True, folder=os.path.dirname(path))
-        if ships:
+        if not os.path.isabs(name):
             package = self._settings.package_folder
             soname = os.path.basename(library.binary.soname) if library.binary else ""
             library.shipped_as = f"lib/{soname or library.file_name}"
