@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import gc
 import importlib
 import io
 import itertools
@@ -83,6 +84,8 @@ def command(name, out, *arguments):
         contextlib.redirect_stderr(io.StringIO()) as stderr,
     ):
         status = main(["generate", *map(str, arguments), "--out", str(out)])
+    # The command expects its process to end, and leaves its garbage frozen.
+    gc.unfreeze()
     return Run(name, out, status, stdout.getvalue(), stderr.getvalue())
 
 

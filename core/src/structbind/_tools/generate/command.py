@@ -110,12 +110,16 @@ def run(arguments: Namespace) -> int:
 
 @contextlib.contextmanager
 def _without_collections() -> Iterator[None]:
-    """The model only grows, so the garbage collector would search it again and again in vain."""
+    """The model only grows, so the garbage collector would search it again and again in vain.
+
+    It is then frozen: the command is about to end, and need not take the model apart first.
+    """
     was_enabled = gc.isenabled()
     gc.disable()
     try:
         yield
     finally:
+        gc.freeze()
         if was_enabled:
             gc.enable()
 
