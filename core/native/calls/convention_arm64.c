@@ -14,12 +14,12 @@
 
 #ifdef __APPLE__
 #define SYMBOL(name) "_" name
-#define HIDDEN ".private_extern "
+#define HIDE_SYMBOL ".private_extern "
 #else
 #define SYMBOL(name) name
-#define HIDDEN ".hidden "
+#define HIDE_SYMBOL ".hidden "
 #endif
-#define FUNCTION(name) ".globl " SYMBOL(name) "\n" HIDDEN SYMBOL(name) "\n" SYMBOL(name) ":\n"
+#define FUNCTION(name) ".globl " SYMBOL(name) "\n" HIDE_SYMBOL SYMBOL(name) "\n" SYMBOL(name) ":\n"
 
 /* `bti c`, where an indirect call may land, spelt for assemblers that do not know it. */
 #define LANDING_PAD "    hint #34\n"

@@ -21,6 +21,9 @@ from structbind._declare.markers import (
 from structbind._declare.scope import Scope
 from structbind._errors import LayoutError
 
+# The modules of sb.memory.free and sb.close, which look like deallocators but take no address.
+_FREE_OBJECTS = "structbind.memory", "structbind._types.operations"
+
 
 class Contracts:
     """What a declaration says about one parameter or result. Names in it are not yet checked.
@@ -111,7 +114,7 @@ def _deallocator(free: object, codec: Codec) -> Callable[[Any], object]:
         raise LayoutError(
             f"sb.Owned takes the function that frees the memory, declared above it; got {free!r}"
         )
-    if isinstance(free, FunctionType) and str(free.__module__).partition(".")[0] == "structbind":
+    if isinstance(free, FunctionType) and free.__module__ in _FREE_OBJECTS:
         raise LayoutError(
             f"sb.Owned takes a function that frees an address, and structbind's {free.__name__} "
             "takes an object; declare the C function, as in `def free(p: sb.VoidPtr) -> None: ...`"
