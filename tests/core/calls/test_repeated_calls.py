@@ -120,15 +120,15 @@ def test_an_array_in_place_of_a_number_is_refused_by_name(library, ctype, wanted
         never_reached(Row(), np.zeros(2))
 
 
-@pytest.mark.parametrize("word", [0, 1, 0x7F, 0x1234_5680, 0x0123_4567_89AB_CDEF, 2**63, 2**64 - 1])
 @pytest.mark.parametrize("name", [f"{u}int{bits}" for u in ("", "u") for bits in (8, 16, 32, 64)])
-def test_an_integer_result_ignores_the_rest_of_its_register(library, name, word):
+def test_an_integer_result_ignores_the_rest_of_its_register(library, name):
     @library.function
     def word_at(address: sb.Ref[sb.uint64]) -> getattr(sb, name): ...
 
     @library.function
     def same_word(word: sb.uint64) -> getattr(sb, name): ...
 
-    expected = int(np.array([word], np.uint64).view(name)[0])
-    memory = sb.Pointer[sb.uint64]([word])
-    assert [word_at(memory), word_at(memory), same_word(word)] == [expected] * 3
+    for word in (0, 1, 0x7F, 0x1234_5680, 0x0123_4567_89AB_CDEF, 2**63, 2**64 - 1):
+        expected = int(np.array([word], np.uint64).view(name)[0])
+        memory = sb.Pointer[sb.uint64]([word])
+        assert [word_at(memory), word_at(memory), same_word(word)] == [expected] * 3
