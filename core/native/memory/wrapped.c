@@ -37,7 +37,8 @@ void wrapped_drop_unused(bool if_cheap) {
         return;
     }
     looks_paid_for = 0;
-    PyObject *ids = PyDict_Keys(shared);
+    /* Not PyDict_Keys, which can crash free-threaded Python 3.14 when memory runs out. */
+    PyObject *ids = PySequence_List(shared);
     if (ids == NULL) {
         PyErr_Clear();
         return;
