@@ -255,10 +255,11 @@ def shift_and_overwrite(items):
     items[0].leaf = Leaf(value=100)
 
 
+# None of these makes a list: free-threaded Python 3.14 can crash if that runs out of memory.
 CHANGES = {
     "store": lambda items: setattr(items[6], "leaf", Leaf(value=100)),
     "shift": shift_and_overwrite,
-    "copy": lambda items: items[6:].copy_from(filled(Items(10), [0] * 10)),
+    "copy": lambda items: items[6:].copy_from(filled(Items(10), (0,) * 10)),
     "overlap": lambda items: items[1:].copy_from(items[:9]),
     "fill": lambda items: items[:4].zero(),
     "collect": lambda items: (shift(items), gc.collect()),

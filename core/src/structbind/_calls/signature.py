@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Callable, Mapping, Sequence
 from importlib import import_module
-from typing import Any, NamedTuple
+from typing import Any
 
 from structbind import _native
 from structbind._close_matches import did_you_mean
@@ -34,13 +34,13 @@ _EXTRAS = {
 }
 
 
-class Declared(NamedTuple):
+class Declared:
     """A parameter or a result, as its annotation gives it."""
 
-    name: str
-    label: str
-    codec: Codec
-    contracts: Contracts
+    __slots__ = ("codec", "contracts", "label", "name")
+
+    def __init__(self, name: str, label: str, codec: Codec, contracts: Contracts) -> None:
+        self.name, self.label, self.codec, self.contracts = name, label, codec, contracts
 
 
 class Signature(_native.Signature):
@@ -145,7 +145,8 @@ class _Frame:
     def parameter(
         self, declared: Declared, route: Route, is_result: bool = False
     ) -> _native.Parameter:
-        name, label, codec, contracts = declared
+        name, label = declared.name, declared.label
+        codec, contracts = declared.codec, declared.contracts
         self._by_value += 0 if is_result else codec.size
         if self._by_value > MAX_BY_VALUE:
             raise LayoutError(

@@ -80,7 +80,7 @@ def plan_with(
             stack = round_up(stack, slot.alignment)
             route = Route(((0, min(carried_size(carried, target), slot.size), _STACK + stack),))
             stack += slot.size
-        routes.append(route._replace(by_address=by_address))
+        routes.append(Route(route.pieces, by_address))
     returned = None if result is None else _returned(result, target)
     in_words = fits_six_words(routes, returned)
     return Plan(tuple(routes), returned, _STACK, round_up(stack, 8), in_words=in_words)

@@ -1,7 +1,11 @@
-"""A plan: for every piece of every value in a call, its place in the frame."""
+"""A plan: for every piece of every value in a call, its place in the frame.
+
+Plans compare equal by value. They are not NamedTuples, because making such a class runs Python's
+parser. This module is imported with the first function, and that thread's stack may be too small.
+"""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from types import SimpleNamespace
 
 from structbind._layout import ctype as c
 from structbind._layout.placement import measure
@@ -11,31 +15,38 @@ from structbind._layout.targets import Target
 Piece = tuple[int, int, int]
 
 
-class Route(NamedTuple):
+class Route(SimpleNamespace):
     """How one value travels.
 
     With `by_address` the pieces carry a pointer: to a copy of an argument, or to where the callee
     writes the result. A number is read as if extended to 8 bytes, so a piece may be that large.
     """
 
-    pieces: tuple[Piece, ...]
-    by_address: bool = False
+    def __init__(self, pieces: tuple[Piece, ...], by_address: bool = False) -> None:
+        self.pieces, self.by_address = pieces, by_address
 
 
-class Plan(NamedTuple):
+class Plan(SimpleNamespace):
     """The frame holds the registers, and then from `stack_start` the arguments on the stack.
 
     `stack_size` is a multiple of 8. `detail` is for the convention's own assembly.
     `in_words` says that C can make the call as one of six integers; see `fits_six_words`.
     """
 
-    arguments: tuple[Route, ...]
-    result: Route | None
-    stack_start: int
-    stack_size: int
-    stack_alignment: int = 16
-    detail: int = 0
-    in_words: bool = False
+    def __init__(
+        self,
+        arguments: tuple[Route, ...],
+        result: Route | None,
+        stack_start: int,
+        stack_size: int,
+        stack_alignment: int = 16,
+        detail: int = 0,
+        in_words: bool = False,
+    ) -> None:
+        self.arguments, self.result = arguments, result
+        self.stack_start, self.stack_size = stack_start, stack_size
+        self.stack_alignment = stack_alignment
+        self.detail, self.in_words = detail, in_words
 
 
 def fits_six_words(arguments: Iterable[Route], result: Route | None) -> bool:
