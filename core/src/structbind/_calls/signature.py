@@ -62,13 +62,16 @@ class Signature(_native.Signature):
         self.title, self.declared, self.returned = title, declared, returned
         self._prototype: Any = None
         ctypes = [each.codec.ctype for each in declared]
-        plan: Plan = convention.plan(ctypes, returned and returned.codec.ctype, fixed, HOST)
+        result_ctype = None if returned is None else returned.codec.ctype
+        plan: Plan = convention.plan(ctypes, result_ctype, fixed, HOST)
         frame = _Frame(plan, [each.name for each in declared])
         parameters = tuple(map(frame.parameter, declared, plan.arguments))
         for parameter in parameters:
             if parameter.name in defaults:
                 parameter.default = defaults[parameter.name]
-        result = returned and plan.result and frame.parameter(returned, plan.result, is_result=True)
+        result = None
+        if returned is not None and plan.result is not None:
+            result = frame.parameter(returned, plan.result, is_result=True)
         stack = plan.stack_size, plan.stack_alignment, plan.detail, plan.in_words
         variadic = fixed == len(declared)
         super().__init__(parameters, result, variadic, check, stack, (frame.size, frame.alignment))
