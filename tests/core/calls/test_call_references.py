@@ -3,6 +3,7 @@
 import contextlib
 import gc
 import sys
+import time
 import tracemalloc
 from pathlib import PurePath
 from typing import Annotated, Any
@@ -38,21 +39,30 @@ def fail(*arguments):
     raise KeyError
 
 
+def traced_bytes():
+    return tracemalloc.get_traced_memory()[0]
+
+
 def assert_leaves_nothing(action, watched):
     def repeat():
         for _ in range(ROUNDS):
             action()
         gc.collect()
-        return tracemalloc.get_traced_memory()[0], [sys.getrefcount(thing) for thing in watched]
+        return [sys.getrefcount(thing) for thing in watched]
 
     tracemalloc.start()
     try:
-        (memory_before, counts_before), (memory_after, counts_after) = repeat(), repeat()
+        counts_before = repeat()
+        # The smallest object has 16 bytes, so one lost in each round would exceed this limit.
+        limit = traced_bytes() + 8 * ROUNDS
+        assert repeat() == counts_before
+        # A callback that raised leaves a thread, which frees its lock when it next gets to run.
+        deadline = time.monotonic() + 60
+        while traced_bytes() >= limit and time.monotonic() < deadline:
+            time.sleep(0.01)
+        assert traced_bytes() < limit
     finally:
         tracemalloc.stop()
-    assert counts_after == counts_before
-    # The smallest object has 16 bytes, so one lost in each round would show.
-    assert memory_after - memory_before < 8 * ROUNDS
 
 
 ARGUMENTS = {
