@@ -7,7 +7,6 @@ no later argument uses a register of its kind.
 """
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 from structbind._errors import LayoutError
 from structbind._layout import ctype as c
@@ -31,20 +30,21 @@ _MOST_PARTS = 4
 _ADDRESS = c.Pointer("void *", "pointer")
 
 
-class Parts(NamedTuple):
+class Parts:
     """The `number` equal parts of a homogeneous value, each of `size` bytes."""
 
-    number: int
-    size: int
-    are_vectors: bool = False
+    def __init__(self, number: int, size: int, are_vectors: bool = False) -> None:
+        self.number, self.size, self.are_vectors = number, size, are_vectors
+
+    def with_number(self, number: int) -> "Parts":
+        return Parts(number, self.size, self.are_vectors)
 
 
-class Slot(NamedTuple):
+class Slot:
     """What a value needs on the stack, and whether it must start at an even integer register."""
 
-    size: int
-    alignment: int
-    even_register: bool = False
+    def __init__(self, size: int, alignment: int, even_register: bool = False) -> None:
+        self.size, self.alignment, self.even_register = size, alignment, even_register
 
 
 SlotRule = Callable[[c.CType, Parts | None, Target], Slot]
@@ -144,7 +144,7 @@ class _PartFinder:
             return Parts(1, size, are_vectors=True) if size in (8, 16) else None
         assert isinstance(ctype, c.Array | c.Vector)
         element = self.parts(ctype.element) if ctype.length else None
-        return element and element._replace(number=size // (element.size or 1))
+        return element and element.with_number(size // (element.size or 1))
 
     def _of_members(self, record: c.Record) -> Parts | None:
         found = []
@@ -160,7 +160,7 @@ class _PartFinder:
         if not found:
             return Parts(0, 0)
         numbers = [parts.number for parts in found]
-        return found[0]._replace(number=max(numbers) if record.kind == "union" else sum(numbers))
+        return found[0].with_number(max(numbers) if record.kind == "union" else sum(numbers))
 
 
 def _of_scalar(ctype: c.CType, size: int) -> Parts | None:

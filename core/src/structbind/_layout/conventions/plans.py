@@ -1,7 +1,6 @@
 """A plan: for every piece of every value in a call, its place in the frame.
 
-Plans compare equal by value. They are not NamedTuples, because making such a class runs Python's
-parser. This module is imported with the first function, and that thread's stack may be too small.
+Plans are compared to tell whether two types travel alike, so they are equal by value.
 """
 
 from collections.abc import Iterable
