@@ -51,11 +51,27 @@ typedef struct Ended {
 
 static _Atomic(Ended *) ended;
 
+/* A thread that starts needs no GIL to put its state at the head of Python's list, and links it to
+ * the rest only afterwards. A walk in between sees that state alone. So a walk counts only if it
+ * passed this thread's own state. */
+static PyThreadState *find_state(uint64_t id) {
+    PyInterpreterState *interpreter = PyInterpreterState_Main();
+    PyThreadState *own = PyThreadState_Get();
+    bool saw_all = PyThreadState_GetInterpreter(own) != interpreter;
+    do {
+        PyThreadState *state = PyInterpreterState_ThreadHead(interpreter);
+        for (; state; state = PyThreadState_Next(state)) {
+            if (PyThreadState_GetID(state) == id) {
+                return state;
+            }
+            saw_all = saw_all || state == own;
+        }
+    } while (!saw_all);
+    return NULL;
+}
+
 static void delete_state(uint64_t id) {
-    PyThreadState *state = PyInterpreterState_ThreadHead(PyInterpreterState_Main());
-    while (state && PyThreadState_GetID(state) != id) {
-        state = PyThreadState_Next(state);
-    }
+    PyThreadState *state = find_state(id);
     if (state) {
         PyThreadState_Clear(state);
 #if PY_VERSION_HEX >= 0x030C0000
