@@ -50,6 +50,17 @@ size_t system_stack_left(void);
  * same function for all threads. Gives false if that cannot be arranged. */
 bool system_at_thread_exit(void (*action)(void *), void *argument);
 
+/* An action that arranges itself again runs once more, after the thread's other destructors. It can
+ * count on this many runs. POSIX promises four rounds, but the first may have begun without it. */
+#ifdef _WIN32
+#define SYSTEM_THREAD_EXIT_ROUNDS 1
+#else
+#define SYSTEM_THREAD_EXIT_ROUNDS 3
+#endif
+
+/* Runs `action` in the child of each fork, before any Python code. False if memory ran out. */
+bool system_after_fork(void (*action)(void));
+
 /* A path (a str, bytes or os.PathLike) as the bytes that C's `fopen` takes for it. */
 PyObject *system_encode_path(PyObject *path);
 

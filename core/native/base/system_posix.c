@@ -87,6 +87,10 @@ bool system_at_thread_exit(void (*action)(void *), void *argument) {
     return have_key && pthread_setspecific(key, argument) == 0;
 }
 
+bool system_after_fork(void (*action)(void)) {
+    return pthread_atfork(NULL, NULL, action) == 0;
+}
+
 PyObject *system_encode_path(PyObject *path) {
     PyObject *bytes = NULL;
     return PyUnicode_FSConverter(path, &bytes) ? bytes : NULL;

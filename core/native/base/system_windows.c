@@ -106,6 +106,11 @@ bool system_at_thread_exit(void (*action)(void *), void *argument) {
     return key != FLS_OUT_OF_INDEXES && FlsSetValue(key, argument);
 }
 
+bool system_after_fork(void (*action)(void)) {
+    (void)action;
+    return true;
+}
+
 /* Python's own encoding for paths is UTF-8 here, but C reads them in the ANSI code page. */
 PyObject *system_encode_path(PyObject *path) {
     PyObject *text = NULL;

@@ -28,9 +28,13 @@ Thread *current_thread(void) {
 static atomic_bool exiting;
 static atomic_int guests;
 
+static bool python_is_running(void) {
+    return !exiting && Py_IsInitialized();
+}
+
 bool guest_admit(void) {
     guests++;
-    if (exiting || !Py_IsInitialized()) {
+    if (!python_is_running() || current_thread()->shut_out) {
         guests--;
         return false;
     }
@@ -42,69 +46,72 @@ void guest_leave(void) {
 }
 
 /* A thread that ends must not wait for the GIL, since whoever joins it may hold the GIL. So it only
- * lists its thread state, and another thread deletes that. The list has ids and not addresses,
- * because a fork deletes the states itself. */
+ * lists its thread state, and another thread deletes that. */
 typedef struct Ended {
-    uint64_t id;
+    PyThreadState *state;
+    int exit_rounds; /* How often thread_ends has run for it. */
+    unsigned forks;  /* The value of `forks` when the thread ended. */
     struct Ended *next;
 } Ended;
 
 static _Atomic(Ended *) ended;
+static unsigned forks;
 
-/* A thread that starts needs no GIL to put its state at the head of Python's list, and links it to
- * the rest only afterwards. A walk in between sees that state alone. So a walk counts only if it
- * passed this thread's own state. */
-static PyThreadState *find_state(uint64_t id) {
-    PyInterpreterState *interpreter = PyInterpreterState_Main();
-    PyThreadState *own = PyThreadState_Get();
-    bool saw_all = PyThreadState_GetInterpreter(own) != interpreter;
-    do {
-        PyThreadState *state = PyInterpreterState_ThreadHead(interpreter);
-        for (; state; state = PyThreadState_Next(state)) {
-            if (PyThreadState_GetID(state) == id) {
-                return state;
-            }
-            saw_all = saw_all || state == own;
-        }
-    } while (!saw_all);
-    return NULL;
+static void count_fork(void) {
+    forks++;
 }
 
-static void delete_state(uint64_t id) {
-    PyThreadState *state = find_state(id);
-    if (state) {
-        PyThreadState_Clear(state);
+static void delete_state(PyThreadState *state) {
+    PyThreadState_Clear(state);
 #if PY_VERSION_HEX >= 0x030C0000
-        /* Otherwise deleting it would unbind the state of the thread that does the deleting. */
-        state->_status.bound_gilstate = 0;
+    /* Otherwise deleting it would unbind the state of the thread that does the deleting. */
+    state->_status.bound_gilstate = 0;
 #endif
-        PyThreadState_Delete(state);
-    }
+    PyThreadState_Delete(state);
 }
 
 static int delete_ended_states(void *Py_UNUSED(ignored)) {
     Ended *thread = atomic_exchange(&ended, NULL);
     while (thread) {
         Ended *next = thread->next;
-        delete_state(thread->id);
+        /* In the child of a fork, and when it exits, Python deletes other threads' states itself.
+         */
+        if (thread->forks == forks && python_is_running()) {
+            delete_state(thread->state);
+        }
         free(thread);
         thread = next;
     }
     return 0;
 }
 
-static void thread_ends(void *argument) {
-    Ended *thread = argument;
-    if (!guest_admit()) {
-        free(thread);
-        return;
-    }
+static void list_as_ended(Ended *thread) {
+    thread->forks = forks;
     Ended *first = ended;
     do {
         thread->next = first;
     } while (!atomic_compare_exchange_weak(&ended, &first, thread));
     if (first == NULL) {
         Py_AddPendingCall(delete_ended_states, NULL);
+    }
+}
+
+/* The thread's other destructors may still call back. Mostly Python has forgotten the thread's
+ * state by now, and makes a new one for them. On Windows, and from Python 3.15, it would use the
+ * listed one, which may be deleted at any moment. There the other destructors go first, and any
+ * that still comes later is not admitted. */
+static void thread_ends(void *argument) {
+    Ended *thread = argument;
+    if (!guest_admit()) {
+        free(thread);
+        return;
+    }
+    bool still_bound = PyGILState_GetThisThreadState() == thread->state;
+    bool put_off = still_bound && ++thread->exit_rounds < SYSTEM_THREAD_EXIT_ROUNDS &&
+                   system_at_thread_exit(thread_ends, thread);
+    if (!put_off) {
+        current_thread()->shut_out = still_bound;
+        list_as_ended(thread);
     }
     guest_leave();
 }
@@ -119,7 +126,7 @@ void guest_adopt(Thread *thread) {
     delete_ended_states(NULL);
     Ended *record = malloc(sizeof(Ended));
     if (record && system_at_thread_exit(thread_ends, record)) {
-        record->id = PyThreadState_GetID(PyThreadState_Get());
+        *record = (Ended){.state = PyThreadState_Get()};
         /* PyGILState_Ensure stays unanswered, so later releases do not delete the state. */
         PyEval_SaveThread();
     } else {
@@ -159,6 +166,10 @@ static void exit_handler_dropped(PyObject *Py_UNUSED(capsule)) {
 }
 
 int threads_setup(void) {
+    if (!system_after_fork(count_fork)) {
+        PyErr_NoMemory();
+        return -1;
+    }
     static PyMethodDef definition = {"structbind_exit", exit_handler, METH_NOARGS, NULL};
     PyObject *capsule = PyCapsule_New(&handler_ran, NULL, exit_handler_dropped);
     PyObject *handler = capsule ? PyCFunction_New(&definition, capsule) : NULL;

@@ -7,8 +7,9 @@
 typedef struct {
     struct Call *call; /* The call whose C code is running; NULL while Python code is. */
     ErrorNumbers errors;
-    int depth;    /* The callbacks that are running on it. */
-    bool adopted; /* C started this thread, and it has been given a Python thread state. */
+    int depth;     /* The callbacks that are running on it. */
+    bool adopted;  /* C started this thread, and it has been given a Python thread state. */
+    bool shut_out; /* It is ending, and Python would give it a state that it has handed in. */
 } Thread;
 
 Thread *current_thread(void);

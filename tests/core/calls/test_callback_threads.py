@@ -23,15 +23,26 @@ void on_threads(Tick tick, int count) {
     for (int i = 0; i < count; i++) pthread_join(threads[i], 0);
 }
 static pthread_key_t key;
-static void at_thread_end(void *tick) { ((Tick)tick)(); }
+static int delays;
+static void at_thread_end(void *tick) {
+    if (delays-- > 0) {
+        pthread_setspecific(key, tick);
+        return;
+    }
+#ifndef _WIN32 /* MinGW's pthreads hangs if a destructor joins a thread. */
+    on_threads(tick, 1); /* A new thread deletes the states of those that have ended. */
+#endif
+    ((Tick)tick)();
+}
 static void *once_and_at_the_end(void *tick) {
     ((Tick)tick)();
     pthread_key_create(&key, at_thread_end);
     pthread_setspecific(key, tick);
     return 0;
 }
-void also_while_a_thread_ends(Tick tick) {
+void also_while_a_thread_ends(Tick tick, int rounds_later) {
     pthread_t thread;
+    delays = rounds_later;
     pthread_create(&thread, 0, once_and_at_the_end, tick);
     pthread_join(thread, 0);
     pthread_key_delete(key);
@@ -63,7 +74,7 @@ def c(build_c):
         @library.function
         def on_threads(tick: Tick, count: sb.c_int) -> None: ...
         @library.function
-        def also_while_a_thread_ends(tick: Tick) -> None: ...
+        def also_while_a_thread_ends(tick: Tick, rounds_later: sb.c_int) -> None: ...
         @library.function
         def here(tick: Tick) -> None: ...
         @library.function(symbol="here", release_gil=False)
@@ -103,12 +114,17 @@ def test_a_c_thread_gives_up_its_state_when_it_ends(c):
     assert len(sys._current_exceptions()) == before
 
 
+@pytest.mark.parametrize("rounds_later", [0, 1, 2])
 @pytest.mark.forked
-def test_a_c_thread_may_call_back_from_its_own_destructors(c):
-    ticks = []
+def test_a_c_thread_may_call_back_from_its_own_destructors(c, rounds_later):
+    ticks, before = [], len(sys._current_exceptions())
     for _ in range(20):
-        c.also_while_a_thread_ends(Tick(lambda: ticks.append(1)))
-    assert len(ticks) == 40
+        c.also_while_a_thread_ends(Tick(lambda: ticks.append(1)), rounds_later)
+    too_late = rounds_later == 2 and sys.version_info >= (3, 15) and sys.platform == "linux"
+    by_the_new_thread = 0 if sys.platform == "win32" else 3
+    assert len(ticks) == 20 * ((1 if too_late else 2) + by_the_new_thread)
+    c.here(Tick(gc.collect))
+    assert len(sys._current_exceptions()) == before
 
 
 @pytest.mark.forked
@@ -154,13 +170,21 @@ def test_an_exception_is_raised_on_the_thread_that_made_the_call(c):
 @pytest.mark.filterwarnings("ignore:.*multi-threaded:DeprecationWarning")
 @pytest.mark.forked
 def test_a_forked_child_takes_callbacks_on_new_threads(c):
-    ticks = []
+    ticks, statuses = [], []
     tick = Tick(lambda: ticks.append(1))
-    c.on_threads(tick, 2)
-    if (child := os.fork()) == 0:
+
+    def fork():
         c.on_threads(tick, 2)
-        os._exit(len(ticks))
-    assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 12
+        if (child := os.fork()) == 0:
+            c.on_threads(tick, 2)
+            os._exit(len(ticks))
+        statuses.append(os.waitpid(child, 0)[1])
+
+    # The main thread only waits, so the child inherits states that are still to be deleted.
+    thread = threading.Thread(target=fork)
+    thread.start()
+    thread.join()
+    assert [os.waitstatus_to_exitcode(status) for status in statuses] == [12]
 
 
 @pytest.mark.forked
