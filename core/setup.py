@@ -1,8 +1,10 @@
 """Builds the C extension; everything else is in pyproject.toml."""
 
 import os
+import re
 import subprocess
 import sys
+import sysconfig
 from glob import glob
 
 from setuptools import Extension, setup
@@ -10,6 +12,11 @@ from setuptools.command.build_ext import build_ext
 
 # The core uses GNU C's assembly and attributes, which MSVC lacks, so Windows needs MinGW-w64.
 WINDOWS = sys.platform == "win32"
+if WINDOWS and not re.search("amd64|x86_64", sysconfig.get_platform()):
+    sys.exit(
+        f"structbind does not support {sysconfig.get_platform()}. On Windows it needs a Python for "
+        "x86-64, which Windows on ARM can run too."
+    )
 PLATFORM_FLAGS = {"linux": ["-fno-plt"], "win32": ["-mlong-double-64"]}.get(sys.platform, [])
 
 

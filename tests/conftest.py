@@ -1,6 +1,7 @@
 """What every test folder shares: the C compiler, child interpreters, and no silent skips in CI."""
 
 import os
+import signal
 import subprocess
 import sys
 import textwrap
@@ -8,6 +9,8 @@ import textwrap
 import pytest
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+# A shell's background jobs start with Ctrl-C ignored, and their children would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.hookimpl(wrapper=True)

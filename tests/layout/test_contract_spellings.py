@@ -45,7 +45,7 @@ def test_every_spelling_of_a_parameter(annotation):
 )
 def test_an_out_parameter_that_owns_is_a_plain_pointer_to_pointers(annotation):
     codec, contracts = read_parameter(annotation, Scope())
-    assert (codec.type, contracts.owned_target) == (sb.Pointer[Ints], free)
+    assert (codec.type, contracts.target.owned) == (sb.Pointer[Ints], free)
     assert type(sb.Pointer[OwnedInts]()) is sb.Pointer[Ints]
 
 
@@ -78,7 +78,7 @@ def field(annotation, scope):
         (read_parameter, Ints | sb.CString, "no C type"),
         (read_result, sb.Mut[Any], "Mut applies only to a parameter"),
         (read_result, Annotated[Ints, sb.Kept()], "Kept applies only to a parameter"),
-        (read_result, Annotated[Ints, sb.Owned("free")], "the function that frees"),
+        (read_result, Annotated[Ints, sb.Owned(0)], "the function that frees"),
         (read_result, sb.CString | bytes, "except for a parameter"),
         (field, sb.Mut[Any], "S.f: sb.Mut applies only to a parameter"),
         (field, OwnedInts, "S.f: sb.Owned applies only to a result"),

@@ -107,14 +107,26 @@ def test_the_folders_in_the_loaders_configuration_are_searched_in_order(tmp_path
 
 
 def test_macos_tries_dylibs_and_then_frameworks(tmp_path, monkeypatch):
-    files = [tmp_path / name for name in ("libGo.dylib", "libGo.10.dylib", "libGo.9.2.dylib")]
+    files = [tmp_path / name for name in ("libGo.10.dylib", "libGo.9.2.dylib", "libGo.dylib")]
     framework = os.path.join(tmp_path, "Go.framework/Go")
     touch(*files, tmp_path / "libGo.extra.dylib", tmp_path / framework)
     monkeypatch.setenv("DYLD_LIBRARY_PATH", str(tmp_path))
     monkeypatch.setenv("DYLD_FRAMEWORK_PATH", str(tmp_path))
     system = "/System/Library/Frameworks/Go.framework/Go"
-    expected = ["libGo.dylib", *map(str, files), framework, system]
+    expected = [*map(str, files), "/usr/lib/libGo.dylib", framework, system]
     assert candidates(monkeypatch, "darwin", "Go") == expected
+
+
+@pytest.mark.parametrize("name", ["crypto", "ssl", "libssl.dylib", "libcrypto"])
+def test_macos_tries_neither_the_stubs_that_abort_nor_the_current_folder(
+    name, tmp_path, monkeypatch
+):
+    touch(tmp_path / "libcrypto.dylib", tmp_path / "libssl.dylib")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("DYLD_LIBRARY_PATH", ".")
+    found = candidates(monkeypatch, "darwin", name)
+    assert all(path.startswith("/") for path in found)
+    assert not {"/usr/lib/libcrypto.dylib", "/usr/lib/libssl.dylib"} & set(found)
 
 
 def test_windows_tries_its_names_along_the_path_but_never_the_current_folder(tmp_path, monkeypatch):

@@ -1,6 +1,8 @@
 """Which definition a symbol means, and what the options of opening change."""
 
 import os
+import subprocess
+import sys
 
 import pytest
 
@@ -85,6 +87,40 @@ def test_elf_a_preloaded_function_replaces_the_c_librarys(build_c, run_python):
     # A sanitizer's runtime must stay first in the list.
     libraries = f"{os.environ.get('LD_PRELOAD', '')} {preloaded}"
     assert run_python(code, LD_PRELOAD=libraries) == "7\n"
+
+
+def test_elf_the_c_library_is_never_loaded_twice(build_c, run_python, tmp_path):
+    for name in ("libc.so.6", "libm.so.6"):
+        build_c("int impostor;").rename(tmp_path / name)
+    code = f"""
+        import os, structbind as sb
+        os.environ["LD_LIBRARY_PATH"] = {str(tmp_path)!r}
+        print(["impostor" in sb.Library(name) for name in ("c", "m", "libc", "libc.so.6")])
+    """
+    assert run_python(code) == "[False, False, False, False]\n"
+
+
+def test_elf_a_preloaded_function_replaces_that_of_a_library_which_is_listed_after_the_loader(
+    build_c, run_python
+):
+    deepest = needed = build_c("int deep(void) { return 1; }")
+    for _ in range(4):
+        needed = build_c("int deep(void) { return 2; }", "-Wl,--no-as-needed", str(needed))
+    code = f"""
+        import structbind as sb
+        address = sb.Library({str(deepest)!r}).address("deep")
+        print(sb.Function[[], sb.c_int].from_address(address)())
+    """
+    assert run_python(code, LD_PRELOAD=f"{os.environ.get('LD_PRELOAD', '')} {needed}") == "2\n"
+
+
+def test_elf_a_library_keeps_its_own_function_when_the_loader_is_the_program(build_c):
+    with open("/proc/self/maps") as maps:
+        loader = next(line.split()[-1] for line in maps if "/ld-" in line)
+    library = build_c("int rand(void) { return 7; }")
+    address = f"sb.Library({str(library)!r}).address('rand')"
+    code = f"import structbind as sb; print(sb.Function[[], sb.c_int].from_address({address})())"
+    assert subprocess.check_output([loader, sys.executable, "-c", code], text=True) == "7\n"
 
 
 def test_elf_environ_is_the_copy_that_the_process_uses(build_c):

@@ -1,5 +1,7 @@
 """Discovery, isolation and choice, with really installed distributions."""
 
+import textwrap
+
 import pytest
 from registry.installed_plugins import Site, plugin_source
 
@@ -68,6 +70,25 @@ def test_a_first_query_imports_no_tool(mixed):
     modules = mixed.ask("sb.Sizeof.good_t; answer = list(sys.modules)", STRUCTBIND_PLUGINS="good")
     assert "good_plugin" in modules
     assert {"structbind._tools", "difflib", "ctypes", "argparse"} & set(modules) == set()
+
+
+def test_queries_leave_the_standard_metadata_module_as_it_was(mixed):
+    before, after = mixed.ask("""
+        import importlib.metadata
+
+        def observed():
+            found = importlib.metadata.distribution("good-dist")
+            return [repr(type(found)), repr(type(found.metadata)), repr(sys.meta_path)]
+
+        answer = [observed()]
+        sb.Sizeof.good_t, [plugin.version for plugin in sb.registry().plugins()]
+        answer.append(observed())
+    """)
+    assert after == before and "importlib.metadata.PathDistribution" in after[0]
+
+
+def test_plugins_are_found_after_the_application_imports_importlib_metadata(mixed, report):
+    assert mixed.ask("import importlib_metadata\n" + textwrap.dedent(REPORT)) == report
 
 
 def test_broken_plugins_register_nothing_and_stop_no_other(report):

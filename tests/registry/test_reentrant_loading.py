@@ -97,7 +97,7 @@ def test_a_query_that_waits_in_vain_says_that_the_plugin_is_still_loading(site):
     """
     site.add_listed("asks", plugin_source('{"mine": sb.int8}', waits), ["mine"])
     size, message = site.ask("""
-        sys.modules["structbind._plugins.host"].LONG_WAIT_SECONDS = 0
+        __import__("structbind._plugins.host", fromlist=["Registry"]).LONG_WAIT_SECONDS = 0
         answer = [sb.Sizeof.mine, sys.outcome]
     """)
     assert (size, message) == (1, "unknown type 'mine'\n  the plugin 'asks' is still loading")

@@ -48,7 +48,7 @@ def test_a_layout_passes_until_the_header_differs(header):
 
 def test_an_unchecked_type_fails_unless_it_is_allowed(header):
     mine = plugin({"Point": Point, "Newer": Point}, sb.Headers(header))
-    with pytest.raises(AssertionError, match="Newer was not checked"):
+    with pytest.raises(AssertionError, match="Newer: the headers do not declare"):
         assert_layouts(mine, allow_unchecked=["Other"])
     assert_layouts(mine, allow_unchecked=["New*"])
 

@@ -4,7 +4,8 @@
 
 #define RECENT 256
 
-/* `recent` repeats entries of the dict, by the identity of their names. Values are ints. */
+/* `recent` repeats entries of the dict, by the identity of their names. Values are ints. Without
+ * the GIL it stays empty. */
 typedef struct {
     PyObject_HEAD
     PyObject *dict;
@@ -22,13 +23,18 @@ static bool is_dunder(PyObject *name) {
 
 static __attribute__((noinline)) PyObject *look_up(AttributeCache *self, PyObject *name,
                                                    size_t slot) {
-    PyObject *known = self->dict ? PyDict_GetItemWithError(self->dict, name) : NULL;
-    if (known && PyLong_CheckExact(known) && PyUnicode_CheckExact(name)) {
+    PyObject *known = NULL;
+#if WITHOUT_GIL
+    (void)(self->dict && PyDict_GetItemRef(self->dict, name, &known));
+#else
+    known = self->dict ? Py_XNewRef(PyDict_GetItemWithError(self->dict, name)) : NULL;
+#endif
+    if (!WITHOUT_GIL && known && PyLong_CheckExact(known) && PyUnicode_CheckExact(name)) {
         Py_XSETREF(self->recent[slot].name, Py_NewRef(name));
         Py_XSETREF(self->recent[slot].value, Py_NewRef(known));
     }
     if (known || PyErr_Occurred()) {
-        return Py_XNewRef(known);
+        return known;
     }
     if (!PyUnicode_Check(name) || is_dunder(name)) {
         return PyObject_GenericGetAttr((PyObject *)self, name);

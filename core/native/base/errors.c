@@ -1,13 +1,14 @@
 /* The exception classes, and the errors that several rooms raise. */
 #include "base/base.h"
 
-PyObject *ClosedError, *NullPointerError, *LayoutError;
+PyObject *ClosedError, *NullPointerError, *LayoutError, *SymbolNotFoundError;
 
 int errors_setup(void) {
     PyObject *errors = PyImport_ImportModule("structbind._errors");
     bool found = errors && (ClosedError = PyObject_GetAttrString(errors, "ClosedError")) &&
                  (NullPointerError = PyObject_GetAttrString(errors, "NullPointerError")) &&
-                 (LayoutError = PyObject_GetAttrString(errors, "LayoutError"));
+                 (LayoutError = PyObject_GetAttrString(errors, "LayoutError")) &&
+                 (SymbolNotFoundError = PyObject_GetAttrString(errors, "SymbolNotFoundError"));
     Py_XDECREF(errors);
     return found ? 0 : -1;
 }
@@ -19,7 +20,9 @@ int raise_closed(PyObject *label) {
 
 int raise_readonly(PyObject *label) {
     PyErr_Format(PyExc_TypeError,
-                 "%S is in read-only memory; wrap a writable buffer or make a copy", label);
+                 "%S is in read-only memory, or behind a const pointer; make a copy, or wrap a "
+                 "writable buffer",
+                 label);
     return -1;
 }
 

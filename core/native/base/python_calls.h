@@ -20,12 +20,18 @@
     X(EXPORT, "export") \
     /* Codec: The message for a name that is no field. */ \
     X(NO_FIELD, "no_field") \
+    /* Codec: Works out whether this type leads to a field that has a count. */ \
+    X(FIND_COUNTS, "find_counts") \
     /* Codec: An enum's value that is no member. */ \
     X(UNLISTED, "unlisted") \
     /* Pointer: Makes the class that a subscript names. */ \
     X(SPECIALISE, "_specialise") \
     /* Pointer: Wraps an object that C does not know. */ \
     X(WRAP_OTHER, "_wrap_other") \
+    /* The module of markers: The annotation that Id[T] stands for. */ \
+    X(NUMBERED, "numbered") \
+    /* A form's source: Works out the form's steps. Its messages come from `misfit` too. */ \
+    X(DERIVE, "derive") \
     /* Signature: The message for arguments that are unknown, repeated, missing or too many. */ \
     X(MISFIT, "misfit") \
     /* Signature: The fixed signature of a variadic call with these kinds of extra arguments. */ \

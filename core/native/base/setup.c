@@ -15,6 +15,17 @@ int module_add(PyObject *module, PyTypeObject *const *types, PyMethodDef *const 
     return 0;
 }
 
+int call_at_exit(PyObject *function) {
+    PyObject *atexit = function ? PyImport_ImportModule("atexit") : NULL;
+    PyObject *add = atexit ? PyObject_GetAttrString(atexit, "register") : NULL;
+    PyObject *done = add ? PyObject_CallOneArg(add, function) : NULL;
+    Py_XDECREF(function);
+    Py_XDECREF(atexit);
+    Py_XDECREF(add);
+    Py_XDECREF(done);
+    return done ? 0 : -1;
+}
+
 int base_setup(PyObject *module) {
     PyTypeObject *types[] = {&AttributeCacheType, NULL};
     PyMethodDef *functions[] = {system_functions, frame_functions, NULL};

@@ -4,8 +4,10 @@
 
 #include "base/base.h"
 
-#ifdef __SANITIZE_ADDRESS__
-#define MAX_SPARES 0 /* Reuse would hide a use after free. */
+/* Reuse would hide a use after free. Without the GIL, Python's allocator has spares for each
+ * thread. */
+#if defined(__SANITIZE_ADDRESS__) || WITHOUT_GIL
+#define MAX_SPARES 0
 #else
 #define MAX_SPARES 32
 #endif
@@ -32,7 +34,7 @@ static ALWAYS_INLINE PyObject *revive(PyObject *object, PyTypeObject *type) {
 
 /* Gives an untracked object whose fields are not initialised. */
 static inline void *spares_take(Spares *spares, PyTypeObject *type) {
-    if (spares->count > 0) {
+    if (MAX_SPARES > 0 && spares->count > 0) {
         return revive(spares->objects[--spares->count], type);
     }
     return PyObject_GC_New(PyObject, type);
@@ -40,7 +42,7 @@ static inline void *spares_take(Spares *spares, PyTypeObject *type) {
 
 /* The object must be untracked and never finalized, since that mark would outlive it. */
 static inline void spares_give(Spares *spares, void *object) {
-    if (spares->count < MAX_SPARES) {
+    if (MAX_SPARES > 0 && spares->count < MAX_SPARES) {
         spares->objects[spares->count++] = object;
     } else {
         PyObject_GC_Del(object);

@@ -9,6 +9,8 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#define DEEPEST_SUBMAP 1024
+
 size_t system_allocated_size(void *data) {
     return malloc_size(data);
 }
@@ -38,12 +40,14 @@ int system_physical_memory(PhysicalMemory *memory) {
 bool system_is_writable(char *address) {
     vm_address_t start = (vm_address_t)address;
     vm_size_t size;
-    vm_region_basic_info_data_64_t region;
-    mach_msg_type_number_t count = VM_REGION_BASIC_INFO_COUNT_64;
-    mach_port_t unused;
-    /* This gives the first region that ends after the address. */
-    kern_return_t status = vm_region_64(mach_task_self(), &start, &size, VM_REGION_BASIC_INFO_64,
-                                        (vm_region_info_t)&region, &count, &unused);
+    vm_region_submap_info_data_64_t region;
+    mach_msg_type_number_t count = VM_REGION_SUBMAP_INFO_COUNT_64;
+    /* A submap, such as the cache that holds the system's libraries, has one protection as a whole
+     * and others for its parts. This gives the first innermost region that ends after the address.
+     */
+    natural_t depth = DEEPEST_SUBMAP;
+    kern_return_t status = vm_region_recurse_64(mach_task_self(), &start, &size, &depth,
+                                                (vm_region_recurse_info_t)&region, &count);
     if (status != KERN_SUCCESS) {
         return status != KERN_INVALID_ADDRESS;
     }

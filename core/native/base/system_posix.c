@@ -79,6 +79,7 @@ double system_seconds(void) {
 }
 
 bool system_at_thread_exit(void (*action)(void *), void *argument) {
+    LOCK_GRAPH;
     static pthread_key_t key;
     static bool have_key;
     if (!have_key) {

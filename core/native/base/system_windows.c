@@ -98,6 +98,7 @@ static void WINAPI run_thread_exit_action(void *argument) {
 }
 
 bool system_at_thread_exit(void (*action)(void *), void *argument) {
+    LOCK_GRAPH;
     static DWORD key = FLS_OUT_OF_INDEXES;
     if (key == FLS_OUT_OF_INDEXES) {
         thread_exit_action = action;

@@ -15,6 +15,7 @@ static PyObject *protect_if_constant(PyObject *Py_UNUSED(module), PyObject *args
     if (!PyArg_ParseTuple(args, "O!", &PointerType, &view)) {
         return NULL;
     }
+    HOLD_VIEW(view);
     if (view->owns && !system_is_writable(view->data)) {
         view->block->readonly = true;
     }

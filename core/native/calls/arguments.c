@@ -1,30 +1,25 @@
 /* A Python value goes into a frame, as an argument or as a callback's result. */
 #include "calls/calls.h"
-#include "views/counted.h"
 
-Py_ssize_t room_of(const Hold *hold) {
-    return hold->size == UNKNOWN && hold->block ? block_rest(hold->block, hold->start) : hold->size;
+/* A struct, an array or a vector: C uses the whole of one, where it may use no number at all. */
+static bool is_aggregate(const Codec *element) {
+    return element->kind == KIND_STRUCT || element->kind == KIND_ARRAY;
 }
 
-/* C uses at least one struct, so it would overrun a buffer that is at its limit. An allocation that
- * was made empty has room for one, and serves a count of 0. */
-static int check_one_struct(Parameter *parameter, const Hold *hold) {
+/* C would overrun a buffer that is at its limit. An allocation that was made empty has room for one
+ * element, and serves a count of 0. */
+static int check_one_aggregate(Parameter *parameter, PyObject *value, const Hold *hold) {
     Codec *element = parameter->codec->element;
+    if (element->kind == KIND_VOID && is_view(value) &&
+        element_of((View *)value)->kind == KIND_STRUCT) {
+        element = element_of((View *)value);
+    }
     Py_ssize_t room = hold->start && hold->block ? room_of(hold) : UNKNOWN;
-    if (room == UNKNOWN || element->kind != KIND_STRUCT || room >= element->size ||
+    if (room == UNKNOWN || !is_aggregate(element) || room >= element->size ||
         has_length(parameter) || (hold->block->storage == ALLOCATED && hold->block->size == 0)) {
         return 0;
     }
-    return check_length(NULL, parameter, hold, 1);
-}
-
-bool is_str_or_path(PyObject *value) {
-    static PyObject *fspath;
-    if (fspath == NULL && (fspath = PyUnicode_InternFromString("__fspath__")) == NULL) {
-        PyErr_Clear();
-        return false;
-    }
-    return PyUnicode_Check(value) || _PyType_Lookup(Py_TYPE(value), fspath);
+    return check_length(parameter, hold, element->size / parameter->codec->element->size, NULL);
 }
 
 /* For `char *` and `const char *`, given bytes, a str or a path. */
@@ -73,98 +68,77 @@ static int hold_text(Parameter *parameter, PyObject *value, Hold *hold) {
     return hold_address(codec, value, parameter->label, hold);
 }
 
-/* An item of a list of strings, in a form that an element takes. A `char *` gets a copy, since C
- * may write to it. */
-static PyObject *as_string_element(Parameter *parameter, PyObject *item) {
-    Codec *element = parameter->codec->element;
-    PyObject *text = NULL;
-    if (PyUnicode_Check(item)) {
-        text = is_text(element) ? Py_NewRef(item) : encode_text(item, parameter->label);
-    } else if (is_text(element) && codec_is_wide(element)) {
-        return PyUnicode_FSDecoder(item, &text) ? text : NULL;
-    } else {
-        text = system_encode_path(item);
-    }
-    if (text && !is_text(element)) {
-        Py_SETREF(text, PyByteArray_FromObject(text));
-    }
-    return text;
-}
-
-/* A private tuple of the items, which Python code cannot change while they are converted. */
-static PyObject *items_of(Parameter *parameter, PyObject *values) {
-    PyObject *items = PySequence_List(values);
-    for (Py_ssize_t i = 0; parameter->takes_strs && items && i < PyList_GET_SIZE(items); i++) {
-        if (is_str_or_path(PyList_GET_ITEM(items, i))) {
-            PyObject *text = as_string_element(parameter, PyList_GET_ITEM(items, i));
-            if (text == NULL || PyList_SetItem(items, i, text) < 0) {
-                Py_CLEAR(items);
-            }
-        }
-    }
-    PyObject *tuple = items ? PyList_AsTuple(items) : NULL;
-    Py_XDECREF(items);
-    return tuple;
-}
-
-/* The elements are converted into new memory, which is read-only: nobody would see C's writes. One
- * more follows them, so that a list of pointers ends in NULL even if its None was forgotten. */
+/* The copy is read-only: nobody would see C's writes. */
 static int hold_elements(Parameter *parameter, PyObject *values, Hold *hold) {
-    Codec *codec = parameter->codec;
-    PyObject *items = items_of(parameter, values);
-    if (items == NULL) {
+    Span *copy = copy_of_list(parameter->codec, values, parameter->label);
+    if (copy == NULL) {
         return -1;
     }
-    Py_ssize_t count = PyTuple_GET_SIZE(items);
-    Span *span = span_allocate(codec->type, codec, count + codec->element->holds_pointers, 1);
-    Block *block = span ? span->view.block : NULL;
-    int status = span ? value_store_all(codec->element, block, items, parameter->label) : -1;
-    if (status == 0) {
-        block->readonly = true;
-        *hold = (Hold){block->data, count * codec->element->size, block_pin(block), NULL};
-    }
-    Py_XDECREF(span);
-    Py_DECREF(items);
-    return status;
+    Block *block = copy->view.block;
+    block->readonly = true;
+    *hold = (Hold){block->data, copy->limit * copy->stride, block_pin(block), NULL};
+    Py_DECREF(copy);
+    return 0;
 }
 
-/* Gives what quick.h needs to pass the next value of the same kind by itself. */
+/* Notes in the call that an argument of this type must be looked into. */
+static int note_counts(Codec *codec, Call *call) {
+    int leads = codec_leads_to_counts(codec);
+    call->has_counts |= leads > 0;
+    return leads;
+}
+
+/* Other threads only compare it, so the one that it replaces may be freed at once. */
+static void learn_codec(Parameter *parameter, int which, Codec *codec) {
+    if (parameter->accepted[which] != codec) {
+        Codec *replaced = EXCHANGE(parameter->accepted[which], (Codec *)Py_NewRef(codec));
+        Py_XDECREF(replaced);
+    }
+}
+
+/* Gives what quick.h needs to pass the next value of the same kind by itself. A type that leads
+ * to a counted field is never learnt, since only put_value has it checked. */
 static void learn(Parameter *parameter, PyObject *value) {
     Codec *element = parameter->codec->element;
-    parameter->misalignment = (uintptr_t)element->alignment - 1;
-    parameter->least_bytes = element->kind == KIND_STRUCT ? element->size : 0;
-    parameter->takes_any_view = element->kind == KIND_VOID;
-    parameter->takes_bytearray = codec_is_byte(element);
-    parameter->takes_bytes = codec_is_byte(element) && !parameter->written;
-    parameter->target_holds_pointers = element->holds_pointers;
-    if (!is_view(value) || parameter->takes_any_view) {
+    if (!parameter->knows_target) {
+        parameter->misalignment = (uintptr_t)element->alignment - 1;
+        parameter->least_bytes = is_aggregate(element) ? element->size : 0;
+        parameter->takes_any_view = element->kind == KIND_VOID;
+        parameter->takes_bytearray = codec_is_byte(element);
+        parameter->takes_bytes = codec_is_byte(element) && !parameter->written;
+        parameter->target_holds_pointers = element->holds_pointers;
+        parameter->knows_target = true;
+    }
+    if (!is_view(value) || parameter->takes_any_view || !element->has_no_counts ||
+        !((View *)value)->codec->has_no_counts) {
         return;
     }
     Codec *given = ((View *)value)->codec;
     if (is_span((View *)value)) {
-        Py_XSETREF(parameter->accepted[1], (Codec *)Py_NewRef(given));
+        learn_codec(parameter, 1, given);
     } else if (!given->open_ended && given->size >= parameter->least_bytes) {
         /* The codec of such a struct tells its size, so the size needs no further check. */
-        Py_XSETREF(parameter->accepted[0], (Codec *)Py_NewRef(given));
+        learn_codec(parameter, 0, given);
     }
 }
 
 /* `guarded` is set for memory that was made for this call from a value that C must not change. */
-static int hold_memory(Parameter *parameter, PyObject *value, Hold *hold, bool *guarded) {
+static int hold_memory(Parameter *parameter, PyObject *value, Hold *hold, bool *guarded,
+                       Call *call) {
     Codec *element = codec_element(parameter->codec);
     int status;
-    if (element == NULL) {
+    if (element == NULL || note_counts(element, call) < 0 ||
+        (is_view(value) && note_counts(((View *)value)->codec, call) < 0)) {
         return -1;
     }
-    bool has_elements = element->kind != KIND_VOID && element->kind != KIND_OPAQUE;
     if (value == Py_None || is_view(value) || is_function(value)) {
         status = hold_address(parameter->codec, value, parameter->label, hold);
-    } else if (has_elements && (PyList_Check(value) || PyTuple_Check(value))) {
+    } else if (is_list_for(parameter->codec, value)) {
         *guarded = true;
         status = hold_elements(parameter, value, hold);
     } else if (PyObject_CheckBuffer(value) && !PyUnicode_Check(value)) {
         status = hold_buffer(parameter, value, hold);
-    } else if (parameter->takes_str && is_str_or_path(value)) {
+    } else if (element->is_char && is_str_or_path(value)) {
         *guarded = true;
         status = hold_chars(parameter, value, hold);
         if (status == 0) {
@@ -181,13 +155,14 @@ static int hold_memory(Parameter *parameter, PyObject *value, Hold *hold, bool *
 
 /* A plain callable is made a callback only where a contract keeps that alive. */
 static int hold_function(Parameter *parameter, PyObject *value, Hold *hold) {
-    bool wraps = parameter->kept && PyCallable_Check(value) && !is_function(value);
+    bool wraps =
+        (parameter->kept || parameter->notifies) && PyCallable_Check(value) && !is_function(value);
     PyObject *function =
         wraps ? PyObject_CallOneArg((PyObject *)parameter->codec->type, value) : Py_NewRef(value);
     int status = function ? hold_address(parameter->codec, function, parameter->label, hold) : -1;
     if (status == 0 && function != Py_None) {
-        Py_XSETREF(parameter->accepted[0],
-                   (Codec *)Py_NewRef(((FunctionPointer *)function)->codec));
+        ((Function *)function)->is_wrapper |= wraps && ((Function *)function)->callable;
+        learn_codec(parameter, 0, ((FunctionPointer *)function)->codec);
     }
     Py_XDECREF(function);
     return status;
@@ -197,31 +172,36 @@ static bool holds_pointers(Parameter *parameter, PyObject *value) {
     if (parameter->codec->kind != KIND_POINTER || value == Py_None) {
         return false;
     }
-    View *view = is_view(value) ? (View *)value : NULL;
-    Codec *given = view && is_span(view) ? ((Span *)view)->element : view ? view->codec : NULL;
-    return parameter->target_holds_pointers || (given && given->holds_pointers);
+    return parameter->target_holds_pointers ||
+           (is_view(value) && element_of((View *)value)->holds_pointers);
 }
 
 static int put_address(Parameter *parameter, PyObject *value, char *frame, Call *call) {
     Kind kind = parameter->codec->kind;
     Hold made;
     bool guarded = false;
-    int status = kind == KIND_POINTER    ? hold_memory(parameter, value, &made, &guarded)
+    int status = kind == KIND_POINTER    ? hold_memory(parameter, value, &made, &guarded, call)
                  : kind == KIND_FUNCTION ? hold_function(parameter, value, &made)
                                          : hold_text(parameter, value, &made);
     if (status < 0) {
         return -1;
     }
-    const Hold *hold = loans_add(call->loans, made, holds_pointers(parameter, value));
-    scatter(parameter, &hold->start, frame);
-    if (kind != KIND_POINTER) {
-        return 0;
-    }
-    guarded |= parameter->written && hold->block && hold->block->readonly;
-    if (check_one_struct(parameter, hold) < 0) {
+    Hold *hold = &loans_add(&call->loans, made, holds_pointers(parameter, value))->hold;
+    if (hold->start == NULL && parameter->not_null) {
+        PyErr_Format(NullPointerError, "%S cannot be NULL; got %s", parameter->label,
+                     value == Py_None ? "None" : "a NULL pointer");
         return -1;
     }
-    return guarded ? guard_readonly(call, parameter, hold) : 0;
+    if (kind == KIND_POINTER) {
+        bool is_private = guarded && hold->block;
+        guarded |= parameter->written && hold->block && hold->block->readonly == true;
+        if (check_one_aggregate(parameter, value, hold) < 0 ||
+            (guarded && guard_readonly(call, parameter, hold, is_private) < 0)) {
+            return -1;
+        }
+    }
+    scatter(parameter, &hold->start, frame);
+    return 0;
 }
 
 static void put_bytes(Parameter *parameter, const void *bytes, char *frame, char *copy) {
@@ -235,17 +215,22 @@ static void put_bytes(Parameter *parameter, const void *bytes, char *frame, char
 
 static int put_struct(Parameter *parameter, PyObject *value, char *frame, char *copy, Call *call) {
     Hold source;
-    if (hold_struct(parameter->codec, value, parameter->label, &source) < 0) {
+    int has_counts = parameter->loan == NO_INDEX ? 0 : note_counts(parameter->codec, call);
+    if (has_counts < 0 || hold_struct(parameter->codec, value, parameter->label, &source) < 0) {
         return -1;
     }
     put_bytes(parameter, source.start, frame, copy);
     if (parameter->codec->holds_pointers) {
         /* C gets a copy, so it cannot store anything in this struct. */
-        loans_add(call->loans, source, false);
+        if (loan_begin(loans_add(&call->loans, source, false)) < 0) {
+            return -1;
+        }
     } else {
         hold_release(&source);
     }
-    Py_XSETREF(parameter->accepted[0], (Codec *)Py_NewRef(((View *)value)->codec));
+    if (!has_counts) {
+        learn_codec(parameter, 0, ((View *)value)->codec);
+    }
     return 0;
 }
 
@@ -256,17 +241,45 @@ static int put_vector(Parameter *parameter, PyObject *value, char *frame, char *
     int status = staged ? value_store(codec, staged, staged->data, value, parameter->label) : -1;
     if (status == 0) {
         put_bytes(parameter, staged->data, frame, copy);
-        Py_XSETREF(parameter->accepted[0], (Codec *)Py_NewRef(codec));
+        learn_codec(parameter, 0, codec);
     }
     Py_XDECREF(staged);
     return status;
+}
+
+/* A `char` also takes one character. A handle that is an integer stays open during the call. */
+static int encode_number(Parameter *parameter, PyObject *value, Number *number, Call *call) {
+    Codec *codec = parameter->codec;
+    if (codec->is_char && (PyBytes_Check(value) || PyUnicode_Check(value))) {
+        bool is_bytes = PyBytes_Check(value);
+        bool is_one = is_bytes ? PyBytes_GET_SIZE(value) == 1
+                               : PyUnicode_GET_LENGTH(value) == 1 && PyUnicode_IS_ASCII(value);
+        if (!is_one) {
+            PyErr_Format(PyExc_TypeError,
+                         "%S takes an int, one ASCII character or one byte; got %.40R",
+                         parameter->label, value);
+            return -1;
+        }
+        number->word =
+            number_read_integer(codec, is_bytes ? PyBytes_AS_STRING(value) : PyUnicode_DATA(value));
+        return 0;
+    }
+    Block *handle = block_of_id(value);
+    if (handle && guard_hold(call, (Hold){NULL, UNKNOWN, block_enter(handle), NULL}) < 0) {
+        return -1;
+    }
+    if (handle && handle->closed) {
+        PyErr_Format(ClosedError, "%S is the handle %S, which is closed", parameter->label, value);
+        return -1;
+    }
+    return number_encode(codec, value, parameter->label, number);
 }
 
 int put_value(Parameter *parameter, PyObject *value, char *frame, char *copy, Call *call) {
     Codec *codec = parameter->codec;
     if (codec->is_number) {
         Number number;
-        if (number_encode(codec, value, parameter->label, &number) < 0) {
+        if (encode_number(parameter, value, &number, call) < 0) {
             return -1;
         }
         put_bytes(parameter, &number, frame, copy);

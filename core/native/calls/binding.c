@@ -44,10 +44,10 @@ static inline bool bind(Signature *signature, PyObject *const *args, Py_ssize_t 
     return true;
 }
 
-static PyObject *refuse(Signature *signature, Py_ssize_t given, PyObject *names) {
+PyObject *refuse_arguments(void *wording, Py_ssize_t given, PyObject *names) {
     PyObject *count = PyLong_FromSsize_t(given);
     PyObject *message =
-        count ? call_python(PYTHON_MISFIT, signature, count, names ? names : Py_None) : NULL;
+        count ? call_python(PYTHON_MISFIT, wording, count, names ? names : Py_None) : NULL;
     if (message) {
         PyErr_SetObject(PyExc_TypeError, message);
     }
@@ -74,7 +74,8 @@ static char kind_of_extra(PyObject *value) {
         return 's';
     }
     bool is_pointer = value == Py_None || PyByteArray_Check(value) ||
-                      (is_view(value) && is_span((View *)value)) || is_function(value);
+                      (is_view(value) && ((View *)value)->codec->kind != KIND_STRUCT) ||
+                      is_function(value);
     return is_pointer ? 'p' : 0;
 }
 
@@ -87,6 +88,7 @@ static PyObject *promote(Signature *signature, PyObject *value, Py_ssize_t index
 }
 
 static PyObject *variant_of(Signature *signature, PyObject *kinds) {
+    LOCK_OBJECT(signature);
     if (signature->variants == NULL && (signature->variants = PyDict_New()) == NULL) {
         return NULL;
     }
@@ -123,7 +125,8 @@ static PyObject *call_variadic(Function *self, PyObject *const *args, Py_ssize_t
     }
     PyObject *variant = kinds ? variant_of(signature, kinds) : NULL;
     PyObject *result =
-        variant ? call_variant(self, (Signature *)variant, PySequence_Fast_ITEMS(values)) : NULL;
+        variant ? call_anything(self, (Signature *)variant, PySequence_Fast_ITEMS(values), false)
+                : NULL;
     Py_XDECREF(variant);
     Py_XDECREF(kinds);
     Py_XDECREF(values);
@@ -135,7 +138,7 @@ PyObject *bind_and_call(Function *self, PyObject *const *args, Py_ssize_t given,
     if (given > signature->count) {
         bool named = names && PyTuple_GET_SIZE(names) > 0;
         return signature->variadic && !named ? call_variadic(self, args, given)
-                                             : refuse(signature, given, names);
+                                             : refuse_arguments(signature, given, names);
     }
     PyObject *few[FEW_ARGUMENTS];
     PyObject **bound =
@@ -143,8 +146,9 @@ PyObject *bind_and_call(Function *self, PyObject *const *args, Py_ssize_t given,
     if (bound == NULL) {
         return PyErr_NoMemory();
     }
-    PyObject *result = bind(signature, args, given, names, bound) ? call_in_order(self, bound)
-                                                                  : refuse(signature, given, names);
+    PyObject *result = bind(signature, args, given, names, bound)
+                           ? call_in_order(self, bound)
+                           : refuse_arguments(signature, given, names);
     if (bound != few) {
         PyMem_Free(bound);
     }

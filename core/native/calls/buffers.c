@@ -1,7 +1,8 @@
 /* Other libraries' buffers as arguments: numpy arrays, memoryviews, array.array and so on.
  *
  * Python decides whether a buffer holds what a pointer points to. The answer depends only on the
- * buffer's type and on its dtype or format, so a parameter remembers the last few that passed. */
+ * buffer's type and on its dtype or format, so a parameter remembers the last few that passed.
+ * Without the GIL it remembers the first few, since threads read them with no lock. */
 #include "calls/calls.h"
 
 /* The start of a numpy array, as numpy 1 and 2 promise it to compiled extensions. */
@@ -30,12 +31,17 @@ static void remember_array(Parameter *parameter, PyObject *value, const Hold *ho
     NumpyArray *array = (NumpyArray *)value;
     if (strcmp(Py_TYPE(value)->tp_name, "numpy.ndarray") != 0 ||
         PyType_HasFeature(Py_TYPE(value), Py_TPFLAGS_HEAPTYPE) || array->data != hold->start ||
-        hold->size == 0) {
+        hold->size == 0 || !parameter->codec->element->has_no_counts ||
+        (WITHOUT_GIL && parameter->array_type)) {
         return;
     }
-    parameter->array_type = Py_TYPE(value);
+    LOCK_OBJECT(parameter);
+    if (WITHOUT_GIL && parameter->array_type) {
+        return;
+    }
     parameter->array_itemsize = hold->size / items_of(array);
     Py_XSETREF(parameter->array_dtype, Py_NewRef(array->dtype));
+    parameter->array_type = Py_TYPE(value);
 }
 
 static Block *wrap_array(Parameter *parameter, NumpyArray *array) {
@@ -49,8 +55,11 @@ static Block *wrap_array(Parameter *parameter, NumpyArray *array) {
 
 bool lend_buffer(Parameter *parameter, PyObject *value, char *frame, Loans *loans) {
     Block *block;
+    bool is_root = true;
     if (Py_TYPE(value) == parameter->array_type) {
         block = wrap_array(parameter, (NumpyArray *)value);
+        PyObject *base = ((NumpyArray *)value)->base;
+        is_root = base == NULL || (Py_IS_TYPE(base, Py_TYPE(value)) && !((NumpyArray *)base)->base);
     } else if (PyByteArray_CheckExact(value) && parameter->takes_bytearray) {
         block = block_wrap(value);
     } else {
@@ -66,6 +75,7 @@ bool lend_buffer(Parameter *parameter, PyObject *value, char *frame, Loans *loan
         Py_DECREF(block);
         return false;
     }
+    block->is_root = is_root;
     block->pins++;
     memcpy(place_of(parameter, frame), &block->data, sizeof(char *));
     loans_add(loans, (Hold){block->data, block->size, block, NULL},
@@ -84,11 +94,13 @@ static bool is_numpy_array(PyTypeObject *type) {
 
 /* A new reference to the dtype or the format, or NULL with no exception if there is none. */
 static PyObject *contents_of(PyObject *value, bool is_numpy) {
-    static PyObject *dtype;
+    static ATOMIC(PyObject *) dtype;
     PyObject *contents = NULL;
     Py_buffer buffer;
     if (is_numpy) {
-        dtype = dtype ? dtype : PyUnicode_InternFromString("dtype");
+        if (dtype == NULL) {
+            dtype = PyUnicode_InternFromString("dtype");
+        }
         contents = dtype ? PyObject_GetAttr(value, dtype) : NULL;
     } else if (PyObject_GetBuffer(value, &buffer, PyBUF_FULL_RO) == 0) {
         contents = PyBytes_FromString(buffer.format ? buffer.format : "B");
@@ -121,19 +133,29 @@ static bool is_known(Parameter *parameter, PyObject *value) {
 
 static void remember(Parameter *parameter, PyObject *value) {
     PyObject *contents = contents_of(value, is_numpy_array(Py_TYPE(value)));
-    if (parameter->buffers == NULL) {
-        parameter->buffers = PyMem_Calloc(REMEMBERED_BUFFERS, sizeof(KnownBuffer));
+    LOCK_OBJECT(parameter);
+    KnownBuffer *known = parameter->buffers ? parameter->buffers
+                                            : PyMem_Calloc(REMEMBERED_BUFFERS, sizeof(KnownBuffer));
+    FENCE(release);
+    parameter->buffers = known;
+    int at = 0;
+    while (known && at < REMEMBERED_BUFFERS && known[at].type) {
+        at++;
     }
-    KnownBuffer *known = parameter->buffers;
-    if (contents == NULL || known == NULL) {
+    if (contents == NULL || known == NULL || (WITHOUT_GIL && at == REMEMBERED_BUFFERS)) {
         Py_XDECREF(contents);
         return;
     }
-    KnownBuffer oldest = known[REMEMBERED_BUFFERS - 1];
-    memmove(known + 1, known, (REMEMBERED_BUFFERS - 1) * sizeof(KnownBuffer));
-    known[0] = (KnownBuffer){Py_NewRef(Py_TYPE(value)), contents};
-    Py_XDECREF(oldest.type);
-    Py_XDECREF(oldest.contents);
+    PyObject *oldest[] = {NULL, NULL};
+    if (at == REMEMBERED_BUFFERS) {
+        oldest[0] = known->type;
+        oldest[1] = known->contents;
+        memmove(known, known + 1, (size_t)--at * sizeof(KnownBuffer));
+    }
+    known[at].contents = contents;
+    known[at].type = Py_NewRef(Py_TYPE(value));
+    Py_XDECREF(oldest[0]);
+    Py_XDECREF(oldest[1]);
 }
 
 /* False for a buffer with gaps or a misaligned one, which the full check then explains. */

@@ -11,16 +11,28 @@ int calls_setup(PyObject *module);
 
 /* A list of up to this many Python arguments is kept on the stack. */
 #define FEW_ARGUMENTS 16
+/* So are this many loans. */
+#define USUAL_LOANS 12
 
 /* function.c: a function pointer that can be called, or that runs a Python callable. */
 
 typedef struct {
     FunctionPointer pointer;
-    Signature *signature; /* Borrowed from the codec, and set by the first call, as is `mark`. */
-    const bool *mark;     /* See deallocator_marks. */
-    PyObject *callable;   /* What a callback runs; NULL for a C function. */
-    PyObject *on_error;   /* Or NULL. */
-    PyObject *results;    /* Thread -> what a callback's last result points to. */
+    Signature *signature;   /* Borrowed from the codec, and set by the first call, as is `mark`. */
+    const bool *mark;       /* See deallocator_marks. */
+    PyObject *callable;     /* What a callback runs; NULL for a C function. */
+    PyObject *on_error;     /* Or NULL. */
+    PyObject *results;      /* Thread -> what a callback's last result points to. */
+    PyObject *shapes;       /* For a form's callable, a tuple: each argument's Shape, or None. */
+    PyObject *promises;     /* A list of what is kept until it has run; see kept.c. */
+    Py_ssize_t runs_due;    /* The calls that have kept it until it is called, less its runs. */
+    PyObject *lent_results; /* What it has given to other threads while `lendings` is not 0. */
+    Py_ssize_t lendings;    /* The running calls that have it as an argument that is not kept. */
+    bool is_wrapper;        /* A call made it from a plain callable. */
+    bool is_notice;         /* structbind made it, for C to say that it is done. */
+    PyObject *loader, *symbol; /* What finds the code for each call's arguments; or NULL. */
+    uint64_t loaded_for;       /* The serial of the object for which that last gave `loaded`. */
+    void *loaded;
     PyObject *dict;
     PyObject *weak_references;
     struct Entry *entry; /* The entry point that a callback has claimed, or NULL. */
@@ -32,47 +44,69 @@ static inline Signature *signature_of(const Function *function) {
     return (Signature *)function->pointer.codec->signature;
 }
 
-/* The address of a deallocator that is a C function, or NULL. */
-static inline void *code_of(PyObject *deallocator) {
-    return deallocator && is_function(deallocator) ? ((FunctionPointer *)deallocator)->address
-                                                   : NULL;
-}
+/* A new callback for a callable that is known to suit the type. `shapes` may be NULL. */
+Function *callback_new(Codec *codec, PyObject *callable, PyObject *shapes);
 
 /* A C call that is running on this thread. */
 typedef struct Call {
-    Loans *loans;            /* NULL if no parameter holds an address. */
-    PyObject *error;         /* The first exception, which the call raises when it returns. */
-    struct Failure *failure; /* Set if that came from a callback, which is then skipped. */
-    struct Guard *guards;    /* The memory to look at again when C has returned. */
-    Block *freed;            /* Pinned: the owner whose deallocator this call is. */
-    View *written;           /* A struct result that C writes in place. */
+    Function *function;
+    Signature *signature;
+    PyObject *const *args; /* One for each parameter; NULL where a form made the value itself. */
+    Loans loans;
+    PyObject *error;          /* The exception that the call raises when it returns. */
+    struct Failure *failures; /* The callbacks that have raised. */
+    struct Guard *guards;     /* What to look at again, or to let go, when C has returned. */
+    View *written;            /* A struct result that C writes in place. */
+    struct Steps *steps;      /* NULL unless it goes through call_in_steps. */
+    bool has_counts;          /* An argument may lead to a field that has a count. */
+    bool is_helper;           /* structbind makes it, so it consumes nothing. */
 } Call;
+
+static ALWAYS_INLINE void call_begin(Call *call, Function *function, Signature *signature,
+                                     PyObject *const *args, Loan *loans) {
+    call->function = function;
+    call->signature = signature;
+    call->args = args;
+    call->loans = (Loans){0, loans};
+    /* One fill takes fewer stores than an assignment to each of the remaining members. */
+    memset(&call->error, 0, sizeof(Call) - offsetof(Call, error));
+}
+
+static inline Hold *hold_of(const Call *call, const Parameter *parameter) {
+    return &call->loans.items[parameter->loan].hold;
+}
 
 /* call.c */
 
 PyObject *function_first_call(PyObject *self, PyObject *const *args, size_t nargsf,
                               PyObject *names);
+/* Finds the code, and checks that the signature's deallocators exist. */
+int function_prepare(Function *self);
 /* For these two, `args` has one value for each parameter. */
 PyObject *call_in_order(Function *self, PyObject *const *args);
-PyObject *call_variant(Function *self, Signature *variant, PyObject *const *args);
+PyObject *call_anything(Function *self, Signature *signature, PyObject *const *args,
+                        bool is_helper);
 
-/* deallocators.c */
+/* Memory for the frame and the loans of a call that is too large for the stack. */
+void *call_make_room(const Signature *signature, char **frame, Loan **loans);
 
-PyObject *deallocate(PyObject *deallocator, char *data);
-void close_freed_owner(Function *self, Parameter *first, char *frame, Call *call);
+/* steps.c. `outputs` gets, by parameter, the outputs that have no memory of their own; it may be
+ * NULL. Each of these ends the call. */
+
+PyObject *call_in_steps(Call *call, char *frame, PyObject **outputs);
+PyObject *call_conclude(Call *call, char *frame);
+PyObject *call_refuse(Call *call);
 
 /* binding.c: keywords, defaults and variadic arguments. */
 
+/* Raises TypeError with the message that `wording.misfit` gives. */
+PyObject *refuse_arguments(void *wording, Py_ssize_t given, PyObject *names);
 PyObject *bind_and_call(Function *self, PyObject *const *args, Py_ssize_t given, PyObject *names);
 
 /* arguments.c: a Python value goes into a frame. `copy` is where a value goes that travels by
  * address. A parameter that has a loan adds it to the call. */
 
 int put_value(Parameter *parameter, PyObject *value, char *frame, char *copy, Call *call);
-/* Whether a value stands for text: a str, or an os.PathLike. */
-bool is_str_or_path(PyObject *value);
-/* The bytes that C may use from a hold's address on, or UNKNOWN. */
-Py_ssize_t room_of(const Hold *hold);
 
 /* buffers.c */
 
@@ -80,54 +114,15 @@ int hold_buffer(Parameter *parameter, PyObject *value, Hold *hold);
 /* As put_quickly, for a bytearray, or a numpy array of the dtype that last passed. */
 bool lend_buffer(Parameter *parameter, PyObject *value, char *frame, Loans *loans);
 
-/* results.c: a value comes out of a frame. `length` may be UNKNOWN, and `loans` NULL. */
-
-PyObject *take_value(Parameter *parameter, char *frame, Py_ssize_t length, const Loans *loans);
-PyObject *take_address(Codec *codec, char *address, Py_ssize_t length, PyObject *deallocator,
-                       const Loans *loans);
-/* Functions such as mmap and iconv_open report a failure as -1, and most others as NULL. */
-static inline bool is_allocation(const char *address) {
-    return address != NULL && address != (char *)-1;
-}
-
-/* Whether structbind decides when the memory of a hold is freed. */
-bool is_ours(const Hold *hold);
-
-/* contracts.c */
-
-/* What sb.Length gives for a parameter or a result, or UNKNOWN. `slot` holds the argument that it
- * names, as it is in a frame. */
-Py_ssize_t declared_length(const Signature *signature, const Parameter *parameter,
-                           const char *slot);
-int check_length(const Signature *signature, const Parameter *parameter, const Hold *hold,
-                 Py_ssize_t length);
-int contracts_before(Signature *signature, char *frame, Call *call);
-/* Makes the new owner of a result or an out-parameter keep the arguments that name it in sb.Kept.
- */
-int keep_for_owner(const Signature *signature, const Parameter *keeper, PyObject *owner,
-                   Call *call);
-
-/* guards.c */
-
-int guard_out_parameter(Call *call, Signature *signature, Parameter *parameter, const Hold *hold,
-                        Py_ssize_t count);
-/* The last step before C runs, which cannot fail. */
-void guards_begin(Call *call);
-int guard_readonly(Call *call, Parameter *parameter, const Hold *hold);
-/* Ends the guards. If C has run, it first does what they are for. */
-void guards_end(Call *call, bool ran);
+#include "calls/contracts.h"
 
 /* checks.c */
 
-int run_check(Signature *signature, PyObject *result, const char *frame, PyObject *const *args);
+/* `arguments` is a tuple, or NULL for sb.check_errno. */
+int run_check(Signature *signature, PyObject *result, const char *frame, PyObject *arguments);
+bool is_check_errno(PyObject *check);
 
 extern PyMethodDef check_functions[];
-
-static inline const char *length_slot(const Signature *signature, const Parameter *parameter,
-                                      char *frame) {
-    Py_ssize_t index = parameter->length_from;
-    return index == NO_INDEX ? NULL : place_of(signature->parameters[index], frame);
-}
 
 /* callback.c and entries.c */
 
@@ -152,12 +147,12 @@ void zero_result(const ResultPlace *result, char *frame);
 PyObject *take_exception(void);
 /* Takes the reference, and gives NULL. */
 PyObject *raise_exception(PyObject *error);
-/* Makes the current exception the call's. If the call already has one, that one stands. */
+/* Makes the current exception the call's. An earlier one stands, unless this is a Ctrl-C. */
 void call_fail(Call *call);
 /* For a callback that raised. With no call to raise it, the exception is reported. */
 void callback_fail(Call *call, Function *callback);
 bool is_skipped(Call *call, Function *callback);
-void failure_end(Call *call);
+void failures_end(Call *call);
 
 /* addresses.c */
 
@@ -165,7 +160,7 @@ extern PyMethodDef address_functions[];
 
 /* convention_libffi.c */
 
-int libffi_call(Function *self, Signature *signature, char *frame);
+int libffi_call(Function *self, void *address, Signature *signature, char *frame);
 
 extern PyMethodDef libffi_functions[];
 

@@ -35,30 +35,15 @@ static bool is_failure(const Parameter *result, const char *frame) {
     return all_ones || (is_address(result->codec) && READ(char *, bytes) == NULL);
 }
 
-int run_check(Signature *signature, PyObject *result, const char *frame, PyObject *const *args) {
-    PyObject *check = signature->check;
-    if (PyCFunction_Check(check) && PyCFunction_GET_FUNCTION(check) == METHOD(check_errno)) {
-        if (!is_failure(signature->result, frame)) {
-            return 0;
-        }
-        raise_errno();
-        return -1;
+bool is_check_errno(PyObject *check) {
+    return PyCFunction_Check(check) && PyCFunction_GET_FUNCTION(check) == METHOD(check_errno);
+}
+
+int run_check(Signature *signature, PyObject *result, const char *frame, PyObject *arguments) {
+    if (arguments == NULL) {
+        return is_failure(signature->result, frame) ? (raise_errno(), -1) : 0;
     }
-    size_t count = (size_t)signature->count + 1;
-    PyObject *few[FEW_ARGUMENTS];
-    PyObject **values = count <= FEW_ARGUMENTS ? few : PyMem_New(PyObject *, count);
-    if (values == NULL) {
-        PyErr_NoMemory();
-        return -1;
-    }
-    values[0] = result;
-    for (size_t i = 1; i < count; i++) {
-        values[i] = args[i - 1];
-    }
-    PyObject *ignored = PyObject_Vectorcall(check, values, count, NULL);
-    if (values != few) {
-        PyMem_Free(values);
-    }
+    PyObject *ignored = call_with_first(signature->check, result, arguments);
     Py_XDECREF(ignored);
     return ignored ? 0 : -1;
 }

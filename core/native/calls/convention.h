@@ -11,7 +11,7 @@
 /* CONVENTION names the module in _layout/conventions that makes the plans. Building with
  * -DCONVENTION_LIBFFI gives any machine the code that serves those with no convention. */
 #if defined(CONVENTION_LIBFFI)
-#elif defined(__x86_64__) && defined(__ELF__) && !defined(__ILP32__)
+#elif defined(__x86_64__) && (defined(__ELF__) || defined(__APPLE__)) && !defined(__ILP32__)
 #define CONVENTION_SYSTEM_V
 #define CONVENTION "system_v"
 #elif defined(__x86_64__) && defined(_WIN32)
@@ -36,6 +36,17 @@
 #define ENTRY_BYTES 16
 
 #ifndef CONVENTION_LIBFFI
+
+/* How assembly names a C symbol, and starts a function that only this library sees. */
+#ifdef __APPLE__
+#define SYMBOL(name) "_" name
+#define HIDE_SYMBOL ".private_extern "
+#else
+#define SYMBOL(name) name
+#define HIDE_SYMBOL ".hidden "
+#endif
+#define ASSEMBLY_FUNCTION(name)                                                                    \
+    ".globl " SYMBOL(name) "\n" HIDE_SYMBOL SYMBOL(name) "\n" SYMBOL(name) ":\n"
 
 /* Loads the registers, copies `stack_size` bytes to a place on the stack that is aligned to
  * `stack_alignment`, calls, and saves the result registers. `detail` is the plan's, and only the

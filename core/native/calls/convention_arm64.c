@@ -12,15 +12,6 @@
 
 #ifdef CONVENTION_ARM64
 
-#ifdef __APPLE__
-#define SYMBOL(name) "_" name
-#define HIDE_SYMBOL ".private_extern "
-#else
-#define SYMBOL(name) name
-#define HIDE_SYMBOL ".hidden "
-#endif
-#define FUNCTION(name) ".globl " SYMBOL(name) "\n" HIDE_SYMBOL SYMBOL(name) "\n" SYMBOL(name) ":\n"
-
 /* `bti c`, where an indirect call may land, spelt for assemblers that do not know it. */
 #define LANDING_PAD "    hint #34\n"
 
@@ -28,7 +19,7 @@
 __asm__(
     ".text\n"
     ".balign 16\n"
-    FUNCTION("convention_call")
+    ASSEMBLY_FUNCTION("convention_call")
     "    .cfi_startproc\n"
     LANDING_PAD
     "    stp x29, x30, [sp, #-32]!\n"
@@ -72,7 +63,7 @@ __asm__(
 
     /* Each entry point puts its number in x9. */
     ".balign 16\n"
-    FUNCTION("convention_entries")
+    ASSEMBLY_FUNCTION("convention_entries")
     ".set entry_number, 0\n"
     ".rept " Py_STRINGIFY(TABLE_ENTRIES) "\n"
     LANDING_PAD
@@ -83,7 +74,7 @@ __asm__(
     ".endr\n"
 
     /* The frame must touch the caller's stack, so x29 and x30 are saved below it. */
-    FUNCTION("convention_enter")
+    ASSEMBLY_FUNCTION("convention_enter")
     "    .cfi_startproc\n"
     LANDING_PAD
     "    stp x29, x30, [sp, #-224]!\n"

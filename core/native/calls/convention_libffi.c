@@ -4,9 +4,8 @@
 
 #ifdef CONVENTION_LIBFFI
 
-int libffi_call(Function *self, Signature *signature, char *frame) {
-    PyObject *where =
-        Py_BuildValue("NN", PyLong_FromVoidPtr(self->pointer.address), PyLong_FromVoidPtr(frame));
+int libffi_call(Function *self, void *address, Signature *signature, char *frame) {
+    PyObject *where = Py_BuildValue("NN", PyLong_FromVoidPtr(address), PyLong_FromVoidPtr(frame));
     PyObject *release_gil = self->pointer.release_gil ? Py_True : Py_False;
     PyObject *done = where ? call_python(PYTHON_INVOKE, signature, where, release_gil) : NULL;
     Py_XDECREF(where);

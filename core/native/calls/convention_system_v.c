@@ -14,14 +14,20 @@
 
 #ifdef CONVENTION_SYSTEM_V
 
+/* LOCAL starts a label that is no symbol. Apple's linker would cut the code apart at a symbol. */
+#ifdef __ELF__
+#define LOCAL ".L"
+#define ON_ELF(text) text
+#else
+#define LOCAL "L"
+#define ON_ELF(text)
+#endif
+
 /* clang-format off */
 __asm__(
-    ".pushsection .text\n"
+    ON_ELF(".pushsection ") ".text\n"
     ".balign 64\n"
-    ".globl convention_call\n"
-    ".hidden convention_call\n"
-    ".type convention_call, @function\n"
-    "convention_call:\n"
+    ASSEMBLY_FUNCTION("convention_call")
     "    .cfi_startproc\n"
     "    pushq %rbp\n"
     "    .cfi_def_cfa_offset 16\n"
@@ -32,12 +38,12 @@ __asm__(
     "    pushq %rcx\n"
     "    movq %rsi, %r11\n"
     "    testq %rdx, %rdx\n"
-    "    jnz .Lcopy_stack\n"
-    ".Lload_registers:\n"
+    "    jnz " LOCAL "copy_stack\n"
+    LOCAL "load_registers:\n"
     "    movzbl %cl, %eax\n"
     "    testl %eax, %eax\n"
-    "    jnz .Lload_xmm\n"
-    ".Lload_integers:\n"
+    "    jnz " LOCAL "load_xmm\n"
+    LOCAL "load_integers:\n"
     "    movq 8(%rdi), %rsi\n"
     "    movq 16(%rdi), %rdx\n"
     "    movq 24(%rdi), %rcx\n"
@@ -52,27 +58,27 @@ __asm__(
     "    movq %xmm1, 56(%rdi)\n"
     "    movhps %xmm0, 112(%rdi)\n"
     "    testb $2, -15(%rbp)\n"
-    "    jnz .Lstore_st0\n"
-    ".Lreturn:\n"
+    "    jnz " LOCAL "store_st0\n"
+    LOCAL "return:\n"
     "    .cfi_remember_state\n"
     "    leave\n"
     "    .cfi_def_cfa %rsp, 8\n"
     "    ret\n"
     "    .cfi_restore_state\n"
-    ".Lstore_st0:\n"
+    LOCAL "store_st0:\n"
     "    fstpt 16(%rdi)\n"
-    "    jmp .Lreturn\n"
-    ".Lload_xmm:\n"
+    "    jmp " LOCAL "return\n"
+    LOCAL "load_xmm:\n"
     "    .irp n, 0, 1, 2, 3, 4, 5, 6, 7\n"
     "    movq 48 + 8 * \\n(%rdi), %xmm\\n\n"
     "    .endr\n"
     "    testb $1, %ch\n"
-    "    jz .Lload_integers\n"
+    "    jz " LOCAL "load_integers\n"
     "    .irp n, 0, 1, 2, 3, 4, 5, 6, 7\n"
     "    movhps 112 + 8 * \\n(%rdi), %xmm\\n\n"
     "    .endr\n"
-    "    jmp .Lload_integers\n"
-    ".Lcopy_stack:\n"
+    "    jmp " LOCAL "load_integers\n"
+    LOCAL "copy_stack:\n"
     "    subq %rdx, %rsp\n"
     "    negq %r8\n"
     "    andq %r8, %rsp\n"
@@ -82,26 +88,22 @@ __asm__(
     "    movq %rsi, -16(%rsp, %rdx)\n"
     "    subq $16, %rdx\n"
     "    jnz 1b\n"
-    "    jmp .Lload_registers\n"
+    "    jmp " LOCAL "load_registers\n"
     "    .cfi_endproc\n"
-    ".size convention_call, . - convention_call\n"
+    ON_ELF(".type convention_call, @function\n.size convention_call, . - convention_call\n")
 
     /* Each entry point puts its number in r11. */
     ".balign 16\n"
-    ".globl convention_entries\n"
-    ".hidden convention_entries\n"
-    "convention_entries:\n"
-    ".set .Lnumber, 0\n"
+    ASSEMBLY_FUNCTION("convention_entries")
+    ".set " LOCAL "number, 0\n"
     ".rept " Py_STRINGIFY(TABLE_ENTRIES) "\n"
     "    endbr64\n"
-    "    movl $.Lnumber, %r11d\n"
-    "    jmp convention_enter\n"
+    "    movl $(" LOCAL "number), %r11d\n"
+    "    jmp " SYMBOL("convention_enter") "\n"
     "    .balign " Py_STRINGIFY(ENTRY_BYTES) "\n"
-    "    .set .Lnumber, .Lnumber + 1\n"
+    "    .set " LOCAL "number, " LOCAL "number + 1\n"
     ".endr\n"
-    ".globl convention_enter\n"
-    ".hidden convention_enter\n"
-    "convention_enter:\n"
+    ASSEMBLY_FUNCTION("convention_enter")
     "    .cfi_startproc\n"
     "    endbr64\n"
     "    subq $184, %rsp\n"
@@ -118,7 +120,7 @@ __asm__(
     "    .endr\n"
     "    movl %r11d, %edi\n"
     "    movq %rsp, %rsi\n"
-    "    call callback_enter\n"
+    "    call " SYMBOL("callback_enter") "\n"
     "    testb $2, %ah\n"
     "    jz 1f\n"
     "    fldt 16(%rsp)\n"
@@ -131,7 +133,7 @@ __asm__(
     "    .cfi_adjust_cfa_offset -184\n"
     "    ret\n"
     "    .cfi_endproc\n"
-    ".popsection\n");
+    ON_ELF(".popsection\n"));
 /* clang-format on */
 
 extern char convention_enter[] HIDDEN;

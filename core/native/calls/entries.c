@@ -9,6 +9,12 @@
 
 #define MAX_TABLES 1024
 
+#if PY_VERSION_HEX >= 0x030D0000
+#define current_thread_state PyThreadState_GetUnchecked
+#else
+#define current_thread_state _PyThreadState_UncheckedGet
+#endif
+
 /* What C needs of a callback that is gone, or when Python is, stays here until the entry is reused.
  */
 typedef struct Entry {
@@ -17,6 +23,9 @@ typedef struct Entry {
     struct Entry *next_free;
     size_t detail;
     ResultPlace result;
+#if WITHOUT_GIL
+    PyMutex mutex; /* Guards `function`. */
+#endif
 } Entry;
 
 static Entry *tables[MAX_TABLES];
@@ -68,16 +77,31 @@ static Entry *take_entry(void) {
     return entry;
 }
 
+static void set_function(Entry *entry, Function *function) {
+    LOCK_MUTEX(&entry->mutex);
+    entry->function = function;
+}
+
+/* A new reference, or NULL. A subclass's instance is still listed while the first part of its
+ * destructor runs, and the collector may clear a type before its instances. */
+static inline Function *get_function(Entry *entry) {
+    LOCK_MUTEX(&entry->mutex);
+    Function *function = entry->function;
+    return function && signature_of(function) && TRY_INCREF(function) ? function : NULL;
+}
+
 int entry_claim(Function *function) {
+    LOCK_GRAPH;
     Entry *entry = take_entry();
     if (entry == NULL) {
         return -1;
     }
-    entry->function = function;
     entry->detail = signature_of(function)->detail;
     entry->result = result_place(signature_of(function));
     function->entry = entry;
     function->pointer.address = entry->code;
+    ALLOW_LEASES(function);
+    set_function(entry, function);
     return 0;
 }
 
@@ -87,7 +111,8 @@ void entry_retire(Function *function) {
         return;
     }
     function->entry = NULL;
-    entry->function = NULL;
+    set_function(entry, NULL);
+    LOCK_GRAPH;
     entry->next_free = NULL;
     if (first_free) {
         last_free->next_free = entry;
@@ -112,17 +137,29 @@ __attribute__((used)) size_t callback_enter(uint32_t number, char *frame) {
     if (is_guest) {
         guest_adopt(thread);
     }
-    PyGILState_STATE lock = PyGILState_Ensure();
-    Function *function = entry->function;
-    /* A subclass's instance is still listed while the first part of its destructor runs, and the
-     * collector may clear a type before its instances. */
-    if (function && Py_REFCNT(function) > 0 && signature_of(function)) {
+    /* A call of ours has noted the thread's state, which saves looking it up. Other code under that
+     * call may have taken the GIL again. */
+    PyThreadState *state = is_guest ? NULL : thread->released;
+    bool resumes = state && current_thread_state() != state;
+    PyGILState_STATE lock = PyGILState_UNLOCKED;
+    if (resumes) {
+        PyEval_RestoreThread(state);
+    } else {
+        lock = PyGILState_Ensure();
+    }
+    Function *function = get_function(entry);
+    if (function) {
         callback_run(function, thread, frame);
+        Py_DECREF(function);
     } else {
         zero_result(&entry->result, frame);
         report_dead_callback();
     }
-    PyGILState_Release(lock);
+    if (resumes) {
+        thread->released = PyEval_SaveThread();
+    } else {
+        PyGILState_Release(lock);
+    }
     if (is_guest) {
         guest_leave();
     }

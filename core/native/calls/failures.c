@@ -1,18 +1,23 @@
 /* An exception cannot pass through C, so it waits until the enclosing call returns.
  *
- * Meanwhile the callback that raised is skipped. That suits qsort, but an event loop may never
- * return. So after a second the exception is reported as well, and the callback runs again. */
+ * A callback that the call was lent is skipped meanwhile, which suits qsort. But an event loop may
+ * never return. So after a second the exception is reported as well, and the callback runs again.
+ */
 #include "base/system.h"
 #include "calls/calls.h"
 
 #define PATIENCE_SECONDS 1
 
-/* Shared with a thread that waits out the second, since C may never call back again. */
+/* A callback that has raised during a call. The call's first is shared with a thread that waits out
+ * the second, since C may never call back again. That thread must not see the call, whose stack a
+ * greenlet may have put away. */
 typedef struct Failure {
-    Call *call; /* NULL once it has returned. Only used under the GIL. */
+    struct Failure *next;
     Function *callback;
+    PyObject *error;  /* Its first exception; NULL once the call has returned. */
+    Py_ssize_t later; /* How many followed. */
     double deadline;
-    bool overdue;
+    bool skipped, reported;
     PyThread_type_lock running; /* Held until the call returns; NULL if no thread is waiting. */
 } Failure;
 
@@ -33,24 +38,37 @@ PyObject *raise_exception(PyObject *error) {
     return NULL;
 }
 
-void call_fail(Call *call) {
-    if (call->error) {
-        PyErr_Clear();
-    } else {
-        call->error = take_exception();
-    }
-}
-
-static void report_overdue(Failure *failure) {
-    if (failure->call == NULL || failure->overdue) {
+static void report(Failure *failure) {
+    LOCK_GRAPH;
+    if (failure->error == NULL || failure->reported) {
         return;
     }
-    failure->overdue = true;
+    failure->reported = true;
     /* The hook may let the call return on another thread, which drops the callback. */
     PyObject *callable = Py_XNewRef(failure->callback->callable);
-    raise_exception(Py_NewRef(failure->call->error));
+    raise_exception(Py_NewRef(failure->error));
     PyErr_WriteUnraisable(callable);
     Py_XDECREF(callable);
+}
+
+static bool ends_program(PyObject *error) {
+    return PyErr_GivenExceptionMatches(error, PyExc_KeyboardInterrupt) ||
+           PyErr_GivenExceptionMatches(error, PyExc_SystemExit);
+}
+
+void call_fail(Call *call) {
+    PyObject *error = take_exception(), *earlier = call->error;
+    if (earlier && (ends_program(earlier) || !ends_program(error))) {
+        Py_DECREF(error);
+        return;
+    }
+    call->error = error;
+    for (Failure *failure = call->failures; earlier && failure; failure = failure->next) {
+        if (failure->error == earlier) {
+            report(failure);
+        }
+    }
+    Py_XDECREF(earlier);
 }
 
 static void free_lock(PyThread_type_lock held) {
@@ -64,7 +82,7 @@ static void watch(void *argument) {
     if (PyThread_acquire_lock_timed(failure->running, microseconds, 0) != PY_LOCK_ACQUIRED) {
         if (guest_admit()) {
             PyGILState_STATE lock = PyGILState_Ensure();
-            report_overdue(failure);
+            report(failure);
             PyGILState_Release(lock);
             guest_leave();
         }
@@ -87,37 +105,83 @@ static void start_watching(Failure *failure) {
     }
 }
 
+static Failure *failure_of(const Call *call, const Function *callback) {
+    Failure *failure = call->failures;
+    while (failure && failure->callback != callback) {
+        failure = failure->next;
+    }
+    return failure;
+}
+
 void callback_fail(Call *call, Function *callback) {
-    if (call == NULL || call->error) {
-        PyErr_WriteUnraisable(callback->callable);
+    Failure *failure = call ? failure_of(call, callback) : NULL;
+    if (failure) {
+        failure->later++;
+        call_fail(call);
         return;
     }
-    call->error = take_exception();
-    call->failure = malloc(sizeof(Failure));
-    if (call->failure) {
-        *call->failure = (Failure){.call = call,
-                                   .callback = (Function *)Py_NewRef(callback),
-                                   .deadline = system_seconds() + PATIENCE_SECONDS};
-        start_watching(call->failure);
+    if (call == NULL || (failure = malloc(sizeof(Failure))) == NULL) {
+        if (call && call->error == NULL) {
+            call_fail(call);
+        } else {
+            PyErr_WriteUnraisable(callback->callable);
+        }
+        return;
+    }
+    *failure = (Failure){.next = call->failures,
+                         .callback = (Function *)Py_NewRef(callback),
+                         .error = take_exception(),
+                         .deadline = system_seconds() + PATIENCE_SECONDS,
+                         .skipped = is_lent_to(call, callback)};
+    call->failures = failure;
+    raise_exception(Py_NewRef(failure->error));
+    call_fail(call);
+    if (call->error == failure->error) {
+        start_watching(failure);
+    } else {
+        report(failure);
     }
 }
 
 bool is_skipped(Call *call, Function *callback) {
-    Failure *failure = call->failure;
-    if (!failure->overdue && system_seconds() >= failure->deadline) {
-        report_overdue(failure);
+    Failure *failure = failure_of(call, callback);
+    if (failure && (failure->skipped || !failure->reported) &&
+        system_seconds() >= failure->deadline) {
+        failure->skipped = false;
+        report(failure);
     }
-    return failure->callback == callback && !failure->overdue;
+    return failure && failure->skipped;
 }
 
-void failure_end(Call *call) {
-    Failure *failure = call->failure;
-    Function *callback = failure->callback;
-    failure->call = NULL;
-    if (failure->running) {
-        PyThread_release_lock(failure->running); /* The waiting thread frees the rest. */
-    } else {
-        free(failure);
+static void note_later_ones(const Failure *failure) {
+    PyObject *add = PyObject_GetAttrString(failure->error, "add_note");
+    PyObject *note =
+        add ? PyUnicode_FromFormat("The callback raised %zd more time%s during this call.",
+                                   failure->later, failure->later == 1 ? "" : "s")
+            : NULL;
+    PyObject *done = note ? PyObject_CallOneArg(add, note) : NULL;
+    PyErr_Clear();
+    Py_XDECREF(add);
+    Py_XDECREF(note);
+    Py_XDECREF(done);
+}
+
+void failures_end(Call *call) {
+    LOCK_GRAPH;
+    while (call->failures) {
+        Failure *failure = call->failures;
+        call->failures = failure->next;
+        if (failure->later > 0) {
+            note_later_ones(failure);
+        }
+        Failure ended = *failure;
+        failure->error = NULL;
+        if (ended.running) {
+            PyThread_release_lock(ended.running); /* The waiting thread frees the rest. */
+        } else {
+            free(failure);
+        }
+        Py_DECREF(ended.error);
+        Py_DECREF(ended.callback);
     }
-    Py_DECREF(callback);
 }

@@ -1,130 +1,131 @@
-/* Memory that a call looks at again once C has returned: read-only arguments, which C must not have
- * changed, and the out-parameters of sb.Owned, whose new pointers get their owners. */
-#include "base/system.h"
+/* What a call holds beside its loans, and the memory that it looks at again once C has returned. */
 #include "calls/calls.h"
+
+/* Of a larger argument, only the pointers in this much, or in one element, learn their owners. */
+#define WATCHED_BYTES 4096
 
 typedef struct Guard {
     struct Guard *next;
+    enum {
+        HOLDS,    /* It only holds something. */
+        RESULTS,  /* Its object is a dict of what lent callbacks have returned. */
+        COPY,     /* C must not have changed this private copy of read-only memory. */
+        POINTERS, /* C may have stored pointers here that lead into the call's owners. */
+    } kind;
     Parameter *parameter;
-    char *start;
-    Signature *signature; /* Only for an out-parameter. */
-    Block *slots;  /* The block of an out-parameter, which the call has pinned; otherwise NULL. */
-    Hold previous; /* What that out-parameter pointed to. */
-    size_t size;
-    char before[]; /* The bytes of read-only memory. */
+    Hold hold;
+    char before[]; /* The hold's bytes, for the last two. */
 } Guard;
 
-static Guard *add_guard(Call *call, Parameter *parameter, char *start, size_t size) {
+static Guard *add_guard(Call *call, int kind, Parameter *parameter, Hold hold) {
+    size_t size = kind >= COPY ? (size_t)hold.size : 0;
     Guard *guard = PyMem_Malloc(sizeof(Guard) + size);
     if (guard == NULL) {
+        hold_release(&hold);
         return (Guard *)PyErr_NoMemory();
     }
-    *guard = (Guard){.next = call->guards, .parameter = parameter, .start = start, .size = size};
-    call->guards = guard;
-    return guard;
+    *guard = (Guard){call->guards, kind, parameter, hold};
+    memcpy(guard->before, size ? hold.start : "", size);
+    return call->guards = guard;
 }
 
-int guard_readonly(Call *call, Parameter *parameter, const Hold *hold) {
+int guard_hold(Call *call, Hold hold) {
+    return add_guard(call, HOLDS, NULL, hold) ? 0 : -1;
+}
+
+int guard_result(Call *call, PyObject *pin, const Hold *hold) {
+    Guard *guard = call->guards;
+    while (guard && guard->kind != RESULTS) {
+        guard = guard->next;
+    }
+    PyObject *made = guard ? NULL : PyDict_New();
+    guard = made ? add_guard(call, RESULTS, NULL, (Hold){.object = made}) : guard;
+    PyObject *key = guard ? PyLong_FromVoidPtr(hold->start) : NULL;
+    int status = key ? PyDict_SetItem(guard->hold.object, key, pin) : -1;
+    Py_XDECREF(key);
+    Py_DECREF(pin);
+    return status;
+}
+
+int guard_readonly(Call *call, Parameter *parameter, Hold *hold, bool is_private) {
     Py_ssize_t size = room_of(hold);
     if (size <= 0) {
         return 0;
     }
-    Guard *guard = add_guard(call, parameter, hold->start, (size_t)size);
-    if (guard) {
-        memcpy(guard->before, hold->start, (size_t)size);
-    }
-    return guard ? 0 : -1;
-}
-
-static int restore_readonly(Guard *guard) {
-    /* C cannot have written to a read-only mapping, so there the file has changed. */
-    if (memcmp(guard->before, guard->start, guard->size) == 0 ||
-        !system_is_writable(guard->start)) {
-        return 0;
-    }
-    memcpy(guard->start, guard->before, guard->size);
-    PyErr_Format(PyExc_TypeError,
-                 "C wrote to %S, which is read-only, and its bytes were put back; pass memory that "
-                 "may change, such as a bytearray or an sb.Pointer",
-                 guard->parameter->label);
-    return -1;
-}
-
-int guard_out_parameter(Call *call, Signature *signature, Parameter *parameter, const Hold *hold,
-                        Py_ssize_t count) {
-    if (hold->start == NULL) {
-        return 0;
-    }
-    if (hold->block == NULL || hold->block->readonly) {
-        return raise_readonly(parameter->label);
-    }
-    for (Py_ssize_t i = 0; i < count; i++) {
-        char *slot = hold->start + (size_t)i * sizeof(void *);
-        Guard *guard = add_guard(call, parameter, slot, 0);
-        Hold previous;
-        if (guard == NULL || keeps_load(hold->block, slot, &previous) < 0) {
+    if (!is_private) {
+        /* A NUL follows the copy, as one follows bytes. */
+        Block *copy =
+            block_scratch_aligned(size + 1, Py_MAX(parameter->codec->element->alignment, 16));
+        if (copy == NULL) {
             return -1;
         }
-        guard->signature = signature;
-        guard->slots = hold->block;
-        guard->previous = previous;
+        Hold original = *hold;
+        *hold = (Hold){copy->data, size, copy, NULL};
+        copy->pins++;
+        /* The original stays held, so that it can be neither resized nor freed during the call. */
+        if (guard_hold(call, original) < 0 ||
+            (original.block &&
+             keeps_copy(copy, copy->data, original.block, original.start, size) < 0)) {
+            return -1;
+        }
+        memcpy(copy->data, original.start, original.block ? 0 : (size_t)size);
+        copy->readonly = true;
+    }
+    Hold watched = {hold->start, size, block_pin(hold->block), NULL};
+    return add_guard(call, COPY, parameter, watched) ? 0 : -1;
+}
+
+int guard_pointers(Call *call, Parameter *parameter, const Hold *hold) {
+    Py_ssize_t step = parameter->codec->element->size, room = room_of(hold);
+    Py_ssize_t size = parameter->borrowed_from != NO_INDEX ? room
+                      : parameter->reads_only              ? step
+                                                           : Py_MAX(step, WATCHED_BYTES);
+    /* The call may free foreign memory, so that is not read afterwards. */
+    if (hold->start == NULL || hold->block->readonly || hold->block->storage == FOREIGN ||
+        room < step) {
+        return 0;
+    }
+    Hold watched = {hold->start, Py_MIN(size, room) / step * step, block_pin(hold->block), NULL};
+    return add_guard(call, POINTERS, parameter, watched) ? 0 : -1;
+}
+
+int keep_copies(const Call *call, Block *pointer) {
+    for (const Guard *guard = call->guards; guard; guard = guard->next) {
+        if (guard->kind == COPY &&
+            block_tie(pointer, (Parent){guard->hold.block, NULL, NULL}, KEEPS) < 0) {
+            return -1;
+        }
     }
     return 0;
 }
 
-/* A function such as getline frees or resizes what it finds in its out-parameter. So C finds NULL
- * in place of a pointer to memory that structbind will free itself. */
-void guards_begin(Call *call) {
+void guards_check(Call *call) {
     for (Guard *guard = call->guards; guard; guard = guard->next) {
-        if (guard->slots && is_ours(&guard->previous)) {
-            memset(guard->start, 0, sizeof(void *));
+        const Hold *hold = &guard->hold;
+        Parameter *parameter = guard->parameter;
+        if (guard->kind < COPY || hold->block->closed) {
+            continue;
+        }
+        if (guard->kind == COPY && memcmp(guard->before, hold->start, (size_t)hold->size) != 0) {
+            PyErr_Format(
+                PyExc_TypeError,
+                "C wrote to %S, which is read-only, so it got a copy; pass memory that may "
+                "change, such as a bytearray or an sb.Pointer",
+                parameter->label);
+            call_fail(call);
+        } else if (guard->kind == POINTERS &&
+                   adopt_pointers(call, parameter, parameter->codec->element, hold->block,
+                                  hold->start, hold->size, guard->before) < 0) {
+            call_fail(call);
         }
     }
 }
 
-static int own_new_pointer(Guard *guard, Call *call) {
-    Parameter *parameter = guard->parameter;
-    Codec *codec = parameter->codec->element;
-    char *address = READ(char *, guard->start);
-    bool was_hidden = is_ours(&guard->previous);
-    if (address == NULL && was_hidden) {
-        /* keeps_store takes over the hold. */
-        Hold previous = guard->previous;
-        guard->previous = (Hold){NULL, UNKNOWN, NULL, NULL};
-        return keeps_store(guard->slots, guard->start, &previous);
-    }
-    if (address == NULL || (address == guard->previous.start && !was_hidden)) {
-        return 0;
-    }
-    PyObject *value = take_address(codec, address, UNKNOWN, parameter->deallocator, call->loans);
-    if (value && keep_for_owner(guard->signature, parameter, value, call) < 0) {
-        Py_CLEAR(value);
-    }
-    int status =
-        value ? value_store(codec, guard->slots, guard->start, value, parameter->label) : -1;
-    if (status < 0) {
-        memset(guard->start, 0, sizeof(void *));
-        /* Nobody can read an out-parameter that was closed meanwhile, so its target is just freed.
-         */
-        if (value && guard->slots->closed) {
-            PyErr_Clear();
-            status = 0;
-        }
-    } else if (codec->kind == KIND_POINTER && ((View *)value)->owns) {
-        keeps_make_owner(guard->slots, guard->start);
-    }
-    Py_XDECREF(value);
-    return status;
-}
-
-void guards_end(Call *call, bool ran) {
+void guards_end(Call *call) {
     while (call->guards) {
         Guard *guard = call->guards;
         call->guards = guard->next;
-        if (ran && (guard->slots ? own_new_pointer(guard, call) : restore_readonly(guard)) < 0) {
-            call_fail(call);
-        }
-        hold_release(&guard->previous);
+        hold_release(&guard->hold);
         PyMem_Free(guard);
     }
 }

@@ -4,6 +4,8 @@
 
 #include "calls/calls.h"
 
+#define ALL_WORDS 6
+
 #ifndef CONVENTION_LIBFFI
 /* Calls with the first `words` integer registers of the frame: one, two, three, or else all six.
  * The callee ignores the words that it has no parameter for. */
@@ -44,26 +46,28 @@ static ALWAYS_INLINE void jump(const Signature *signature, void *address, char *
 }
 #endif
 
-/* The last two are constants. `words` is the count of a signature that is `word_for_word`, or else
- * UNKNOWN. Without `with_errno`, the thread's saved errno is left alone. */
-static ALWAYS_INLINE void run_c(Function *self, Signature *signature, char *frame, Call *call,
-                                Py_ssize_t words, bool with_errno) {
+/* The last two are constants. `words` is the count of a signature that is `word_for_word`, or
+ * ALL_WORDS for one that is `in_words`, or else UNKNOWN. Without `with_errno`, the thread's saved
+ * errno is left alone. */
+static ALWAYS_INLINE void run_c(Function *self, void *address, Signature *signature, char *frame,
+                                Call *call, Py_ssize_t words, bool with_errno) {
     Thread *thread = current_thread();
     Call *outer = thread->call;
     thread->call = call;
 #ifdef CONVENTION_LIBFFI
     (void)words;
     ErrorNumbers saved = thread->errors;
-    if (libffi_call(self, signature, frame) < 0) {
+    if (libffi_call(self, address, signature, frame) < 0) {
         call_fail(call);
     }
     thread->errors = with_errno ? thread->errors : saved;
 #else
     PyThreadState *state = self->pointer.release_gil ? PyEval_SaveThread() : NULL;
+    thread->released = state;
     if (with_errno) {
         errors_give_to_c(&thread->errors);
     }
-    jump(signature, self->pointer.address, frame, words);
+    jump(signature, address, frame, words);
     if (with_errno) {
         errors_take_from_c(&thread->errors);
     }

@@ -21,31 +21,42 @@ static ALWAYS_INLINE bool lend(Parameter *parameter, char *frame, Loans *loans, 
 /* Lends `size` bytes of `element`s, once their type and their number are known to be right. */
 static ALWAYS_INLINE bool lend_memory(Parameter *parameter, Block *block, char *start,
                                       Py_ssize_t size, Codec *element, char *frame, Loans *loans) {
-    if (UNLIKELY(((uintptr_t)start & parameter->misalignment) || block->closed ||
-                 (block->readonly && parameter->written))) {
+    if (UNLIKELY(((uintptr_t)start & parameter->misalignment) || block->closed || start == NULL ||
+                 (block->readonly == true && parameter->written))) {
         return false;
     }
     return lend(parameter, frame, loans, (Hold){start, size, block_pin(block), NULL},
                 element->holds_pointers | parameter->target_holds_pointers);
 }
 
+/* An opaque type has the size 0, and one of its objects an UNKNOWN size. */
+static ALWAYS_INLINE Py_ssize_t size_of_one(const Codec *codec) {
+    return codec->size - (codec->kind == KIND_OPAQUE);
+}
+
 static ALWAYS_INLINE bool lend_view(Parameter *parameter, View *view, char *frame, Loans *loans) {
+    HOLD_VIEW(view);
     Codec *codec = view->codec;
     if (LIKELY(codec == parameter->accepted[0])) {
-        return lend_memory(parameter, view->block, view->data, codec->size, codec, frame, loans);
+        return lend_memory(parameter, view->block, view->data, size_of_one(codec), codec, frame,
+                           loans);
     }
-    if (codec != parameter->accepted[1] && !parameter->takes_any_view) {
+    if (codec != parameter->accepted[1] && !(parameter->takes_any_view && codec->has_no_counts)) {
         return false;
     }
     if (!is_span(view)) {
-        return !codec->open_ended &&
-               lend_memory(parameter, view->block, view->data, codec->size, codec, frame, loans);
+        return !codec->open_ended && lend_memory(parameter, view->block, view->data,
+                                                 size_of_one(codec), codec, frame, loans);
     }
     Span *span = (Span *)view;
     Py_ssize_t size =
         span->limit == UNKNOWN ? UNKNOWN : (span->limit - span->position) * span->stride;
     /* A column has gaps, and a vector of three has room for four. */
     if (codec->kind == KIND_ARRAY && (span->stride != span->element->size || size < codec->size)) {
+        return false;
+    }
+    /* An empty window may be a struct buffer at its limit, which put_value refuses. */
+    if (size == 0 && span->element->kind == KIND_STRUCT) {
         return false;
     }
     bool long_enough =
@@ -87,14 +98,26 @@ static inline bool as_large_int(PyObject *value, Py_ssize_t *result) {
     return overflow == 0 && *result == large;
 }
 
-/* Copies a struct or a vector of the type that last passed, and gives it; or else NULL. */
-static ALWAYS_INLINE View *copy_aggregate(Parameter *parameter, PyObject *value, char *frame) {
+/* Copies a struct or a vector of the type that last passed. With `loans`, it lends the struct too.
+ */
+static ALWAYS_INLINE bool copy_aggregate(Parameter *parameter, PyObject *value, char *frame,
+                                         Loans *loans) {
     View *view = as_view_quickly(value);
-    if (view == NULL || view->codec != parameter->accepted[0] || view->block->closed) {
-        return NULL;
+    if (view == NULL || view->codec != parameter->accepted[0]) {
+        return false;
+    }
+    HOLD_VIEW(view);
+    /* put_value holds what its fields do, before another argument can change them. */
+    if (view->block->closed ||
+        (loans && (view->block->storage != ALLOCATED || view->block->keeps))) {
+        return false;
     }
     scatter(parameter, view->data, frame);
-    return view;
+    if (loans) {
+        loans_add(loans, (Hold){view->data, view->codec->size, block_pin(view->block), NULL},
+                  false);
+    }
+    return true;
 }
 
 /* For the values that hold no address. */
@@ -102,6 +125,9 @@ static ALWAYS_INLINE bool put_plain_quickly(Parameter *parameter, PyObject *valu
     Quick quick = parameter->quick;
     Py_ssize_t whole;
     if (LIKELY(quick == QUICK_INTEGER)) {
+        if (UNLIKELY(!PyLong_CheckExact(value)) && Py_IS_TYPE(value, &IdType)) {
+            return false;
+        }
         if (UNLIKELY(!as_small_int(value, &whole))) {
             Py_ssize_t large;
             if (!as_large_int(value, &large)) {
@@ -113,7 +139,7 @@ static ALWAYS_INLINE bool put_plain_quickly(Parameter *parameter, PyObject *valu
         return whole >= parameter->low && whole <= parameter->high;
     }
     if (quick == QUICK_AGGREGATE) {
-        return copy_aggregate(parameter, value, frame) != NULL;
+        return copy_aggregate(parameter, value, frame, NULL);
     }
     double real;
     if (PyFloat_CheckExact(value)) {
@@ -162,14 +188,9 @@ static ALWAYS_INLINE bool put_quickly(Parameter *parameter, PyObject *value, cha
             return lend(parameter, frame, loans, hold, false);
         }
     } else {
-        View *view = quick == QUICK_LENT_STRUCT ? copy_aggregate(parameter, value, frame) : NULL;
-        if (view) {
-            Hold hold = {view->data, view->codec->size, block_pin(view->block), NULL};
-            loans_add(loans, hold, false);
-        }
-        return view != NULL;
+        return quick == QUICK_LENT_STRUCT && copy_aggregate(parameter, value, frame, loans);
     }
-    return value == Py_None &&
+    return value == Py_None && !parameter->not_null &&
            lend(parameter, frame, loans, (Hold){NULL, UNKNOWN, NULL, NULL}, false);
 }
 
@@ -180,7 +201,7 @@ static ALWAYS_INLINE PyObject *take_integer(const Parameter *parameter, const ch
         return PyLong_FromUnsignedLongLong(bits);
     }
     /* Flipping the sign bit and then subtracting it copies it into all the higher bits. */
-    return PyLong_FromLongLong((int64_t)((bits ^ parameter->sign_bit) - parameter->sign_bit));
+    return int_from((int64_t)((bits ^ parameter->sign_bit) - parameter->sign_bit));
 }
 
 #endif

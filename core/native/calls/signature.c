@@ -1,5 +1,5 @@
 /* Parameters and signatures, which Python fills in once from a declaration and its plan. */
-#include "calls/signature.h"
+#include "calls/records.h"
 
 static Quick quick_kind(const Parameter *self) {
     const Codec *codec = self->codec->kind == KIND_ENUM ? self->codec->element : self->codec;
@@ -73,7 +73,9 @@ static PyObject *parameter_new(PyTypeObject *type, PyObject *args, PyObject *Py_
     self->by_address = copy_place != NO_INDEX;
     self->copy_place = copy_place;
     self->length = UNKNOWN;
-    self->length_from = self->kept_by = self->loan = NO_INDEX;
+    self->kept_by = self->until = self->consumed_by = self->borrowed_from = NO_INDEX;
+    self->recorded_by = self->recorded_at = self->recorded_member = NO_INDEX;
+    self->loan = self->handover = NO_INDEX;
     if (read_pieces(self, pieces) < 0) {
         Py_DECREF(self);
         return NULL;
@@ -87,13 +89,19 @@ static PyObject *parameter_new(PyTypeObject *type, PyObject *args, PyObject *Py_
 
 static int parameter_traverse(Parameter *self, visitproc visit, void *arg) {
     Py_VISIT(self->codec);
-    Py_VISIT(self->accepted[0]);
-    Py_VISIT(self->accepted[1]);
+    Py_VISIT((PyObject *)self->accepted[0]);
+    Py_VISIT((PyObject *)self->accepted[1]);
     Py_VISIT(self->array_dtype);
     Py_VISIT(self->deallocator);
+    Py_VISIT(self->retain);
+    Py_VISIT(self->parent_type);
+    Py_VISIT(self->fails);
+    Py_VISIT(self->target);
+    Py_VISIT(self->borrowed_member);
+    Py_VISIT(self->length_function);
     Py_VISIT(self->default_value);
     for (int i = 0; self->buffers && i < REMEMBERED_BUFFERS; i++) {
-        Py_VISIT(self->buffers[i].type);
+        Py_VISIT((PyObject *)self->buffers[i].type);
         Py_VISIT(self->buffers[i].contents);
     }
     return 0;
@@ -105,18 +113,27 @@ static void parameter_dealloc(Parameter *self) {
     Py_DECREF(self->name);
     Py_DECREF(self->label);
     Py_DECREF(self->codec);
-    Py_XDECREF(self->accepted[0]);
-    Py_XDECREF(self->accepted[1]);
+    Py_XDECREF((PyObject *)self->accepted[0]);
+    Py_XDECREF((PyObject *)self->accepted[1]);
     Py_XDECREF(self->array_dtype);
+    Py_XDECREF(self->formula);
     Py_XDECREF(self->deallocator);
+    Py_XDECREF(self->retain);
+    Py_XDECREF(self->parent_type);
+    Py_XDECREF(self->fails);
+    Py_XDECREF(self->target);
+    Py_XDECREF(self->borrowed_member);
+    Py_XDECREF(self->length_function);
     Py_XDECREF(self->default_value);
     for (int i = 0; self->buffers && i < REMEMBERED_BUFFERS; i++) {
-        Py_XDECREF(self->buffers[i].type);
+        Py_XDECREF((PyObject *)self->buffers[i].type);
         Py_XDECREF(self->buffers[i].contents);
     }
     PyMem_Free(self->buffers);
     PyObject_GC_Del(self);
 }
+
+#define CONTRACT(name, type) {#name, type, offsetof(Parameter, name), 0, NULL}
 
 /* Python sets the contracts before it gives the parameter to a signature. */
 static PyMemberDef parameter_members[] = {
@@ -124,14 +141,32 @@ static PyMemberDef parameter_members[] = {
     {"label", T_OBJECT, offsetof(Parameter, label), READONLY, NULL},
     {"codec", T_OBJECT, offsetof(Parameter, codec), READONLY, NULL},
     {"default", T_OBJECT_EX, offsetof(Parameter, default_value), 0, NULL},
-    {"takes_str", T_BOOL, offsetof(Parameter, takes_str), 0, NULL},
-    {"takes_strs", T_BOOL, offsetof(Parameter, takes_strs), 0, NULL},
-    {"written", T_BOOL, offsetof(Parameter, written), 0, NULL},
-    {"kept", T_BOOL, offsetof(Parameter, kept), 0, NULL},
-    {"kept_by", T_PYSSIZET, offsetof(Parameter, kept_by), 0, NULL},
-    {"length", T_PYSSIZET, offsetof(Parameter, length), 0, NULL},
-    {"length_from", T_PYSSIZET, offsetof(Parameter, length_from), 0, NULL},
-    {"deallocator", T_OBJECT, offsetof(Parameter, deallocator), 0, NULL},
+    CONTRACT(written, T_BOOL),
+    CONTRACT(reads_only, T_BOOL),
+    CONTRACT(not_null, T_BOOL),
+    CONTRACT(constant, T_BOOL),
+    CONTRACT(is_id, T_BOOL),
+    CONTRACT(kept, T_BOOL),
+    CONTRACT(consumed, T_BOOL),
+    CONTRACT(unless_failed, T_BOOL),
+    CONTRACT(notifies, T_BOOL),
+    CONTRACT(kept_by, T_PYSSIZET),
+    CONTRACT(until, T_PYSSIZET),
+    CONTRACT(consumed_by, T_PYSSIZET),
+    CONTRACT(borrowed_from, T_PYSSIZET),
+    CONTRACT(recorded_by, T_PYSSIZET),
+    CONTRACT(recorded_at, T_PYSSIZET),
+    CONTRACT(recorded_member, T_PYSSIZET),
+    CONTRACT(ends, T_INT),
+    CONTRACT(length, T_PYSSIZET),
+    CONTRACT(borrowed_member, T_OBJECT),
+    CONTRACT(formula, T_OBJECT),
+    CONTRACT(length_function, T_OBJECT),
+    CONTRACT(deallocator, T_OBJECT),
+    CONTRACT(retain, T_OBJECT),
+    CONTRACT(parent_type, T_OBJECT),
+    CONTRACT(fails, T_OBJECT),
+    CONTRACT(target, T_OBJECT),
     {0},
 };
 
@@ -148,8 +183,10 @@ PyTypeObject ParameterType = {
 
 /* Lets a call check a length inline, if the count is an integer and the element's size is known. */
 static bool find_length_place(Signature *self, Parameter *parameter) {
-    Parameter *count =
-        parameter->length_from == NO_INDEX ? NULL : self->parameters[parameter->length_from];
+    Formula *formula = parameter->formula;
+    Parameter *count = formula && formula_is_bare_name(formula)
+                           ? self->parameters[formula->operands[0].source]
+                           : NULL;
     Codec *element = parameter->codec->element;
     if (count && count->quick == QUICK_INTEGER && element && element->size <= INT32_MAX) {
         parameter->length_place = count->pieces[0].place;
@@ -158,39 +195,77 @@ static bool find_length_place(Signature *self, Parameter *parameter) {
     return parameter->length_unit > 0;
 }
 
+bool is_simple_deallocator(PyObject *deallocator) {
+    if (!is_function(deallocator)) {
+        return !PyUnicode_Check(deallocator);
+    }
+    Function *function = (Function *)deallocator;
+    return signature_of(function)->count == 1 && function->loader == NULL;
+}
+
 static void summarise(Signature *self) {
     Parameter *result = self->result;
-    bool has_lengths = false;
-    bool has_others = result && result->length_from != NO_INDEX;
-    self->word_for_word = self->in_words && (result == NULL || result->value_bits);
+    bool result_keeps = false, has_lengths = false, lengths_are_inline = true;
+    self->needs_steps = self->check || (result && (has_length(result) || result->length_function));
+    self->word_for_word =
+        self->in_words && (result == NULL || (result->value_bits && !result->is_id));
+    self->is_bare = self->check == NULL && !(result && (result->fails || result->by_address));
     for (Py_ssize_t i = 0; i < self->count; i++) {
-        Parameter *parameter = self->parameters[i];
+        Parameter *parameter = self->parameters[i], *target = parameter->target;
         self->word_for_word &= parameter->piece_count == 1 && parameter->pieces[0].place == 8 * i;
         if (is_address(parameter->codec) || parameter->codec->holds_pointers) {
             parameter->loan = self->loan_count++;
         }
-        self->result_keeps |= parameter->kept_by == self->count;
+        if (target || parameter->deallocator) {
+            parameter->handover = self->handover_count++;
+        }
+        result_keeps |= parameter->kept_by == self->count;
         has_lengths |= has_length(parameter);
-        has_others |= has_length(parameter) && !find_length_place(self, parameter);
-        has_others |= parameter->kept || parameter->deallocator;
+        lengths_are_inline &= !has_length(parameter) || find_length_place(self, parameter);
+        self->needs_steps |=
+            parameter->kept || parameter->consumed || parameter->borrowed_from != NO_INDEX;
+        self->has_kept |= parameter->kept;
+        self->has_consumed |= parameter->consumed || parameter->ends == ENDS_BORROWED ||
+                              parameter->ends == ENDS_ITEMS;
+        self->has_records |= parameter->ends || parameter->recorded_by != NO_INDEX;
+        self->needs_steps |= self->has_records;
+        self->reads_arguments |= parameter->recorded_at != NO_INDEX;
+        self->has_callbacks |= parameter->codec->kind == KIND_FUNCTION;
+        self->reads_arguments |= target && target->formula;
+        self->is_bare &= !parameter->by_address && !(target && target->fails);
     }
-    self->has_contracts = has_lengths || has_others;
-    self->has_only_lengths = !has_others;
+    if (result && result->deallocator &&
+        (result_keeps || result->retain || result->parent_type ||
+         !is_simple_deallocator(result->deallocator))) {
+        result->handover = self->handover_count++;
+    }
+    self->reads_arguments |= result && result->formula;
+    self->can_fail = result && result->fails;
     self->result_by_address = result && result->by_address;
     self->fits_stack = self->frame_size <= STACK_FRAME_BYTES && self->frame_alignment <= 16;
-    self->takes_bare_address = self->count == 1 && is_address(self->parameters[0]->codec) &&
-                               self->fits_stack && !self->has_contracts && self->check == NULL &&
-                               !self->result_by_address && !(result && result->deallocator);
+    self->is_bare &= self->fits_stack && self->loan_count <= USUAL_LOANS;
+    self->has_lengths = has_lengths;
+    /* A pointer that a callback gives back may have to last as long as the call. */
+    for (Py_ssize_t i = 0; self->has_callbacks && i < self->count; i++) {
+        const Signature *callback = (Signature *)self->parameters[i]->codec->signature;
+        self->needs_steps |=
+            callback && callback->result && callback->result->codec->holds_pointers;
+    }
+    /* A callback on another thread must recognise pointers into the other arguments. */
+    bool shares_loans = self->has_callbacks && self->loan_count > 1;
+    self->is_plain =
+        !self->needs_steps && lengths_are_inline && self->handover_count == 0 && !shares_loans;
 }
 
 static int signature_init(Signature *self, PyObject *args, PyObject *Py_UNUSED(keywords)) {
-    PyObject *parameters, *result, *check;
+    PyObject *name, *parameters, *result, *check;
     int variadic, in_words;
-    if (!PyArg_ParseTuple(args, "O!OpO(nnnp)(nn)", &PyTuple_Type, &parameters, &result, &variadic,
-                          &check, &self->stack_size, &self->stack_alignment, &self->detail,
-                          &in_words, &self->frame_size, &self->frame_alignment)) {
+    if (!PyArg_ParseTuple(args, "UO!OpO(nnnp)(nn)", &name, &PyTuple_Type, &parameters, &result,
+                          &variadic, &check, &self->stack_size, &self->stack_alignment,
+                          &self->detail, &in_words, &self->frame_size, &self->frame_alignment)) {
         return -1;
     }
+    self->name = Py_NewRef(name);
     self->parameter_tuple = Py_NewRef(parameters);
     self->parameters = (Parameter **)PySequence_Fast_ITEMS(parameters);
     self->count = PyTuple_GET_SIZE(parameters);
@@ -215,6 +290,7 @@ static void signature_dealloc(Signature *self) {
     Py_XDECREF(self->parameter_tuple);
     Py_XDECREF(self->result);
     Py_XDECREF(self->check);
+    Py_XDECREF(self->name);
     Py_XDECREF(self->variants);
     Py_TYPE(self)->tp_free(self);
 }
@@ -222,6 +298,7 @@ static void signature_dealloc(Signature *self) {
 static PyMemberDef signature_members[] = {
     {"parameters", T_OBJECT, offsetof(Signature, parameter_tuple), READONLY, NULL},
     {"result", T_OBJECT, offsetof(Signature, result), READONLY, NULL},
+    {"frees_at_zero", T_BOOL, offsetof(Signature, frees_at_zero), 0, NULL},
     {"variadic", T_BOOL, offsetof(Signature, variadic), READONLY, NULL},
     {"check", T_OBJECT, offsetof(Signature, check), READONLY, NULL},
     {0},

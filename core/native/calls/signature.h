@@ -3,6 +3,7 @@
 #define STRUCTBIND_CALLS_SIGNATURE_H
 
 #include "views/access.h"
+#include "views/counted.h"
 
 /* The most pieces, and the most bytes, of a value that travels in registers. */
 #define MAX_PIECES 4
@@ -30,12 +31,27 @@ typedef enum {
 
 /* A kind of other libraries' buffer that a pointer parameter is known to take. */
 typedef struct {
-    PyObject *type;
+    ATOMIC(PyObject *) type;
     PyObject *contents; /* A numpy array's dtype, or any other buffer's format as bytes. */
 } KnownBuffer;
 
-/* A parameter or a result. */
+/* sb.Fails. The status fails if it is one of `values`, or with `outside` if it is none of them; or
+ * if `count` is 0, if it is from `values[0]` to `values[1]`. */
 typedef struct {
+    PyObject_VAR_HEAD
+    PyObject *message; /* A function, the name of a table's member, or NULL. */
+    PyObject *raises;
+    Py_ssize_t count;
+    bool outside;
+    uint64_t values[]; /* Extended to 64 bits as the status's type says. */
+} Fails;
+
+/* Values of `until`, beside NO_INDEX and the index of the function that C calls. */
+#define UNTIL_REPLACED (-2)
+#define UNTIL_CALLED (-3)
+
+/* A parameter, a result, or what C stores in an output. */
+typedef struct Parameter {
     PyObject_HEAD
     Quick quick;
     int piece_count;
@@ -46,33 +62,49 @@ typedef struct {
     Codec *codec;
 
     /* What earlier calls have shown to be right, so that it is decided once. */
-    Codec *accepted[2];     /* The codec of a struct or a function, and that of a span. */
-    uintptr_t misalignment; /* The bits that an address must not have. */
+    ATOMIC(Codec *) accepted[2]; /* The codec of a struct or a function, and that of a span. */
+    uintptr_t misalignment;      /* The bits that an address must not have. */
     Py_ssize_t least_bytes;
-    PyTypeObject *array_type; /* numpy.ndarray, once one has passed. It is never freed. */
+    ATOMIC(PyTypeObject *) array_type; /* numpy.ndarray, once one has passed. It is never freed. */
     PyObject *array_dtype;
     Py_ssize_t array_itemsize;
+    ATOMIC(bool) knows_target; /* `misalignment`, `least_bytes` and the next four are set. */
     bool takes_any_view, takes_bytes, takes_bytearray, target_holds_pointers;
 
-    bool takes_str;        /* A pointer to char. */
-    bool takes_strs;       /* A pointer to those, or to text. */
     bool by_address;       /* The pieces carry the address of the value, not the value. */
     Py_ssize_t copy_place; /* For such a value, where in the frame a call puts it. */
     Py_ssize_t loan;       /* Its index among the call's loans, or NO_INDEX. */
 
-    bool written;           /* sb.Mut */
-    bool kept;              /* sb.Kept */
-    Py_ssize_t kept_by;     /* A parameter's index, their count for the result, or NO_INDEX. */
-    Py_ssize_t length;      /* sb.Length as a number, or UNKNOWN. */
-    Py_ssize_t length_from; /* sb.Length as a parameter's index, or NO_INDEX. */
-    uint32_t length_place;  /* Where in the frame an integer gives that length. */
-    uint32_t length_unit;   /* The bytes of one element if there is such a place, or else 0. */
-    PyObject *deallocator;  /* sb.Owned: of a result, or of what a parameter points to. */
+    bool written;    /* sb.Mut */
+    bool reads_only; /* sb.Ref */
+    bool not_null;   /* sb.NotNull */
+    bool constant;   /* sb.Const */
+    bool is_id;      /* sb.Id */
+    bool kept, consumed, unless_failed;
+    bool notifies; /* It is the function that an sb.Kept names as `until`. */
+    /* These are indexes of parameters, their count for the result, or NO_INDEX. */
+    Py_ssize_t kept_by, until, consumed_by, borrowed_from;
+    /* sb.Recorded: the indexes of `by` and `at`, and the offset of the member that `by` names. */
+    Py_ssize_t recorded_by, recorded_at, recorded_member;
+    int ends;                  /* sb.Ends; see records.h. */
+    Field *borrowed_member;    /* The member of that parameter, or NULL. */
+    Py_ssize_t length;         /* sb.Length as a number, or UNKNOWN. */
+    Formula *formula;          /* sb.Length as text, whose places are in the frame; or NULL. */
+    PyObject *length_function; /* sb.Length as a function with the same parameters, or NULL. */
+    uint32_t length_place;     /* Where in the frame an integer gives that length. */
+    uint32_t length_unit;      /* The bytes of one element if there is such a place, or else 0. */
+    /* sb.Owned. The first two are functions, or the names of a table's members. On a parameter the
+     * deallocator clears the struct that C fills. */
+    PyObject *deallocator, *retain;
+    Codec *parent_type;
+    Fails *fails;
+    struct Parameter *target; /* For an output that has a contract, what C stores there. */
+    Py_ssize_t handover;      /* Its index among the call's handovers, or NO_INDEX. */
 
     PyObject *name; /* Interned. */
     PyObject *label;
     PyObject *default_value; /* Or NULL. */
-    KnownBuffer *buffers;    /* REMEMBERED_BUFFERS of them, newest first; or NULL. */
+    KnownBuffer *buffers;    /* REMEMBERED_BUFFERS of them, oldest first; or NULL. */
 } Parameter;
 
 typedef struct {
@@ -90,19 +122,29 @@ typedef struct {
     bool word_for_word;
     bool fits_stack; /* A call can keep its frame in a fixed array. */
     bool result_by_address;
-    bool result_keeps;       /* An argument must outlive the result. */
-    bool has_contracts;      /* contracts_before has something to do. */
-    bool has_only_lengths;   /* That is only to check the parameters that have a `length_unit`. */
-    bool takes_bare_address; /* All that a call would do with an address is put it in the frame. */
-    vectorcallfunc caller;   /* Chosen at the first call. */
-    PyObject *check;         /* Or NULL. */
+    Py_ssize_t handover_count;
+    /* A contract needs steps.c, whatever the handovers, lengths and callbacks do. */
+    bool needs_steps;
+    bool is_plain;    /* Its contracts need nothing before C runs, but for `has_lengths`. */
+    bool has_lengths; /* Some parameter has a `length_unit`. */
+    bool has_kept, has_consumed, has_callbacks, has_records;
+    bool reads_arguments; /* A length is worked out after the result has overwritten the frame. */
+    bool frees_at_zero;   /* It is C's realloc, whose NULL for a size of 0 is no failure. */
+    bool is_bare;         /* As a deallocator it needs no more than words in a frame. */
+    bool can_fail;        /* The result has sb.Fails. */
+    PyObject *name;
+    vectorcallfunc caller; /* Chosen at the first call. */
+    PyObject *check;       /* Or NULL. */
     PyObject *parameter_tuple;
     PyObject *variants; /* The kinds of a variadic call's extra arguments -> its signature. */
 } Signature;
 
 #define STACK_FRAME_BYTES 512
 
-extern PyTypeObject ParameterType, SignatureType;
+extern PyTypeObject ParameterType, SignatureType, FailsType;
+
+/* Whether a deallocator needs nothing of a call but the address. */
+bool is_simple_deallocator(PyObject *deallocator);
 
 static inline bool is_address(const Codec *codec) {
     return !codec->is_number && codec->kind != KIND_STRUCT && codec->kind != KIND_ARRAY;
@@ -113,7 +155,7 @@ static inline bool is_text(const Codec *codec) {
 }
 
 static inline bool has_length(const Parameter *parameter) {
-    return parameter->length != UNKNOWN || parameter->length_from != NO_INDEX;
+    return parameter->length != UNKNOWN || parameter->formula;
 }
 
 /* The place of a value that travels in one piece. */

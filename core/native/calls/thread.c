@@ -173,13 +173,6 @@ int threads_setup(void) {
     static PyMethodDef definition = {"structbind_exit", exit_handler, METH_NOARGS, NULL};
     PyObject *capsule = PyCapsule_New(&handler_ran, NULL, exit_handler_dropped);
     PyObject *handler = capsule ? PyCFunction_New(&definition, capsule) : NULL;
-    PyObject *atexit = handler ? PyImport_ImportModule("atexit") : NULL;
-    PyObject *add = atexit ? PyObject_GetAttrString(atexit, "register") : NULL;
-    PyObject *done = add ? PyObject_CallOneArg(add, handler) : NULL;
     Py_XDECREF(capsule);
-    Py_XDECREF(handler);
-    Py_XDECREF(atexit);
-    Py_XDECREF(add);
-    Py_XDECREF(done);
-    return done ? 0 : -1;
+    return call_at_exit(handler);
 }

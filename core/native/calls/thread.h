@@ -5,7 +5,8 @@
 #include "calls/error_numbers.h"
 
 typedef struct {
-    struct Call *call; /* The call whose C code is running; NULL while Python code is. */
+    struct Call *call;       /* The call whose C code is running; NULL while Python code is. */
+    PyThreadState *released; /* Under `call`: its state, if the latest call gave up the GIL. */
     ErrorNumbers errors;
     int depth;     /* The callbacks that are running on it. */
     bool adopted;  /* C started this thread, and it has been given a Python thread state. */

@@ -1,4 +1,5 @@
 /* Codecs and fields: the tables that Python fills in and every access reads. */
+#include "codec/formula.h"
 #include "codec/numbers.h"
 
 enum { IS_NUMBER = 1, IS_INTEGER = 2, IS_SIGNED = 4, IS_FLOATING = 8 };
@@ -36,16 +37,36 @@ static const struct {
     [KIND_OPAQUE] = {"opaque", 0},
 };
 
-static uint64_t last_serial;
+static ATOMIC(uint64_t) last_serial;
 static Field *no_fields[1];
 static PyObject *codec_attribute;
 static PyObject *scalar_codecs; /* The codecs of sb.int32 and the like, by the alias's address. */
 
-static Codec *lookup_codec(PyTypeObject *type) {
+static Codec *ask_class(PyTypeObject *type) {
     PyObject *codec = _PyType_Lookup(type, codec_attribute);
     bool valid =
         codec && (Py_TYPE(codec)->tp_base == &CodecType || PyObject_TypeCheck(codec, &CodecType));
     return valid ? (Codec *)codec : NULL;
+}
+
+/* Without the GIL, asking writes to the codec's reference count. So each thread remembers answers
+ * by the class's version, which is unique, and changes whenever the class or a base does. */
+static inline Codec *lookup_codec(PyTypeObject *type) {
+    static PER_THREAD struct {
+        unsigned version;
+        Codec *codec;
+    } recent[128];
+    unsigned version = WITHOUT_GIL ? PEEK(type->tp_version_tag) : 0;
+    size_t at = version % Py_ARRAY_LENGTH(recent);
+    if (version && recent[at].version == version) {
+        return recent[at].codec;
+    }
+    Codec *codec = ask_class(type);
+    if (version) {
+        recent[at].version = version;
+        recent[at].codec = codec;
+    }
+    return codec;
 }
 
 /* Borrowed from the class. */
@@ -67,6 +88,29 @@ Codec *codec_resolve(Codec *pointer) {
     PyObject *element = call_python(PYTHON_TARGET, pointer);
     Py_XDECREF(element);
     return element ? pointer->element : NULL;
+}
+
+#if WITHOUT_GIL
+PyObject *codec_holder(Codec *codec) {
+    PyObject **place = &codec->holders[thread_stripe()];
+    if (PEEK(*place) == NULL) {
+        PyObject *made = PyTuple_Pack(1, codec);
+        if (made == NULL) {
+            PyErr_Clear();
+            return Py_NewRef(codec);
+        }
+        if (!__sync_bool_compare_and_swap(place, NULL, made)) {
+            Py_DECREF(made);
+        }
+    }
+    return Py_NewRef(*place);
+}
+#endif
+
+int codec_find_counts(Codec *codec) {
+    PyObject *none = call_python(PYTHON_FIND_COUNTS, codec);
+    Py_XDECREF(none);
+    return none ? codec->leading_fields != NULL : -1;
 }
 
 /* `Pointer[T]` is also a constructor, so finding a class that already exists must be cheap. */
@@ -171,15 +215,37 @@ static int codec_set_fields(Codec *self, PyObject *fields, void *Py_UNUSED(closu
     return 0;
 }
 
-/* Makes `count` the length of `field`. Both are among this struct's own fields. */
-static PyObject *codec_count_by(Codec *Py_UNUSED(self), PyObject *args) {
-    PyObject *field, *count;
-    if (!PyArg_ParseTuple(args, "OO", &field, &count)) {
+/* Gives one of this struct's own fields its length. */
+static PyObject *codec_count_by(Codec *self, PyObject *args) {
+    Field *field;
+    Formula *length;
+    if (!PyArg_ParseTuple(args, "OO!", &field, &FormulaType, &length)) {
         return NULL;
     }
-    ((Field *)field)->count = (Field *)count;
+    Py_XSETREF(field->length, (Formula *)Py_NewRef(length));
+    if (length->times) {
+        field->count = (Field *)PyTuple_GET_ITEM(self->fields, length->operands[0].source);
+    }
+    self->has_counted_fields = true;
     Py_RETURN_NONE;
 }
+
+static PyObject *get_member(char *self, void *offset) {
+    PyObject *value = *(PyObject **)(void *)(self + (size_t)offset);
+    return Py_NewRef(value ? value : Py_None);
+}
+
+/* C borrows these members. So of two threads that work one out at once, the first has its way. */
+static int set_member_once(char *self, PyObject *value, void *offset) {
+    LOCK_OBJECT(self);
+    PyObject **member = (PyObject **)(void *)(self + (size_t)offset);
+    FENCE(release);
+    *member = *member ? *member : Py_XNewRef(value);
+    return 0;
+}
+
+#define SET_ONCE(name, member)                                                                     \
+    {name, (getter)get_member, (setter)set_member_once, NULL, (void *)offsetof(Codec, member)}
 
 static PyObject *codec_get_fields(Codec *self, void *Py_UNUSED(closure)) {
     return self->fields ? Py_NewRef(self->fields) : PyTuple_New(0);
@@ -202,7 +268,13 @@ static int codec_traverse(Codec *self, visitproc visit, void *arg) {
     Py_VISIT(self->members);
     Py_VISIT(self->derived);
     Py_VISIT(self->export);
+    Py_VISIT(self->leading_fields);
     Py_VISIT(self->signature);
+#if WITHOUT_GIL
+    for (size_t i = 0; i < STRIPES; i++) {
+        Py_VISIT(self->holders[i]);
+    }
+#endif
     return 0;
 }
 
@@ -216,7 +288,13 @@ static int codec_clear(Codec *self) {
     Py_CLEAR(self->members);
     Py_CLEAR(self->derived);
     Py_CLEAR(self->export);
+    Py_CLEAR(self->leading_fields);
     Py_CLEAR(self->signature);
+#if WITHOUT_GIL
+    for (size_t i = 0; i < STRIPES; i++) {
+        Py_CLEAR(self->holders[i]);
+    }
+#endif
     return 0;
 }
 
@@ -231,17 +309,21 @@ static PyMemberDef codec_members[] = {
     {"alignment", T_PYSSIZET, offsetof(Codec, alignment), READONLY, NULL},
     {"length", T_PYSSIZET, offsetof(Codec, length), 0, NULL},
     {"type", T_OBJECT, offsetof(Codec, type), 0, NULL},
-    {"element", T_OBJECT, offsetof(Codec, element), 0, NULL},
     {"flexible", T_OBJECT, offsetof(Codec, flexible), 0, NULL},
     {"members", T_OBJECT, offsetof(Codec, members), 0, NULL},
     {"derived", T_OBJECT, offsetof(Codec, derived), 0, NULL},
     {"signature", T_OBJECT, offsetof(Codec, signature), 0, NULL},
-    {"_export", T_OBJECT, offsetof(Codec, export), 0, NULL},
     {"bit_width", T_INT, offsetof(Codec, bit_width), 0, NULL},
     {"shift", T_INT, offsetof(Codec, shift), 0, NULL},
     {"big_endian", T_BOOL, offsetof(Codec, big_endian), 0, NULL},
     {"holds_pointers", T_BOOL, offsetof(Codec, holds_pointers), 0, NULL},
     {"packed_pointers", T_BOOL, offsetof(Codec, packed_pointers), 0, NULL},
+    {"has_no_counts", T_BOOL, offsetof(Codec, has_no_counts), 0, NULL},
+    {"is_char", T_BOOL, offsetof(Codec, is_char), 0, NULL},
+    {"is_text_char", T_BOOL, offsetof(Codec, is_text_char), 0, NULL},
+    {"has_siblings", T_BOOL, offsetof(Codec, has_siblings), 0, NULL},
+    {"is_object", T_BOOL, offsetof(Codec, is_object), 0, NULL},
+    {"keeps_gil", T_BOOL, offsetof(Codec, keeps_gil), 0, NULL},
     {"open_ended", T_BOOL, offsetof(Codec, open_ended), 0, NULL},
     {0},
 };
@@ -252,6 +334,9 @@ static PyMethodDef codec_methods[] = {
 };
 
 static PyGetSetDef codec_properties[] = {
+    SET_ONCE("element", element),
+    SET_ONCE("_export", export),
+    SET_ONCE("leading_fields", leading_fields),
     {"kind", (getter)codec_get_kind, NULL, NULL, NULL},
     {"fields", (getter)codec_get_fields, (setter)codec_set_fields, NULL, NULL},
     {"has_defaults", (getter)codec_has_defaults, NULL, NULL, NULL},
@@ -276,9 +361,9 @@ PyTypeObject CodecType = {
 int codec_setup(PyObject *module) {
     codec_attribute = PyUnicode_InternFromString("__codec__");
     scalar_codecs = PyDict_New();
-    if (codec_attribute == NULL || scalar_codecs == NULL) {
+    if (codec_attribute == NULL || scalar_codecs == NULL || numbers_setup() < 0) {
         return -1;
     }
-    return module_add(module, (PyTypeObject *[]){&CodecType, NULL},
+    return module_add(module, (PyTypeObject *[]){&CodecType, &FormulaType, NULL},
                       (PyMethodDef *[]){codec_functions, NULL});
 }

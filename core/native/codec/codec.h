@@ -39,6 +39,7 @@ typedef enum {
 } Kind;
 
 typedef struct Codec Codec;
+typedef struct Formula Formula;
 
 /* A struct's member. */
 typedef struct Field {
@@ -47,8 +48,10 @@ typedef struct Field {
     PyObject *label;
     Codec *codec;
     Py_ssize_t offset;
-    struct Field
-        *count; /* The member that holds this one's length, or NULL. Borrowed from the struct. */
+    Formula *length; /* Its sb.Length, or NULL. */
+    /* The member that is derived from this one's length, or NULL. Borrowed from the struct. */
+    struct Field *count;
+    bool constant; /* sb.Const */
 } Field;
 
 struct Codec {
@@ -72,19 +75,34 @@ struct Codec {
     PyObject *derived;   /* Generic class -> that class over this type. */
     PyObject *signature; /* A function's parameters and result, which only the calls room reads. */
     PyObject *export;    /* What Codec.export() gave, or NULL before it is first called. */
-    uint64_t serial;     /* No other codec has this number, even after this one is collected. */
+    /* A tuple of the fields that are counted or lead to one that is; see codec_leads_to_counts. */
+    PyObject *leading_fields;
+#if WITHOUT_GIL
+    /* Views hold the codec through one of these, so that threads write to different counts. */
+    PyObject *holders[STRIPES];
+#endif
+    uint64_t serial; /* No other codec has this number, even after this one is collected. */
     int bit_width;
     int shift;       /* A bitfield's first bit in its first byte. */
     bool big_endian; /* A bitfield counts from the high bit. */
     bool holds_pointers;
-    bool packed_pointers; /* It, or an array of it, can hold a pointer at an unaligned offset. */
-    bool open_ended;      /* A struct that ends in a flexible array, at any depth. */
+    bool packed_pointers;    /* It, or an array of it, can hold a pointer at an unaligned offset. */
+    bool open_ended;         /* A struct that ends in a flexible array, at any depth. */
+    bool has_counted_fields; /* One of the struct's own fields has a `length`. */
+    bool has_no_counts;      /* It is known to lead to no such field, by members or by pointers. */
+    bool has_siblings;       /* A function whose contracts name other members of its table. */
+    bool is_object;    /* An opaque class that extends another, and so has instances to read. */
+    bool keeps_gil;    /* A function type that says release_gil=False. */
+    bool is_char;      /* C spells it `char`, `signed char` or `unsigned char`. */
+    bool is_text_char; /* Plain `char`. */
 };
 
 extern PyTypeObject CodecType;
 
 Codec *codec_of_class(PyTypeObject *type, Kind kind);
 Codec *codec_resolve(Codec *pointer);
+/* Without the GIL: a new reference that keeps the codec alive. It never fails. */
+PyObject *codec_holder(Codec *codec);
 PyObject *codec_class_getitem(PyObject *generic, PyObject *item);
 
 static inline Codec *codec_element(Codec *codec) {
@@ -93,6 +111,18 @@ static inline Codec *codec_element(Codec *codec) {
 
 static inline bool codec_is_byte(const Codec *codec) {
     return codec->kind == KIND_INT8 || codec->kind == KIND_UINT8 || codec->kind == KIND_VOID;
+}
+
+static inline bool codec_points_to_char(const Codec *codec) {
+    return codec->kind == KIND_POINTER && codec->element && codec->element->is_char;
+}
+
+int codec_find_counts(Codec *codec);
+
+/* Whether a value of this type can lead to a counted field; -1 for an exception. Python works that
+ * out on the first use, since a pointer's target may be declared after it. */
+static inline int codec_leads_to_counts(Codec *codec) {
+    return codec->has_no_counts ? 0 : codec->leading_fields ? 1 : codec_find_counts(codec);
 }
 
 /* Whether this is `const wchar_t *`, given that it is a string. */

@@ -10,7 +10,7 @@ typedef struct {
 
 /* Each row holds the two pairs that were last decided among those that hash to it. */
 #define ROW_BITS 9
-static Answer answers[1 << ROW_BITS][2];
+static PER_THREAD Answer answers[1 << ROW_BITS][2];
 
 static int decide(Codec *wanted, Codec *given, Answer *row) {
     PyObject *answer = call_python(PYTHON_ACCEPTS, wanted, given);

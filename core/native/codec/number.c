@@ -36,20 +36,44 @@ static Piece piece_at(const Codec *codec, int done) {
     return (Piece){bit / 8, bit % 8, done, width};
 }
 
-static PyObject *decode_bits(const Codec *codec, const unsigned char *data) {
+static uint64_t read_bits(const Codec *codec, const unsigned char *data) {
     uint64_t value = 0;
     for (int done = 0; done < codec->bit_width;) {
         Piece piece = piece_at(codec, done);
         value |= ((data[piece.byte] >> piece.in_byte) & low_bits(piece.width)) << piece.in_value;
         done += piece.width;
     }
+    bool is_negative = codec->element->is_signed && value >> (codec->bit_width - 1);
+    return is_negative ? value | ~low_bits(codec->bit_width) : value;
+}
+
+static PyObject *decode_bits(const Codec *codec, const unsigned char *data) {
+    uint64_t value = read_bits(codec, data);
     if (codec->element->kind == KIND_BOOL) {
         return PyBool_FromLong(value != 0);
     }
-    if (codec->element->is_signed && value >> (codec->bit_width - 1)) {
-        return PyLong_FromLongLong((int64_t)(value | ~low_bits(codec->bit_width)));
+    return codec->element->is_signed ? PyLong_FromLongLong((int64_t)value)
+                                     : PyLong_FromUnsignedLongLong(value);
+}
+
+uint64_t number_read_integer(const Codec *codec, const char *data) {
+    Number number;
+    if (codec->kind == KIND_ENUM) {
+        return number_read_integer(codec->element, data);
     }
-    return PyLong_FromUnsignedLongLong(value);
+    if (codec->kind == KIND_BITS) {
+        return read_bits(codec, (const unsigned char *)data);
+    }
+    if (codec->kind == KIND_SWAPPED) {
+        swap_bytes(codec->element, number.bytes, (const unsigned char *)data);
+        return number_read_integer(codec->element, (const char *)number.bytes);
+    }
+    uint64_t value = codec->size == 8   ? READ(uint64_t, data)
+                     : codec->size == 4 ? READ(uint32_t, data)
+                     : codec->size == 2 ? READ(uint16_t, data)
+                                        : READ(uint8_t, data);
+    int width = 8 * (int)codec->size;
+    return codec->is_signed && value >> (width - 1) ? value | ~low_bits(width) : value;
 }
 
 static void write_bits(const Codec *codec, unsigned char *data, uint64_t value) {
@@ -304,4 +328,15 @@ void number_write(Codec *codec, char *data, const Number *number) {
     } else {
         memcpy(data, number, (size_t)codec->size);
     }
+}
+
+PyObject *shared_ints[];
+
+int numbers_setup(void) {
+    for (size_t i = 0; i < Py_ARRAY_LENGTH(shared_ints); i++) {
+        if ((shared_ints[i] = PyLong_FromLong((long)i + LEAST_SHARED_INT)) == NULL) {
+            return -1;
+        }
+    }
+    return 0;
 }

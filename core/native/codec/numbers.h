@@ -19,11 +19,20 @@ typedef union {
 PyObject *number_decode(Codec *codec, const char *data);
 int number_encode(Codec *codec, PyObject *value, PyObject *label, Number *number);
 void number_write(Codec *codec, char *data, const Number *number);
+/* An integer, perhaps a bitfield or in the other byte order, extended to 64 bits as its type says.
+ */
+uint64_t number_read_integer(const Codec *codec, const char *data);
 
-/* Whether a count of `width` bits means "up to the NUL", as it does in many C libraries. That is
- * -1, or all ones in 32 bits or more. `count` has been extended to 64 bits as its type says. */
-static inline bool means_no_length(uint64_t count, int width) {
-    return count == UINT64_MAX || (width >= 32 && count == UINT64_MAX >> (64 - width));
+/* Python has one object for each of these ints, and taking it from here saves a call. */
+#define LEAST_SHARED_INT (-5)
+extern PyObject *shared_ints[262] HIDDEN;
+
+int numbers_setup(void);
+
+static ALWAYS_INLINE PyObject *int_from(int64_t value) {
+    uint64_t index = (uint64_t)value - (uint64_t)LEAST_SHARED_INT;
+    return index < Py_ARRAY_LENGTH(shared_ints) ? Py_NewRef(shared_ints[index])
+                                                : PyLong_FromLongLong(value);
 }
 
 static inline bool as_small_int(PyObject *value, Py_ssize_t *result) {

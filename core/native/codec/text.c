@@ -1,9 +1,30 @@
 /* Text: UTF-8 in `char`, or the machine's own encoding in `wchar_t`. */
 #include "codec/codec.h"
 
+static bool is_ascii(const char *data, size_t length) {
+    uint64_t bits = 0;
+    size_t i = 0;
+    for (; i + 8 <= length; i += 8) {
+        bits |= READ(uint64_t, data + i);
+    }
+    for (; i < length; i++) {
+        bits |= (unsigned char)data[i];
+    }
+    return (bits & 0x8080808080808080u) == 0;
+}
+
 /* Reads up to a NUL or `limit`, which may be UNKNOWN. Bytes that are not UTF-8 survive. */
 PyObject *decode_text(const char *data, Py_ssize_t limit) {
     size_t length = limit == UNKNOWN ? strlen(data) : strnlen(data, (size_t)limit);
+    /* Short ASCII needs no decoder, which takes longer to start than to run. Python shares the
+     * strings of one character. */
+    if (length > 1 && length <= 64 && is_ascii(data, length)) {
+        PyObject *text = PyUnicode_New((Py_ssize_t)length, 127);
+        if (text) {
+            memcpy(PyUnicode_1BYTE_DATA(text), data, length);
+        }
+        return text;
+    }
     return PyUnicode_DecodeUTF8(data, (Py_ssize_t)length, "surrogateescape");
 }
 

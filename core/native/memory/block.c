@@ -1,27 +1,37 @@
 /* Blocks: allocation, accounting, and a release that happens exactly once. */
 #include "memory/chunks.h"
-#include "memory/index.h"
+#include "memory/keeps.h"
 
 #define TRACEMALLOC_DOMAIN 0x5342
 
 Block *closed_block, *null_block;
-void (*block_leave_keeps)(Block *block);
+uint64_t last_serial, spared_until;
+Py_ssize_t duty_count;
 
-static Spares spares;
-static Py_ssize_t total_bytes, total_count;
+static Spares spares, wrapped_spares;
+static struct {
+    _Alignas(WITHOUT_GIL ? 128 : 8) ATOMIC(Py_ssize_t) bytes;
+    ATOMIC(Py_ssize_t) count;
+} totals_of[STRIPES];
 static PyObject *admit; /* Called with the size of each allocation while a cap is set. */
 
-static ALWAYS_INLINE Block *block_new(Storage storage, char *data, Py_ssize_t size) {
-    Block *block = spares_take(&spares, &BlockType);
+static ALWAYS_INLINE Block *block_new(uint8_t storage, char *data, Py_ssize_t size) {
+    Block *block = storage == WRAPPED ? spares_take(&wrapped_spares, &WrappedBlockType)
+                                      : spares_take(&spares, &BlockType);
     if (block == NULL) {
         return NULL;
     }
     /* Two calls, since the compiler turns a longer one into a slow string instruction. */
-    memset(&block->in_index, 0, offsetof(Block, slack) - offsetof(Block, in_index));
-    memset(&block->slack, 0, offsetof(Block, buffer) - offsetof(Block, slack));
-    block->storage = storage;
+    memset(&block->in_index, 0, offsetof(Block, serial) - offsetof(Block, in_index));
+    memset(&block->serial, 0, sizeof(Block) - offsetof(Block, serial));
+    memcpy((void *)&block->storage, &storage, 1);
+    ALLOW_LEASES(block);
     block->data = data;
     block->size = block->known = size;
+    if (storage == WRAPPED) {
+        block->wrapped->home = NULL;
+        block->wrapped->root = block->wrapped->buffer.obj = NULL;
+    }
     return block;
 }
 
@@ -37,68 +47,72 @@ static ALWAYS_INLINE Block *block_zeroed(Py_ssize_t size, Py_ssize_t room, Py_ss
         return NULL;
     }
     block->chunk_kind = kind;
-    block->over_aligned = kind == OVER_ALIGNED_CHUNK;
     block->owns_end = true;
     return block;
 }
 
-static void count(Block *block, Py_ssize_t bytes) {
-    block->counted = true;
-    block->counted_bytes = bytes;
-    total_bytes += bytes;
-    total_count++;
+static inline void add_to_totals(Py_ssize_t bytes, Py_ssize_t count) {
+    size_t stripe = thread_stripe();
+    totals_of[stripe].bytes += bytes;
+    totals_of[stripe].count += count;
+}
+
+void block_count(Block *block, Py_ssize_t bytes) {
+    block->counted = 1;
+    block->stated = bytes;
+    add_to_totals(bytes, 1);
 }
 
 static inline void uncount(Block *block) {
     if (block->counted) {
-        total_bytes -= block->counted_bytes;
-        total_count--;
-        block->counted = false;
+        add_to_totals(-block->stated, -1);
     }
-    if (block->traced) {
+    if (block->counted == 2) {
         PyTraceMalloc_Untrack(TRACEMALLOC_DOMAIN, (uintptr_t)block->data);
-        block->traced = false;
     }
+    block->counted = 0;
+}
+
+static bool is_admitted(Py_ssize_t size) {
+    PyObject *check;
+    {
+        LOCK_GRAPH;
+        check = Py_XNewRef(admit);
+    }
+    PyObject *admitted = check ? PyObject_CallFunction(check, "n", size) : Py_NewRef(Py_None);
+    Py_XDECREF(check);
+    Py_XDECREF(admitted);
+    return admitted != NULL;
 }
 
 /* Zeroed memory that the user owns. `room`, at least `size`, is how much is really there. */
 Block *block_allocate(Py_ssize_t size, Py_ssize_t room, Py_ssize_t alignment) {
-    if (admit) {
-        PyObject *check = Py_NewRef(admit);
-        PyObject *admitted = PyObject_CallFunction(check, "n", size);
-        Py_DECREF(check);
-        if (admitted == NULL) {
-            return NULL;
-        }
-        Py_DECREF(admitted);
+    if (UNLIKELY(admit) && !is_admitted(size)) {
+        return NULL;
     }
     Block *block = block_zeroed(size, room, alignment);
     if (block) {
-        count(block, size);
-        block->traced =
+        block_count(block, size);
+        block->counted +=
             PyTraceMalloc_Track(TRACEMALLOC_DOMAIN, (uintptr_t)block->data, (size_t)size) == 0;
     }
     return block;
 }
 
 /* Zeroed memory for the core's own use, which is neither counted nor capped. */
-Block *block_scratch(Py_ssize_t size) {
-    return block_zeroed(size, size, 1);
+Block *block_scratch_aligned(Py_ssize_t size, Py_ssize_t alignment) {
+    return block_zeroed(size, size, alignment);
 }
 
 Block *block_wrap(PyObject *exporter) {
-    Block *block = block_new(RELEASED, NULL, 0);
-    if (block == NULL) {
+    Block *block = block_new(WRAPPED, NULL, 0);
+    if (block == NULL || PyObject_GetBuffer(exporter, &block->wrapped->buffer, PyBUF_SIMPLE) < 0) {
+        Py_XDECREF(block);
         return NULL;
     }
-    if (PyObject_GetBuffer(exporter, &block->buffer, PyBUF_SIMPLE) < 0) {
-        Py_DECREF(block);
-        return NULL;
-    }
-    block->storage = WRAPPED;
-    block->data = block->buffer.buf;
-    block->size = block->known = block->buffer.len;
-    block->readonly = block->buffer.readonly;
+    block->data = block->wrapped->buffer.buf;
+    block->size = block->known = block->wrapped->buffer.len;
+    block->readonly = block->wrapped->buffer.readonly != 0;
     /* These two end in a NUL of their own, and refer to no other object. */
     if (PyBytes_CheckExact(exporter) || PyByteArray_CheckExact(exporter)) {
         block->owns_end = true;
@@ -112,7 +126,7 @@ Block *block_wrap(PyObject *exporter) {
 Block *block_over_buffer(PyObject *exporter, char *data, Py_ssize_t size, bool readonly) {
     Block *block = block_new(WRAPPED, data, size);
     if (block) {
-        block->buffer.obj = Py_NewRef(exporter);
+        block->wrapped->buffer.obj = Py_NewRef(exporter);
         block->readonly = readonly;
         /* An exporter that the collector cannot see into closes no cycle that it could find. */
         if (PyType_IS_GC(Py_TYPE(exporter))) {
@@ -127,8 +141,6 @@ Block *block_foreign(char *data) {
     if (block) {
         block->known = 0;
         block->owns_end = true;
-        block->origin = NULL;
-        block->watch = NULL;
     }
     return block;
 }
@@ -145,18 +157,19 @@ Block *block_over_object(PyObject *object, char *address) {
         return NULL;
     }
     Py_ssize_t known = Py_MAX(length, 0);
+    LOCK_GRAPH;
     Block *block = index_find_object(object, address, known);
     if (block) {
         return (Block *)Py_NewRef(block);
     }
-    bool resume_collector = spares.count == 0 && PyGC_Disable();
+    bool resume_collector = spares.count == 0 && pause_collector();
     block = block_new(OBJECT, address, length == UNKNOWN ? UNKNOWN : length + 1);
     if (resume_collector) {
         PyGC_Enable();
     }
     if (block) {
         block->known = known;
-        block->owns_end = block->readonly = true;
+        block->readonly = block->owns_end = true;
         block->owner = Py_NewRef(object);
         if (PyType_IS_GC(Py_TYPE(object))) {
             block_track(block);
@@ -165,34 +178,22 @@ Block *block_over_object(PyObject *object, char *address) {
     return block;
 }
 
-/* With `pin`, closing the parent does not release it before this block. */
-void block_set_parent(Block *block, Block *parent, bool pin) {
-    block->parent = pin ? block_pin(parent) : (Block *)Py_NewRef(parent);
-    block->pins_parent = pin;
-    block_track(block);
+Block *block_shared(PyObject *root) {
+    Block *block = block_new(SHARED, NULL, 0);
+    if (block) {
+        block->owner = Py_XNewRef(root);
+    }
+    return block;
 }
 
-static inline void drop_parent(Block *block) {
-    Block *parent = block->parent;
-    block->parent = NULL;
-    if (parent && block->pins_parent) {
-        block_unpin(parent);
-    } else {
-        Py_XDECREF(parent);
+Extras *block_extras(Block *block) {
+    LOCK_GRAPH_IF(Py_REFCNT(block) > 1);
+    if (block->extras == NULL) {
+        Extras *extras = PyMem_Calloc(1, sizeof(Extras));
+        FENCE(release);
+        block->extras = extras ? extras : (Extras *)PyErr_NoMemory();
     }
-}
-
-/* Remembers the slot that a foreign block's address was read from, for as long as both blocks last.
- * A NULL `origin` forgets it. */
-void block_set_origin(Block *block, Block *origin, char *slot) {
-    if (block->origin) {
-        link_remove(&block->in_readers);
-    }
-    block->origin = origin;
-    block->slot = slot;
-    if (origin) {
-        link_insert(&origin->readers, &block->in_readers);
-    }
+    return block->extras;
 }
 
 /* Foreign memory has turned out to hold at least this many bytes. */
@@ -200,64 +201,31 @@ void block_learn_size(Block *block, Py_ssize_t bytes) {
     if (block->storage != FOREIGN || bytes <= block->known) {
         return;
     }
+    LOCK_GRAPH;
     bool listed = index_lists(block);
-    if (listed) {
-        index_remove(block);
-    }
-    block->known = bytes;
+    index_remove(block);
+    block->known = Py_MAX(bytes, block->known);
     block->owns_end = false;
     if (listed) {
         index_add(block);
     }
 }
 
-/* Makes a pinned foreign block the owner of `bytes` bytes, or changes its deallocator. */
-void block_set_deallocator(Block *block, PyObject *deallocator, Py_ssize_t bytes) {
-    PyObject *replaced = block->deallocator;
-    block->deallocator = Py_NewRef(deallocator);
-    block_track(block);
-    if (!block->counted) {
-        count(block, bytes);
-    }
-    if (block->kept) {
-        index_note_kept(block);
-    } else if (!index_lists(block)) {
-        index_add_owner(block);
-    }
-    /* What has a deallocator is an allocation of its own, and lies in no other. */
-    if (block->parent_is_guess) {
-        drop_parent(block);
-    }
-    Py_XDECREF(replaced);
-}
-
-void block_drop_watch(Block *block) {
-    if (block->watch) {
-        block->watch->block = NULL;
-        Py_CLEAR(block->watch);
-    }
+/* Whether structbind allocated the memory in a way that C's `free` can undo. */
+bool block_suits_free(const Block *block) {
+    return block->storage == ALLOCATED && block->chunk_kind != OVER_ALIGNED_CHUNK;
 }
 
 /* Leaves the memory of a pinned block to someone else to free. */
 void block_disown(Block *block) {
+    LOCK_GRAPH;
     uncount(block);
-    if (block->storage == ALLOCATED) {
-        block->storage = FOREIGN;
-        block->chunk_kind = LARGE_CHUNK;
-        block->origin = NULL;
-        block->watch = NULL;
-    }
-    if (index_lists(block)) {
-        index_remove(block);
-    }
-    block->unsized = block->open_ended = false;
+    index_remove(block);
+    block->storage = FOREIGN;
+    block->chunk_kind = LARGE_CHUNK;
+    block->open_ended = false;
+    duty_count -= block->deallocator != NULL;
     Py_CLEAR(block->deallocator);
-    block_drop_watch(block);
-}
-
-void block_surrender(Block *block) {
-    block->closed = block->freed = true;
-    block_disown(block);
 }
 
 PyObject *call_with_address(PyObject *deallocator, char *data) {
@@ -269,8 +237,7 @@ PyObject *call_with_address(PyObject *deallocator, char *data) {
 
 PyObject *(*call_deallocator)(PyObject *deallocator, char *data) = call_with_address;
 
-/* An exception that is being raised meanwhile is left as it is. */
-static void run_deallocator(PyObject *deallocator, char *data) {
+void run_deallocator(PyObject *deallocator, char *data) {
     PyObject *type = NULL, *error = NULL, *traceback = NULL;
     if (PyErr_Occurred()) {
         PyErr_Fetch(&type, &error, &traceback);
@@ -285,156 +252,215 @@ static void run_deallocator(PyObject *deallocator, char *data) {
     }
 }
 
-/* After this, nothing can find the block from an address or from another block. */
-static ALWAYS_INLINE void withdraw(Block *block) {
-    if (index_lists(block)) {
-        index_remove(block);
+/* Drops all that the block holds. */
+void block_let_go(Block *block) {
+    Keeps *keeps = block->keeps;
+    Extras *extras = block->extras;
+    PyObject *owner = block->owner;
+    block->keeps = NULL;
+    block->extras = NULL;
+    block->owner = NULL;
+    if (keeps) {
+        keeps_free(keeps);
     }
-    while (block->readers) {
-        block_set_origin(LINKED(block->readers, Block, in_readers), NULL, NULL);
-    }
-    if (block->storage == FOREIGN && block->origin) {
-        block_set_origin(block, NULL, NULL);
-    }
-    block->closed = block->freed = true;
-}
-
-/* All of a release but for dropping the parent. */
-static ALWAYS_INLINE void release_alone(Block *block) {
-    Storage storage = block->storage;
-    withdraw(block);
-    block->storage = RELEASED;
-    uncount(block);
-    if (storage == ALLOCATED) {
-        chunk_give(block->chunk_kind, block->data);
-    } else if (storage == WRAPPED) {
-        PyBuffer_Release(&block->buffer);
-    } else if (storage == FOREIGN) {
-        if (block->deallocator) {
-            run_deallocator(block->deallocator, block->data);
+    if (extras) {
+        if (extras->watch) {
+            extras->watch->block = NULL;
+            Py_DECREF(extras->watch);
         }
-        Py_CLEAR(block->deallocator);
-        block_drop_watch(block);
+        duty_count -= extras->disposals != NULL;
+        Py_XDECREF(extras->disposals);
+        Py_XDECREF(extras->attached);
+        PyMem_Free(extras);
     }
-    Py_CLEAR(block->owner);
-    /* The targets go last, since the deallocator may follow the pointers to them. */
-    if (block->keeps) {
-        block_leave_keeps(block);
+    if (owner) {
+        drop(owner, false);
+    }
+    if (block->ties) {
+        ties_drop(block, false);
     }
 }
 
-/* A chain of closed parents, each pinned only by the one before, is released in a loop. */
-static __attribute__((noinline)) void release_parents(Block *block) {
-    while (block->parent && block->pins_parent && block->parent->closed &&
-           block->parent->pins == 1 && block->parent->storage != RELEASED) {
-        Block *parent = block->parent;
-        release_alone(parent);
-        block->parent = parent->parent;
-        block->pins_parent = parent->pins_parent;
-        parent->parent = NULL;
-        block_unpin(parent);
+static ALWAYS_INLINE void deallocate_block(Block *block) {
+    PyObject *deallocator = block->deallocator;
+    block->deallocator = NULL;
+    duty_count--;
+    /* Another thread must not free a struct while C is clearing it. */
+    Block *host = block->extras ? block->extras->host : NULL;
+    host = host && host->storage != RELEASED && graph_lease(host) ? block_pin(host) : NULL;
+    if (block->serial > spared_until) {
+        run_deallocator(deallocator, block->data);
     }
-    drop_parent(block);
+    Py_DECREF(deallocator);
+    if (host) {
+        block_unpin(host);
+    }
 }
 
-/* Never fails, and does nothing the second time. */
-void block_release(Block *block) {
-    if (block->storage == RELEASED) {
+/* Whether a release needs the graph's lock. For a block that nothing pins, no can never turn to
+ * yes. */
+static inline bool is_linked(const Block *block) {
+    uint8_t storage = block->storage;
+    bool is_plain = storage == ALLOCATED || (storage == WRAPPED && !block->wrapped->home);
+    return !is_plain || block->keeps || block->ties || PEEK(block->children) || block->extras ||
+           block->owner || index_lists(block);
+}
+
+/* Another thread may have pinned the block, or opened it again, since its last pin went. */
+void block_release_unpinned(Block *block) {
+    if (block->closed && block->pins == 0 && block->storage != RELEASED) {
+        LOCK_GRAPH_IF(is_linked(block));
+        if (block->closed && block->pins == 0) {
+            block_release(block);
+        }
+    }
+}
+
+static __attribute__((noinline)) void release_disposals(PyObject *disposals) {
+    PyObject *disposal;
+    for (Py_ssize_t at = 0; PyDict_Next(disposals, &at, NULL, &disposal);) {
+        block_release((Block *)disposal);
+    }
+}
+
+/* Never fails, and does nothing the second time. What the block holds goes last, since a
+ * deallocator may use it. */
+static ALWAYS_INLINE void release(Block *block) {
+    LOCK_GRAPH_IF(is_linked(block));
+    uint8_t storage = EXCHANGE(block->storage, RELEASED);
+    if (storage == RELEASED) {
         return;
     }
-    release_alone(block);
-    if (block->parent) {
-        release_parents(block);
+    index_remove(block);
+    if (block->keeps) {
+        link_remove(&block->keeps->in_review);
+    }
+    while (block->children) {
+        tie_forget(LINKED(block->children, Tie, in_children));
+    }
+    block->closed = block->freed = true;
+    uncount(block);
+    PyObject *disposals = block->extras ? block->extras->disposals : NULL;
+    if (UNLIKELY(disposals)) {
+        release_disposals(disposals);
+    }
+    if (block->deallocator) {
+        deallocate_block(block);
+    } else if (storage == ALLOCATED) {
+        chunk_give(block->chunk_kind, block->data);
+    } else if (storage == WRAPPED) {
+        wrapped_leave(block);
+    }
+    if (block->keeps || block->extras || block->owner) {
+        block_let_go(block);
+    } else if (block->ties) {
+        ties_drop(block, false);
     }
 }
 
-/* There is no tp_clear: every cycle through a block also passes through its keeps or an instance.
- */
+void block_release(Block *block) {
+    release(block);
+}
+
 static int block_traverse(Block *self, visitproc visit, void *arg) {
-    Py_VISIT(self->keeps);
-    Py_VISIT(self->parent);
-    Py_VISIT(self->owner);
-    Watch *watch = self->storage == FOREIGN ? self->watch : NULL;
-    Py_VISIT(watch);
-    /* If no watch protects a deallocator that has yet to run, hide it: better a leak than to run it
-     * after the collector has cleared it. */
-    if (!self->finalized || watch) {
-        Py_VISIT(self->deallocator);
+    Extras *extras = self->extras;
+    for (Tie *tie = self->ties; tie; tie = tie->next) {
+        Py_VISIT(tie->kind == READ_FROM ? NULL : tie->parent.block);
+        Py_VISIT(tie->parent.type);
     }
-    /* The collector crashes if it clears a memoryview that still has an export. */
-    if (self->storage == WRAPPED && self->buffer.obj && !PyMemoryView_Check(self->buffer.obj)) {
-        Py_VISIT(self->buffer.obj);
+    if (extras) {
+        Py_VISIT(extras->attached);
+        Py_VISIT(extras->disposals);
+        Py_VISIT(extras->watch);
+    }
+    if (self->storage == WRAPPED) {
+        PyObject *exporter = block_exporter(self);
+        Py_VISIT(self->wrapped->home);
+        Py_VISIT(self->wrapped->root);
+        /* The collector crashes if it clears a memoryview that still has an export. */
+        Py_VISIT(exporter && !PyMemoryView_Check(exporter) ? exporter : NULL);
+    }
+    Py_VISIT(self->owner);
+    Py_VISIT(self->deallocator);
+    return self->keeps ? keeps_traverse(self->keeps, visit, arg) : 0;
+}
+
+/* A block that has a duty is never cleared: collector.c brings it back, and then releases it. */
+static int block_clear(Block *self) {
+    LOCK_GRAPH;
+    if (!block_has_duty(self)) {
+        block_let_go(self);
     }
     return 0;
 }
 
 static __attribute__((noinline)) void block_free(Block *self) {
-    block_release(self);
-    if (self->finalized) {
+    bool tracked = self->tracked;
+    if (tracked) {
+        PyObject_GC_UnTrack(self);
+    }
+    release(self);
+    if (tracked && PyObject_GC_IsFinalized((PyObject *)self)) {
         PyObject_GC_Del(self);
     } else {
-        spares_give(&spares, self);
+        spares_give(Py_IS_TYPE(self, &BlockType) ? &spares : &wrapped_spares, self);
     }
-}
-
-static void block_dealloc(Block *self);
-
-/* A chain of blocks is freed without deep recursion. Keeps guard their own depth. */
-static __attribute__((noinline)) void free_tracked(Block *self) {
-    PyObject_GC_UnTrack(self);
-    if (self->storage != WRAPPED && self->owner == NULL && self->parent == NULL) {
-        block_free(self);
-        return;
-    }
-    withdraw(self);
-    /* clang-format off */
-    Py_TRASHCAN_BEGIN(self, block_dealloc)
-    block_free(self);
-    Py_TRASHCAN_END
-    /* clang-format on */
 }
 
 /* Most blocks die with no tie to anything else, and skip the steps of a release. */
 static void block_dealloc(Block *self) {
-    if (self->tracked) {
-        free_tracked(self);
-    } else if (index_lists(self) || self->readers || self->traced) {
-        block_free(self);
-    } else if (self->storage == ALLOCATED) {
+    bool alone =
+        !self->tracked && !index_lists(self) && !self->children && !self->ties && !self->extras;
+    if (alone && self->storage == ALLOCATED) {
         uncount(self);
         chunk_give(self->chunk_kind, self->data);
         spares_give(&spares, self);
-    } else if (self->storage == FOREIGN && self->origin == NULL) {
+    } else if (alone && self->storage == FOREIGN) {
         spares_give(&spares, self);
     } else {
         block_free(self);
     }
 }
 
-PyTypeObject BlockType = {
-    .ob_base = {PyObject_HEAD_INIT(NULL) 0},
-    .tp_name = "structbind._native.Block",
-    .tp_basicsize = sizeof(Block),
-    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC,
-    .tp_traverse = (traverseproc)block_traverse,
-    .tp_dealloc = (destructor)block_dealloc,
-};
+#define BLOCK_TYPE(name, size)                                                                     \
+    {                                                                                              \
+        .ob_base = {PyObject_HEAD_INIT(NULL) 0},                                                   \
+        .tp_name = "structbind._native." name,                                                     \
+        .tp_basicsize = (size),                                                                    \
+        .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC,                                       \
+        .tp_traverse = (traverseproc)block_traverse,                                               \
+        .tp_clear = (inquiry)block_clear,                                                          \
+        .tp_finalize = (destructor)block_finalize,                                                 \
+        .tp_dealloc = (destructor)block_dealloc,                                                   \
+    }
+
+PyTypeObject BlockType = BLOCK_TYPE("Block", sizeof(Block));
+PyTypeObject WrappedBlockType = BLOCK_TYPE("WrappedBlock", offsetof(Block, wrapped[1]));
 
 int block_setup(void) {
     closed_block = block_new(RELEASED, NULL, 0);
     null_block = block_foreign(NULL);
-    if (!closed_block || !null_block) {
+    endless_home = block_shared(NULL);
+    if (!closed_block || !null_block || !endless_home) {
         return -1;
     }
     closed_block->closed = true;
+    MAKE_IMMORTAL(closed_block);
+    MAKE_IMMORTAL(null_block);
     return 0;
 }
 
 static PyObject *totals(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ignored)) {
-    return Py_BuildValue("nn", total_bytes, total_count);
+    Py_ssize_t bytes = 0, count = 0;
+    for (size_t i = 0; i < STRIPES; i++) {
+        bytes += totals_of[i].bytes;
+        count += totals_of[i].count;
+    }
+    return Py_BuildValue("nn", Py_MAX(bytes, 0), Py_MAX(count, 0));
 }
 
 static PyObject *set_admit(PyObject *Py_UNUSED(module), PyObject *check) {
+    LOCK_GRAPH;
     Py_XSETREF(admit, check == Py_None ? NULL : Py_NewRef(check));
     Py_RETURN_NONE;
 }

@@ -47,7 +47,7 @@ static inline char *chunk_take(ChunkKind kind, size_t size, size_t alignment) {
 }
 
 static inline void chunk_give(ChunkKind kind, char *chunk) {
-    if (is_small_chunk(kind) && spare_chunks[kind].count < MAX_SPARES) {
+    if (MAX_SPARES > 0 && is_small_chunk(kind) && spare_chunks[kind].count < MAX_SPARES) {
         spare_chunks[kind].chunks[spare_chunks[kind].count++] = chunk;
     } else if (kind == OVER_ALIGNED_CHUNK) {
         system_free_aligned(chunk);

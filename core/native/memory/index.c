@@ -4,6 +4,7 @@
  * larger than its blocks, and lists a block under the cell where it starts. So a block that covers
  * an address is under that address's cell or the one before, and a cell has only a few blocks. */
 #include "memory/index.h"
+#include "memory/lifetimes.h"
 
 #define LEVELS (4 * (int)sizeof(void *) - 2)
 #define FEWEST_BUCKETS 256
@@ -75,10 +76,12 @@ static void resize(size_t count) {
 
 void index_add(Block *block) {
     if (++index_count > bucket_count / 2) {
-        resize(4 * bucket_count);
+        resize(2 * bucket_count);
     }
     int level = level_of(block->known);
-    bounds_include_block(&index_bounds, block);
+    if (block_has_address(block)) {
+        bounds_include(&index_bounds, block->data, (uintptr_t)block->known);
+    }
     blocks_on_level[level]++;
     levels_in_use |= 1u << level;
     insert(block);
@@ -106,7 +109,8 @@ Block *index_find(const char *address, bool or_end) {
         for (uintptr_t back = 0; back <= 1; back++) {
             for (Link *link = *bucket_of(cell - back, level); link; link = link->next) {
                 Block *block = LINKED(link, Block, in_index);
-                if (!block_touches(block, address) || !block->kept) {
+                if (!block_touches(block, address) || !block->kept || block->freed ||
+                    !graph_lease(block)) {
                     continue;
                 }
                 /* One buffer can be wrapped twice, and the other wrap may still be open. */
@@ -126,14 +130,15 @@ Block *index_find(const char *address, bool or_end) {
 Block *index_find_object(const PyObject *object, const char *data, Py_ssize_t known) {
     for (Link *link = *bucket_for(data, known); link; link = link->next) {
         Block *block = LINKED(link, Block, in_index);
-        if (block->owner == object && block->storage == OBJECT && !block->closed) {
+        if (block->owner == object && block->storage == OBJECT && !block->closed &&
+            graph_lease(block)) {
             return block;
         }
     }
     return NULL;
 }
 
-Block *block_owning(const char *address) {
+Block *block_owning(const char *address, bool (*matches)(const Block *, void *), void *wanted) {
     while (new_owners) {
         Block *owner = LINKED(new_owners, Block, in_index);
         index_remove(owner);
@@ -144,7 +149,8 @@ Block *block_owning(const char *address) {
         Link *link = *bucket_of((uintptr_t)address >> cell_bits(level), level);
         for (; link; link = link->next) {
             Block *block = LINKED(link, Block, in_index);
-            if (block->data == address && block->deallocator) {
+            if (block->data == address && block->deallocator && !block->freed &&
+                (matches ? matches(block, wanted) : !is_disposal(block)) && graph_lease(block)) {
                 return block;
             }
         }

@@ -5,6 +5,8 @@
 
 #include "memory/memory.h"
 
+extern size_t index_count;
+
 /* None of these fails. A block's `known` must not change while it is listed. */
 void index_add(Block *block);
 void index_take_out(Block *block);
@@ -21,7 +23,7 @@ static inline void index_remove(Block *block) {
     if (block->is_new_owner) {
         block->is_new_owner = false;
         link_remove(&block->in_index);
-    } else {
+    } else if (block->in_index.previous) {
         index_take_out(block);
     }
 }
@@ -35,7 +37,9 @@ typedef struct {
     uintptr_t low, high;
 } Bounds;
 
-/* Of every block that has been listed or kept. */
+#define NO_BOUNDS ((Bounds){UINTPTR_MAX, 0})
+
+/* Of every block that has been listed, and every pointer that has been stored. */
 extern Bounds index_bounds;
 
 static inline void bounds_include(Bounds *bounds, const char *start, uintptr_t size) {
@@ -44,12 +48,13 @@ static inline void bounds_include(Bounds *bounds, const char *start, uintptr_t s
     bounds->high = Py_MAX(bounds->high, low + Py_MIN(size, UINTPTR_MAX - low));
 }
 
-static inline void bounds_include_block(Bounds *bounds, const Block *block) {
-    bounds_include(bounds, block->data, (uintptr_t)block->known + UNKNOWN_REACH);
+static inline bool is_within(Bounds bounds, const char *address) {
+    return (uintptr_t)address >= bounds.low && (uintptr_t)address <= bounds.high;
 }
 
-static inline bool is_within(Bounds bounds, const char *address) {
-    return (uintptr_t)address - bounds.low <= bounds.high - bounds.low;
+/* It needs no lock, and saves taking one for most addresses that are not listed. */
+static inline bool index_may_list(const char *address) {
+    return index_count > 0 && is_within(index_bounds, address);
 }
 
 /* Records that a pointer to the block is being stored, so that its copies can be recognised. */
@@ -62,8 +67,6 @@ static inline void index_note_kept(Block *block) {
     }
     if (block_is_ours(block) && !block->freed) {
         index_add(block);
-    } else if (block->data) {
-        bounds_include_block(&index_bounds, block);
     }
 }
 

@@ -1,186 +1,209 @@
-/* After a call: keeps alive what C made the arguments, or a struct that it gave, point to. */
+/* What a running call holds, and what its arguments keep alive when it has returned. */
 #include "memory/keeps.h"
 
-/* An argument up to this size is scanned after every call. */
+/* An argument up to this size is read whole after a call, however it was declared. */
 #define SMALL_ARGUMENT 1024
 
-/* A target whose pointer a call overwrote is not released straight away, since the next call may
- * put the pointer back, as in a swap by two calls of memmove. It waits for this much debt. */
+/* A plain target whose pointer a call overwrote is not let go straight away, since the next call
+ * may put the pointer back, as in a swap by two calls of memmove. It waits for this much debt. */
 #define PATIENCE (8 * STRAY_WORTH)
 
-/* For when there is no memory to record a pointer. Leaking its target is the only safe course. */
-static void leak_targets(const Loans *loans, Block *block, char *start, Py_ssize_t size) {
-    for (Py_ssize_t i = 0; i <= size - POINTER_SIZE; i++) {
-        char *address = READ(char *, start + i);
-        if (address && !block_covers(block, address)) {
-            (void)loans_find(loans, address);
-        }
-    }
-}
+Py_ssize_t visit_count;
 
-/* Whether a block that has no keeps yet will need them. */
-static bool points_to_ours(const Loans *loans, Block *block, char *start, Py_ssize_t size) {
-    Words words = words_in(block, start, size, slot_step(block, block));
-    for (char *slot; (slot = words_next(&words));) {
-        char *address = READ(char *, slot);
-        if (!block_covers(block, address)) {
-            Hold found = loans_find(loans, address);
-            hold_release(&found);
-            if (found.block || found.object) {
-                return true;
-            }
-        }
-    }
-    return false;
-}
+static Visit *spare_visits[4];
+static size_t spare_count;
 
-/* The home of a block, with keeps. A failure, which gives NULL, leaves alone any exception that the
- * call is about to raise. */
-static Block *home_quietly(Block *block) {
-    if (block->keeps) {
-        return block;
-    }
-    PyObject *type, *error, *traceback;
-    PyErr_Fetch(&type, &error, &traceback);
-    Block *home = home_of(block, true);
-    PyErr_Restore(type, error, traceback);
-    return home;
-}
-
-static void note_debt(Keeps *keeps) {
-    keeps->due |= keeps->debt >= Py_MAX(keeps->size, PATIENCE);
-}
-
-static void adopt_now(const Loans *loans, Block *block, char *start, Py_ssize_t size) {
-    if (block->keeps == NULL && !points_to_ours(loans, block, start, size)) {
-        return;
-    }
-    Block *home = home_quietly(block);
-    if (home && keeps_adopt(home, start, size, slot_step(block, home), loans)) {
-        note_debt(home->keeps);
-    } else {
-        leak_targets(loans, block, start, size);
-    }
-}
-
-/* Whether another argument's memory is of ours, and is not the block's own. */
-static bool is_other(const Hold *hold, const Block *block) {
-    if (hold->block == NULL) {
-        return hold->object != NULL;
-    }
-    return block_is_ours(hold->block) && !hold->block->freed && !block_covers(block, hold->start);
-}
-
-/* Whether another argument of the call rules out leaving the scan for later. */
-static bool cannot_wait(const Loan *other) {
-    const Block *block = other->hold.block;
-    if (block && block->storage == WRAPPED) {
-        /* Its pointers could be overwritten through another wrap, which nothing awaits. */
-        if (other->holds_pointers || block->keeps || block->parent) {
-            return true;
-        }
-        /* A bytearray cannot be resized while it is held. */
-        PyBufferProcs *procs = Py_TYPE(block->buffer.obj)->tp_as_buffer;
-        return procs && procs->bf_releasebuffer;
-    }
-    /* Only this call can tell which addresses may lie in memory of unknown length. */
-    return block && block->open_ended;
-}
-
-static bool is_awaited_lately(const Keeps *keeps, const Block *block) {
-    for (size_t i = keeps->stray_count; i > 0 && keeps->stray_count - i < 8; i--) {
-        if (keeps->strays[i - 1].block == block && keeps->strays[i - 1].size == AWAITED) {
-            return true;
-        }
-    }
-    return false;
-}
-
-static bool await(Keeps *keeps, const Hold *other) {
-    Block *block = other->block ? (Block *)Py_NewRef(other->block)
-                                : block_over_object(other->object, other->start);
-    if (block == NULL) {
-        PyErr_Clear();
-        return false;
-    }
-    bool done = is_awaited_lately(keeps, block);
-    if (!done && (done = keeps_reserve(keeps, 0, 1))) {
-        if (other->size > 0) {
-            block_learn_size(block, other->start - block->data + other->size);
-        }
-        index_note_kept(block);
-        block->awaited++;
-        keeps_scan_later(keeps);
-        keeps_displace(keeps, &(Keep){NULL, block->data, AWAITED, block_pin(block)});
-    }
-    Py_DECREF(block);
-    return done;
-}
-
-/* Makes a large argument hold all the others until it is next swept, or gives false. */
-static bool adopt_later(const Loans *loans, Block *block) {
-    bool has_others = false;
-    for (Py_ssize_t i = 0; i < loans->count; i++) {
-        const Hold *hold = &loans->items[i].hold;
-        if (is_other(hold, block)) {
-            has_others = true;
-            if (cannot_wait(&loans->items[i])) {
-                return false;
-            }
-        }
-    }
-    if (!has_others && block->keeps == NULL) {
-        return true;
-    }
-    Block *home = home_quietly(block);
-    if (home == NULL || home->storage == FOREIGN) {
-        return false;
-    }
-    keeps_scan_later(home->keeps);
-    for (Py_ssize_t i = 0; i < loans->count; i++) {
-        const Hold *hold = &loans->items[i].hold;
-        if (is_other(hold, home) && !await(home->keeps, hold)) {
-            return false;
-        }
-    }
-    note_debt(home->keeps);
-    return true;
-}
-
-void loans_settle_one(const Loans *loans, const Loan *loan) {
+int loan_begin(Loan *loan) {
     Block *block = loan->hold.block;
-    /* The call may have freed foreign memory, so that is never read here. */
-    bool is_writable =
-        (block->storage == ALLOCATED || block->storage == WRAPPED) && !block->readonly;
-    if (!is_writable || block->size == UNKNOWN) {
-        return;
+    Block *home = block ? home_of(block, false) : NULL;
+    if (home == NULL || home->keeps == NULL || (home == endless_home && !loan->holds_pointers)) {
+        return block && home == NULL ? -1 : 0;
     }
-    block->holds_pointers = true;
+    LOCK_GRAPH;
+    if (home->keeps == NULL) {
+        return 0;
+    }
+    Visit *visit = loan->visit =
+        spare_count > 0 ? spare_visits[--spare_count] : PyMem_Malloc(sizeof(Visit));
+    if (visit == NULL) {
+        PyErr_NoMemory();
+        return -1;
+    }
     /* C may go past the window that it was given, as when a struct stands for its whole array. */
-    if (block->size <= SMALL_ARGUMENT / 4) {
-        adopt_now(loans, block, block->data, block->size);
-        return;
+    *visit = (Visit){.home = home, .epoch = ++home->keeps->epoch, .window = {0, UINTPTR_MAX}};
+    if (home == endless_home) {
+        visit->window = NO_BOUNDS;
+        bounds_include(&visit->window, loan->hold.start, (uintptr_t)loan->hold.size);
     }
-    char *start = loan->hold.start;
-    Py_ssize_t size = loan->hold.size == UNKNOWN ? block_rest(block, start) : loan->hold.size;
-    if (size <= SMALL_ARGUMENT || !adopt_later(loans, block)) {
-        adopt_now(loans, block, start, size);
-    }
-}
-
-int loans_adopt(const Loans *loans, Block *copy) {
-    adopt_now(loans, copy, copy->data, copy->size);
+    link_insert(&home->keeps->visits, &visit->in_visits);
+    visit_count++;
     return 0;
 }
 
-/* A call that was given the block has ended. */
-void loans_return(Block *block) {
-    Block *home = block;
-    while (home->keeps == NULL && home->storage == WRAPPED && home->parent) {
-        home = home->parent;
+/* The call may have freed foreign memory, so that is swept only if this reads none of it. */
+void visit_end(Visit *visit, Block *through) {
+    LOCK_GRAPH;
+    Block *home = visit->home;
+    link_remove(&visit->in_visits);
+    if (spare_count < Py_ARRAY_LENGTH(spare_visits)) {
+        spare_visits[spare_count++] = visit;
+    } else {
+        PyMem_Free(visit);
     }
-    /* Foreign memory is swept only if that reads none of it, since the call may have freed it. */
-    if (home->keeps && home->keeps->due) {
-        keeps_sweep(home->keeps, home->storage == FOREIGN ? NULL : home, false);
+    visit_count--;
+    const Strays *strays = home->keeps ? home->keeps->strays : NULL;
+    if (strays && strays->count > 0 && (home->storage != FOREIGN || home->stated == 0)) {
+        bool were_held = strays->items[0].gone != UINT64_MAX;
+        if (strays->debt >= Py_MAX(home->stated, PATIENCE) ||
+            (were_held && (home->stated <= SMALL_MEMORY || home->keeps->visits == NULL))) {
+            keeps_sweep(home, through, false);
+        }
+    }
+}
+
+/* Gives a hold a block, as scans and the index know only blocks. */
+static bool give_block(Hold *hold) {
+    if (hold->block == NULL && hold->object) {
+        if ((hold->block = block_over_object(hold->object, hold->start)) == NULL) {
+            return false;
+        }
+        hold->block->pins++;
+    }
+    return true;
+}
+
+int loan_publish(Loan *loan) {
+    LOCK_GRAPH;
+    if (!give_block(&loan->hold)) {
+        return -1;
+    }
+    /* A library that counts references hands an owner's address out again, as a new reference. */
+    if (loan->hold.block && loan->hold.block->storage != FOREIGN) {
+        index_note_kept(loan->hold.block);
+    }
+    return 0;
+}
+
+void loan_withdraw(Loan *loan) {
+    LOCK_GRAPH;
+    Block *block = loan->hold.block;
+    if (block && block->storage != FOREIGN && block->pins == 1) {
+        index_remove(block);
+        block->kept = false;
+    }
+}
+
+static Hold hold_within(const Hold *hold, char *address) {
+    Block *block = hold->block;
+    if (block && block->size == UNKNOWN && hold->size > 0) {
+        block_learn_size(block, hold->start - block->data + hold->size);
+    }
+    PyObject *object = block && block->storage == OBJECT ? block->owner : hold->object;
+    return hold_copy(&(Hold){address, UNKNOWN, block, object});
+}
+
+Hold loans_find(const Loans *loans, char *address) {
+    const Hold *ending_here = NULL;
+    for (Py_ssize_t i = 0; address && loans && i < loans->count; i++) {
+        const Hold *hold = &loans->items[i].hold;
+        const Block *block = hold->block;
+        uintptr_t offset = (uintptr_t)address - (uintptr_t)hold->start;
+        uintptr_t window = (uintptr_t)Py_MAX(hold->size, 0);
+        if (block ? !block_is_ours(block) || block->freed : hold->object == NULL) {
+            continue;
+        }
+        if (block ? block_covers(block, address) || offset < window : offset <= window) {
+            return hold_within(hold, address);
+        }
+        /* Just past its end something else may begin, so any other answer is better. */
+        if (block && (block->storage != FOREIGN || block->stated) &&
+            (offset == window || block_touches(block, address))) {
+            ending_here = hold;
+        }
+    }
+    bool may_be_listed = address && index_may_list(address);
+    LOCK_GRAPH_IF(may_be_listed);
+    Hold kept = {.block = may_be_listed ? index_find(address, false) : NULL};
+    return hold_within(kept.block == NULL && ending_here ? ending_here : &kept, address);
+}
+
+static Bounds bounds_of_loan(const Hold *hold, Bounds bounds) {
+    if (hold->start) {
+        bounds_include(&bounds, hold->start, (uintptr_t)Py_MAX(hold->size, 0));
+    }
+    if (hold->start && hold->block) {
+        bounds_include(&bounds, hold->block->data, (uintptr_t)hold->block->known);
+    }
+    return bounds;
+}
+
+/* Enters the pointers within `bounds`. Memory gets keeps only once it has a pointer to ours. If
+ * there is no memory to record a pointer, leaking its target is the only safe course. */
+static void adopt_within(const Loans *loans, Block *block, Block *home, char *start,
+                         Py_ssize_t size, Bounds bounds) {
+    Words words = words_in(start, size, slot_step(block, home), bounds);
+    for (char *slot; (slot = words_next(&words));) {
+        LOCK_GRAPH;
+        char *address = READ(char *, slot);
+        const Keep *keep = home->keeps ? table_find(&home->keeps->table, slot) : NULL;
+        if (keep && keep->start == address && !(keep->block && keep->block->freed)) {
+            continue;
+        }
+        Hold found = loans_find(block_covers(block, address) ? NULL : loans, address);
+        bool ours = (found.block || found.object) && !block_covers(block, address);
+        if (ours && home->keeps == NULL) {
+            PyObject *type, *error, *traceback;
+            PyErr_Fetch(&type, &error, &traceback);
+            Block *made = home_of(block, true);
+            home = made ? made : home;
+            PyErr_Restore(type, error, traceback);
+        }
+        Loan lent = {.hold = found};
+        bool has_block = give_block(&lent.hold);
+        if (!has_block) {
+            PyErr_Clear();
+        }
+        bool done =
+            has_block && home->keeps &&
+            keeps_adopt(block, home, words_in(slot, POINTER_SIZE, 1, bounds), &(Loans){1, &lent});
+        if (done || !ours) {
+            hold_release(&lent.hold);
+        }
+    }
+}
+
+void loan_settle(const Loans *loans, const Loan *loan, Py_ssize_t reach) {
+    Block *block = loan->hold.block;
+    /* The call may have freed foreign memory, so that is never read here. */
+    if (block == NULL || (block->storage != ALLOCATED && block->storage != WRAPPED) ||
+        block->readonly || block->freed || block->size == UNKNOWN) {
+        return;
+    }
+    Block *home = block->storage == WRAPPED && block->wrapped->home ? block->wrapped->home : block;
+    if (home->keeps == NULL && !loan->holds_pointers) {
+        return;
+    }
+    block->holds_pointers = true;
+    bool whole = block->size <= SMALL_ARGUMENT / 4;
+    char *start = whole ? block->data : loan->hold.start;
+    Py_ssize_t size = whole || loan->hold.size < 0 ? block_rest(block, start) : loan->hold.size;
+    size = size <= SMALL_ARGUMENT ? size : Py_MIN(size, reach);
+    /* In a large argument, looking only for the other arguments is much faster. It is enough unless
+     * C could copy pointers out of them. */
+    bool anything = size <= SMALL_ARGUMENT;
+    Bounds all = index_bounds;
+    for (Py_ssize_t i = 0; loans && i < loans->count; i++) {
+        const Loan *other = &loans->items[i];
+        all = bounds_of_loan(&other->hold, all);
+        anything |= other != loan && (other->visit || other->holds_pointers);
+    }
+    if (anything && all.low <= all.high) {
+        adopt_within(loans, block, home, start, size, all);
+    }
+    for (Py_ssize_t i = 0; !anything && loans && i < loans->count; i++) {
+        const Hold *other = &loans->items[i].hold;
+        if (other != &loan->hold && other->start) {
+            adopt_within(loans, block, home, start, size, bounds_of_loan(other, NO_BOUNDS));
+        }
     }
 }

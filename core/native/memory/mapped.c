@@ -6,7 +6,10 @@
 uintptr_t mapped_pages[];
 
 int check_mapped(const char *address, PyObject *label) {
-    if (!was_mapped(address) && !system_is_mapped(address)) {
+    if (was_mapped(address)) {
+        return 0;
+    }
+    if (!system_is_mapped(address)) {
         PyErr_Format(PyExc_ValueError, "%S holds the address %p, where this process has no memory",
                      label, address);
         return -1;

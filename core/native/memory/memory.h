@@ -1,7 +1,6 @@
-/* Memory and its lifetime: blocks, pins, and what stored pointers keep alive.
+/* Memory and its lifetime: blocks, what they keep alive, and how they end.
  *
- * This header is for the other rooms. keeps.h explains how targets are kept, and loans.h is the
- * part that calls use. */
+ * This header and lifetimes.h are for the other rooms, and loans.h is for calls. */
 #ifndef STRUCTBIND_MEMORY_MEMORY_H
 #define STRUCTBIND_MEMORY_MEMORY_H
 
@@ -12,79 +11,77 @@ int memory_setup(PyObject *module);
 
 /* block.c: a run of memory and the duty to release it. */
 
-typedef enum {
+enum {
     ALLOCATED, /* By structbind. */
     WRAPPED,   /* Another object's buffer. */
-    FOREIGN,   /* At an address that C or the user gave. */
+    FOREIGN,   /* At an address that C or the user gave; or an integer handle, as `data`. */
     OBJECT,    /* The text of a str or bytes, or the code of a function: `owner`. */
+    SHARED,    /* Has only the keeps that all the blocks over the object `owner` share. */
     RELEASED,
-} Storage;
+};
+
+/* A value of `readonly`: Python may not write there, but C gets the memory as it is. */
+#define CONST_IN_C 2
 
 typedef struct Block Block;
-typedef struct Keeps Keeps;
 
-/* See collector.c. */
+/* What few blocks have. */
 typedef struct {
-    PyObject_HEAD
-    Block *block; /* Borrowed; NULL once the block has dropped the watch. */
-    PyObject *deallocator;
-} Watch;
+    PyObject *attached;          /* A dict of the pins of what C keeps in this memory. */
+    PyObject *disposals;         /* A dict: a struct's address -> its disposal; see owners.c. */
+    Block *host;                 /* Borrowed: the block in which a disposal's struct lies. */
+    struct Lent *lent;           /* See views/lent.c. */
+    struct Watch *watch;         /* See collector.c. */
+    Py_ssize_t largest_disposal; /* The size of the largest struct in `disposals`. */
+    Py_ssize_t references;       /* The user's own count. */
+    Py_ssize_t slack;            /* Tail padding that is not part of a flexible array. */
+    bool is_retained; /* C has a reference of its own, so the object may outlive the block. */
+} Extras;
 
 struct Block {
     PyObject_HEAD
     char *data;
     Py_ssize_t size;  /* UNKNOWN for foreign memory, which therefore has no bound to check. */
     Py_ssize_t known; /* The bytes that are certainly there: `size`, or what we have been told. */
-
-    /* What a lookup by address reads is close together, for the processor's cache. */
     Link in_index;
-    Py_ssize_t pins; /* Exports, pointer fields and operations that hold an address. */
-    Storage storage;
-    bool closed;     /* Views refuse access; the memory stays until `pins` is 0. */
-    bool freed;      /* The address may already belong to something else. */
-    bool owns_end;   /* The address just past `known` cannot belong to anything else. */
-    bool kept;       /* It has been the target of a stored pointer. */
-    bool kept_whole; /* That pointer's window was the whole block. */
-    bool unsized;    /* Foreign memory of ours that may go on past `known`. */
-    bool open_ended; /* The same, and it is plain data rather than a handle or a struct. */
-
-    bool readonly;
-    bool holds_pointers; /* It was allocated as, or cast to, a type that has pointers. */
-    bool packed;         /* It may hold pointers at unaligned addresses. */
-    uint8_t chunk_kind;  /* See chunks.h. */
-    bool over_aligned;   /* C's free does not take it. */
-    bool counted;        /* It is in total_count, and `counted_bytes` are in total_bytes. */
-    bool traced;         /* tracemalloc knows it. */
-    bool tracked;        /* The garbage collector knows it. */
-    bool finalized;      /* The garbage collector has once found it unreachable. */
-    bool own_keeps;      /* Foreign memory whose targets are released with this block. */
-    bool is_new_owner;   /* Its `in_index` is in the list of new owners; see index.h. */
-    bool charged;        /* Its size has been counted towards a scan. */
-    bool pins_parent;
-    bool parent_is_guess;
-
-    Py_ssize_t counted_bytes;
-    Py_ssize_t slack;      /* Tail padding that is not part of a flexible array. */
-    Py_ssize_t references; /* The user's own count. */
-    Py_ssize_t awaited;    /* The large blocks that may have got pointers from it; see sweep.c. */
-    Keeps *keeps;
-    Block *parent; /* The block that this memory lies in, or depends on. */
+    ATOMIC(uint32_t) pins; /* Whatever holds an address. Closing waits for these. */
+    uint32_t keepers; /* The pins of fields and other blocks. The rest are exports and calls. */
+    ATOMIC(uint8_t) storage;
+    ATOMIC(bool) closed; /* Views refuse access. */
+    bool freed;          /* The address may already belong to something else. */
+    bool owns_end;       /* The address just past `known` cannot belong to anything else. */
+    bool kept;           /* A pointer into it is recognised wherever that turns up. */
+    bool kept_whole;     /* A stored pointer has had the whole block as its window. */
+    bool open_ended;     /* Foreign text or numbers that may go on past `known`. */
+    bool borrowed;       /* It belongs to its parent. */
+    uint8_t readonly;
+    bool holds_pointers;    /* It was allocated as, or cast to, a type that has pointers. */
+    bool packed;            /* It may hold pointers at unaligned addresses. */
+    uint8_t chunk_kind;     /* See chunks.h. */
+    uint8_t counted;        /* 1 if it is in the totals, and 2 if tracemalloc knows it too. */
+    bool tracked;           /* The garbage collector knows it. */
+    bool is_new_owner;      /* Its `in_index` is in the list of new owners; see index.h. */
+    ATOMIC(bool) is_wanted; /* A call that would consume it is counting its pins. */
+    bool is_root;           /* It wraps an object that is known to export memory of its own. */
+    bool marked;            /* Only during a walk, in which no Python code runs. */
+    Py_ssize_t stated;   /* The bytes that it counts for. No more of foreign memory is scanned. */
+    uint64_t serial;     /* Larger for a newer owner or child. */
+    struct Keeps *keeps; /* The targets of its pointers; see keeps.h. */
+    struct Tie *ties;    /* The blocks that it depends on; see lifetimes.h. */
+    Link *children;      /* The ties that depend on it. */
     PyObject *owner;
     PyObject *deallocator;
-    Link *readers; /* The foreign blocks whose `origin` this is. */
-    union {
-        Py_buffer buffer;  /* While WRAPPED. */
-        struct {           /* While FOREIGN. */
-            Block *origin; /* Borrowed: the block that the address was read from, or NULL. */
-            char *slot;    /* Where in that block. */
-            Link in_readers;
-            Watch *watch;
-        };
-    };
+    Extras *extras;
+#if WITHOUT_GIL
+    Lease lease;
+#endif
+    struct {
+        Block *home;      /* Pinned: the block that has this memory's keeps, once that is known. */
+        PyObject *root;   /* The last of the exporter's bases, once that is known. */
+        Py_buffer buffer; /* Given back once the memory is seen to be a block of ours. */
+    } wrapped[];          /* Only a WRAPPED block has one. */
 };
 
-extern PyTypeObject BlockType;
-extern PyMethodDef block_functions[];
 extern Block *closed_block; /* Stands in for the block of every closed view. */
 extern Block *null_block;
 
@@ -92,27 +89,28 @@ extern Block *null_block;
  * call_with_address passes it. The calls room puts in a function that also knows C functions. */
 extern PyObject *(*call_deallocator)(PyObject *deallocator, char *data);
 PyObject *call_with_address(PyObject *deallocator, char *data);
+/* The same, but it reports an exception, and leaves alone one that is being raised. */
+void run_deallocator(PyObject *deallocator, char *data);
 
-/* Parts a released block from its keeps. It is a variable because keeps are built on blocks. */
-extern void (*block_leave_keeps)(Block *block);
-
-int block_setup(void);
 Block *block_allocate(Py_ssize_t size, Py_ssize_t room, Py_ssize_t alignment);
-Block *block_scratch(Py_ssize_t size);
+Block *block_scratch_aligned(Py_ssize_t size, Py_ssize_t alignment);
 Block *block_wrap(PyObject *exporter);
 Block *block_over_buffer(PyObject *exporter, char *data, Py_ssize_t size, bool readonly);
 Block *block_foreign(char *data);
 Block *block_over_object(PyObject *object, char *address);
-void block_set_parent(Block *block, Block *parent, bool pin);
-void block_set_origin(Block *block, Block *origin, char *slot);
-void block_set_deallocator(Block *block, PyObject *deallocator, Py_ssize_t bytes);
+Extras *block_extras(Block *block);
 void block_learn_size(Block *block, Py_ssize_t bytes);
-void block_drop_watch(Block *block);
-void block_disown(Block *block);
+bool block_suits_free(const Block *block);
 void block_release(Block *block);
+void block_release_unpinned(Block *block);
 
-/* The block's deallocator is being called by hand with its address, so it must not run again. */
-void block_surrender(Block *block);
+static inline Block *block_scratch(Py_ssize_t size) {
+    return block_scratch_aligned(size, 1);
+}
+
+static inline Py_ssize_t block_slack(const Block *block) {
+    return block->extras ? block->extras->slack : 0;
+}
 
 /* Call this before giving a block a reference that could be part of a cycle. Most blocks never get
  * one, and a million of those should cost the garbage collector nothing. */
@@ -131,14 +129,33 @@ static inline Block *block_pin(Block *block) {
 
 static inline void block_unpin(Block *block) {
     if (--block->pins == 0 && block->closed) {
-        block_release(block);
+        WITHOUT_GIL ? block_release_unpinned(block) : block_release(block);
     }
     Py_DECREF(block);
 }
 
-/* Whether holding the block does anything for its memory. A bare pointer from C does not. */
+/* Pins a block that may be closed. Either a consuming call sees this pin, or `closed` is true. */
+static inline Block *block_enter(Block *block) {
+    block_pin(block);
+    LOCK_GRAPH_IF(block->is_wanted);
+    return block;
+}
+
+static inline bool block_is_lent(const Block *block) {
+    if (LIKELY(block->extras == NULL)) {
+        return false;
+    }
+    LOCK_GRAPH;
+    return block->extras && block->extras->lent;
+}
+
+/* Whether we know who frees the memory. A bare pointer from C does not say. */
 static inline bool block_is_ours(const Block *block) {
-    return block->storage != FOREIGN || block->deallocator || block->owner || block->parent;
+    return block->storage != FOREIGN || block->deallocator || block->owner;
+}
+
+static inline PyObject *block_exporter(const Block *block) {
+    return block->storage == WRAPPED ? block->wrapped->buffer.obj : NULL;
 }
 
 static inline uintptr_t block_offset(const Block *block, const char *address) {
@@ -155,12 +172,9 @@ static inline bool block_touches(const Block *block, const char *address) {
     return block_offset(block, address) <= (uintptr_t)block->known;
 }
 
-/* How far past its start an address may still be in memory of unknown length. */
-#define UNKNOWN_REACH ((uintptr_t)1 << 30)
-
-static inline bool block_may_cover(const Block *block, const char *address) {
-    return block_touches(block, address) ||
-           (block->open_ended && block_offset(block, address) < UNKNOWN_REACH);
+/* The `data` of an integer handle is a number, which no pointer aims at. */
+static inline bool block_has_address(const Block *block) {
+    return block->storage != FOREIGN || block->size != 0;
 }
 
 /* The bytes from `address`, which lies in the block, to the block's end; or UNKNOWN. */
@@ -168,19 +182,11 @@ static inline Py_ssize_t block_rest(const Block *block, const char *address) {
     return block->size == UNKNOWN ? UNKNOWN : block->data + block->size - address;
 }
 
-/* index.c */
-
-extern size_t index_count;
-
-/* The block that starts at `address` and has a deallocator, borrowed; or NULL. */
-Block *block_owning(const char *address);
-
-/* mapped.c */
+/* mapped.c. Asking the kernel costs more than a read, so pages that it vouched for are remembered,
+ * each as its number plus one. */
 
 #define MIN_PAGE 4096
 
-/* Asking the kernel costs more than a read, so pages that it vouched for are remembered, each as
- * its number plus one. */
 extern uintptr_t mapped_pages[1024];
 
 static inline bool was_mapped(const char *address) {
@@ -198,6 +204,11 @@ typedef struct {
     PyObject *object; /* The string or function that the address is in; owned, or NULL. */
 } Hold;
 
+static inline Hold hold_copy(const Hold *hold) {
+    return (Hold){hold->start, hold->size, hold->block ? block_pin(hold->block) : NULL,
+                  Py_XNewRef(hold->object)};
+}
+
 static inline void hold_release(Hold *hold) {
     if (hold->block) {
         block_unpin(hold->block);
@@ -205,43 +216,22 @@ static inline void hold_release(Hold *hold) {
     Py_XDECREF(hold->object);
 }
 
-/* pin.c: a hold as a Python object. It takes over the hold, also when it fails. */
-
-extern PyTypeObject PinType;
-
-PyObject *pin_new(Hold *hold);
-
 /* slots.c: reading and writing the pointers in a block, which the caller has pinned. */
 
-int keeps_store(Block *block, char *slot, Hold *target);
+/* What keeps_load gives, in place of 0, if the slot is the owner of its target. */
+#define SLOT_OWNS 1
+
 int keeps_load(Block *block, char *slot, Hold *target);
+int keeps_store(Block *block, char *slot, Hold *target);
+bool keeps_replace(Block *block, char *slot, Block *target, char *start, Py_ssize_t size);
 int keeps_copy(Block *to, char *destination, Block *from, char *source, Py_ssize_t size);
 int keeps_fill(Block *block, char *destination, int byte, Py_ssize_t size);
 
-/* What keeps_load gives, in place of 0, when the slot is the owner of its target. */
-#define SLOT_OWNS 1
-
-/* sweep.c */
-
-bool keeps_replace(Block *block, char *slot, Block *target, char *start, Py_ssize_t size);
-
-/* handover.c: the targets of memory that changes hands. */
-
-int keeps_reclaim(Block *block, Py_ssize_t stated);
-int keeps_abandon(Block *block);
-int keeps_give_to_origin(Block *block);
-void keeps_make_owner(Block *block, char *slot);
-int keeps_inherit_attached(Block *heir, const Block *block);
-
-/* Whether a pointer was ever stored in foreign memory that had no owner. */
-extern bool has_foreign_slots;
-
-/* Keeps what `target` holds alive until `holder` is released; for good if `holder` is NULL or its
- * memory is not ours. The caller still releases its own hold. */
-int keeps_attach(const Hold *holder, const Hold *target);
-
 /* wrapped.c */
 
-int block_shorten_chain(Block *wrapped);
+/* Gives the block behind one of our own exporters, pinned; or NULL. The views room sets it. */
+extern Block *(*block_of_exporter)(PyObject *exporter);
+
+int block_find_root(Block *wrapped);
 
 #endif

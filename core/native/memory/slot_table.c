@@ -11,10 +11,12 @@ bool table_grow(SlotTable *table, size_t more) {
     }
     /* Room to spare, or a table whose slots come and go would be rebuilt for each of them. */
     size_t capacity = FEW_PLACES;
-    while (3 * capacity < 4 * (count + more + count / 2)) {
+    while (capacity - capacity / 4 < count + more + count / 2) {
         capacity *= 2;
     }
-    Keep *places = capacity == FEW_PLACES ? table->few : PyMem_Calloc(capacity, sizeof(Keep));
+    Keep *places = capacity == FEW_PLACES  ? table->few
+                   : capacity > UINT32_MAX ? NULL
+                                           : PyMem_Calloc(capacity, sizeof(Keep));
     if (places == NULL) {
         return false;
     }
@@ -25,7 +27,7 @@ bool table_grow(SlotTable *table, size_t more) {
         table->few[i] = (Keep){0};
     }
     table->places = places;
-    table->capacity = capacity;
+    table->capacity = (uint32_t)capacity;
     table->used = 0;
     for (size_t i = 0; i < old_capacity; i++) {
         if (old[i].start) {
@@ -42,12 +44,10 @@ void table_free(SlotTable *table) {
     if (table->capacity > FEW_PLACES) {
         PyMem_Free(table->places);
     }
-    table->places = NULL;
-    table->capacity = table->used = 0;
 }
 
-Keep *table_next_in(const SlotTable *table, char *start, Py_ssize_t size, size_t *cursor) {
-    size_t step = table->unaligned ? 1 : sizeof(char *);
+Keep *table_next_in(const SlotTable *table, char *start, Py_ssize_t size, size_t step,
+                    size_t *cursor) {
     /* Either try each slot of the range or look at each place of the table, whichever are fewer. */
     if ((size_t)size / step < table->capacity) {
         size_t lead = -(uintptr_t)start & (step - 1);

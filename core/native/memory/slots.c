@@ -3,234 +3,286 @@
  * A write first reserves all the memory that it needs, so one that fails has changed nothing. */
 #include "memory/keeps.h"
 
-#define FEW_POINTERS 8
-
-static int check_still_open(const Block *block) {
+static int check_writable(const Block *block, Keeps *keeps, size_t slots, size_t strays) {
     if (block->closed) {
         PyErr_SetString(ClosedError, "the memory was closed while it was being written");
         return -1;
     }
-    return 0;
-}
-
-static int reserve(Keeps *keeps, size_t slots, size_t strays) {
-    if (keeps_reserve(keeps, slots, strays)) {
-        return 0;
+    if (keeps && !keeps_reserve(keeps, slots, strays)) {
+        PyErr_NoMemory();
+        return -1;
     }
-    PyErr_NoMemory();
-    return -1;
+    return 0;
 }
 
 /* Memory must not pin itself: closing it would wait for the garbage collector, which cannot see
  * that a wrapped object's keeps belong to that object. */
-static bool is_own_memory(const Block *block, const Block *home, const Hold *target) {
-    const Block *aimed = target->block;
-    if (aimed == block || aimed == home || (aimed->storage == WRAPPED && aimed->parent == home)) {
-        return !is_endless(home);
+static bool is_own_memory(const Block *block, const Block *home, const Keep *keep) {
+    const Block *aimed = keep->block;
+    bool wrapped = aimed->storage == WRAPPED;
+    if (aimed == block || aimed == home ||
+        (wrapped && aimed->wrapped->home == home && home->storage != SHARED)) {
+        return home != endless_home;
     }
-    return aimed->storage == WRAPPED && target->size > 0 && block->size != UNKNOWN &&
-           block_touches(block, target->start) && target->size <= block_rest(block, target->start);
+    return wrapped && keep->size > 0 && block->size != UNKNOWN &&
+           block_touches(block, keep->start) && keep->size <= block_rest(block, keep->start);
 }
 
-/* Enters a target in the table. The hold is left with whatever the table did not take over. */
-static inline void put(Block *block, Block *home, char *slot, Hold *target) {
-    Keep keep = {slot, target->start, target->size, NULL};
-    if (target->start && target->block && !is_own_memory(block, home, target)) {
-        keep.block = target->block;
-        target->block = NULL;
-    } else if (target->block == NULL) {
+static void put(Block *block, Block *home, Keep keep) {
+    if (keep.block == NULL) {
         keep.start = NULL;
-    } else if (target->start && target->size > 0) {
-        block_learn_size(home, target->start - home->data + target->size);
+    } else if (keep.size >= UNKNOWN && is_own_memory(block, home, &keep)) {
+        block_learn_size(home, keep.start - home->data + keep.size);
+        keep.block = NULL;
     }
-    home->keeps->packed |= block->packed;
+    home->packed |= block->packed;
     keeps_put(home->keeps, keep);
 }
 
-static bool has_slots(const Block *home) {
-    const SlotTable *table = table_of(home);
-    return table && table->used > 0;
+/* Whether a block has a pointer within `bounds` anywhere but in `slot`, whose own is within them.
+ * All such pointers have the same higher bytes, so usually a search for one of those settles it. */
+static ALWAYS_INLINE bool has_other_pointer(const Block *block, char *slot, Bounds bounds) {
+    int place = first_shared_byte(bounds);
+    if (place < POINTER_SIZE) {
+        int byte = (int)(bounds.low >> 8 * place & 0xFF);
+        char *own = slot + place, *end = block->data + block->size;
+        bool is_before =
+            slot > block->data && memchr(block->data, byte, (size_t)(own - block->data));
+        if (!is_before && !memchr(own + 1, byte, (size_t)(end - own - 1))) {
+            return false;
+        }
+    }
+    Words words = words_in(block->data, block->size, 1, bounds);
+    for (char *other; (other = words_next(&words));) {
+        if (other != slot) {
+            return true;
+        }
+    }
+    return false;
 }
 
-/* The home of a block that is about to be written. It has keeps if any of them may be affected. */
-static Block *home_for_writing(Block *block, bool adds) {
-    Block *home = home_of(block, adds);
-    return home && home->keeps == NULL && has_slots(home) ? home_of(home, true) : home;
+/* The everyday store, in which a pointer in a small block is replaced, and nothing else there aims
+ * at its old target. Neither block need be pinned. In any other case it gives false. */
+bool keeps_replace(Block *block, char *slot, Block *target, char *start, Py_ssize_t size) {
+    LOCK_GRAPH;
+    Keeps *keeps = block->keeps;
+    bool is_simple = keeps && block->storage == ALLOCATED && block->size <= SMALL_MEMORY &&
+                     block->size != UNKNOWN && target->storage != WRAPPED && target != block &&
+                     !keeps->strays && !keeps->by_start && !keeps->visits;
+    Keep *place = is_simple ? table_find(&keeps->table, slot) : NULL;
+    if (place == NULL) {
+        return false;
+    }
+    Keep replaced = *place;
+    Bounds bounds = bounds_of_keep(place);
+    if ((target != replaced.block && is_within(bounds, start)) ||
+        has_other_pointer(block, slot, bounds)) {
+        return false;
+    }
+    *place = (Keep){slot, start, size, target, 0};
+    keeps_enter(keeps, place);
+    memcpy(slot, &start, sizeof(start));
+    keep_release(replaced);
+    return true;
+}
+
+static int store(Block *block, Keep keep) {
+    Block *home = home_of(block, keep.start != NULL);
+    Keeps *keeps = home ? home->keeps : NULL;
+    if (home == NULL ||
+        check_writable(block, keeps, 1, keeps && table_find(&keeps->table, keep.slot)) < 0) {
+        return -1;
+    }
+    memcpy(keep.slot, &keep.start, sizeof(char *));
+    if (keeps) {
+        put(block, home, keep);
+        keeps_tidy(home, block);
+    }
+    return 0;
 }
 
 /* Points a slot at a target, and takes over the hold. */
 int keeps_store(Block *block, char *slot, Hold *target) {
-    Block *home = home_for_writing(block, target->start != NULL);
-    if (home == NULL || (target->object && hold_as_block(target) < 0) ||
-        (home->keeps && reserve(home->keeps, 1, 1) < 0) || check_still_open(block) < 0) {
-        hold_release(target);
-        return -1;
-    }
-    memcpy(slot, &target->start, sizeof(char *));
-    if (home->keeps) {
-        put(block, home, slot, target);
-        keeps_tidy(home->keeps, home);
+    LOCK_GRAPH;
+    int status = hold_for_keeping(target);
+    if (status == 0 && (target->block == NULL || block->closed ||
+                        !keeps_replace(block, slot, target->block, target->start, target->size))) {
+        status = store(block, (Keep){slot, target->start, target->size, target->block, 0});
     }
     hold_release(target);
-    return 0;
+    return status;
+}
+
+int keeps_own(Block *block, char *slot, Block *target, bool only_leads) {
+    LOCK_GRAPH;
+    /* Nothing would ever let go of an owner in memory whose end we will not see. */
+    if (only_leads && is_endless(block)) {
+        return 0;
+    }
+    char *start = only_leads ? READ(char *, slot) : target->data;
+    return store(block, (Keep){slot, start, only_leads ? LEADS : OWNED, target, 0});
 }
 
 /* Reads a slot as a hold, which the caller releases. Gives 0, SLOT_OWNS or -1. */
 int keeps_load(Block *block, char *slot, Hold *target) {
+    LOCK_GRAPH;
     Block *home = READ(char *, slot) ? home_of(block, false) : block;
     if (home == NULL) {
         return -1;
     }
-    const Keep *keep = table_find(table_of(home), slot);
-    Block *last = keep && keep->start == READ(char *, slot) ? keep->block : NULL;
-    if (last && last->storage == ALLOCATED) {
-        *target = (Hold){keep->start, keep->size, block_pin(last), NULL};
-        return 0;
+    const Keep *keep = home->keeps ? table_find(&home->keeps->table, slot) : NULL;
+    bool as_stored =
+        keep && keep->start == READ(char *, slot) && keep->block && !keep->block->freed;
+    Keep found = as_stored ? *keep : slot_target(block, home, slot, NULL);
+    Block *aimed = found.block && found.size != LEADS ? block_pin(found.block) : NULL;
+    PyObject *object = aimed && aimed->storage == OBJECT ? Py_XNewRef(aimed->owner) : NULL;
+    Py_ssize_t size =
+        found.size == OWNED && aimed->stated ? aimed->stated : Py_MAX(found.size, UNKNOWN);
+    *target = (Hold){found.start, size, aimed, object};
+    return found.size == OWNED && !aimed->borrowed ? SLOT_OWNS : 0;
+}
+
+int keeps_lead(Block *block, char *slot, Block *pointer) {
+    LOCK_GRAPH;
+    Block *home = home_of(block, false);
+    if (home == NULL || (home != endless_home && !block->freed &&
+                         block_tie(pointer, (Parent){block, slot, NULL}, READ_FROM) < 0)) {
+        return -1;
     }
-    *target = slot_target(block, home, slot, NULL);
-    bool owns = last && keep->size == OWNED && last == target->block && last->deallocator;
-    return owns ? SLOT_OWNS : 0;
+    Keep found = home->keeps ? slot_target(block, home, slot, NULL) : (Keep){0};
+    if (found.size == LEADS && block_lead_from(pointer, (Parent){found.block, NULL, NULL}) < 0) {
+        return -1;
+    }
+    /* What C put in a struct is gone once the struct is disposed of. */
+    Block *disposal = block_disposal_around(block, slot);
+    if (disposal) {
+        return block_tie(pointer, (Parent){block, disposal->data, NULL}, CHILD_OF);
+    }
+    return block_is_source(block) ? block_lead_from(pointer, (Parent){block, NULL, NULL}) : 0;
+}
+
+/* Whether what a slot leads from has been closed, so that its address may have a new meaning. */
+bool keeps_is_stale(Block *block, char *slot) {
+    LOCK_GRAPH;
+    const Keep *keep = block->keeps ? table_find(&block->keeps->table, slot) : NULL;
+    for (Tie *tie = keep && keep->size == LEADS ? keep->block->ties : NULL; tie; tie = tie->next) {
+        if (tie->parent.block && tie->parent.block->closed) {
+            return true;
+        }
+    }
+    return false;
 }
 
 /* The pointers in the source of a copy. Each `slot` is where one is going. */
 typedef struct {
-    struct Carried {
-        char *slot;
-        Hold target;
-    } *items, few[FEW_POINTERS];
+    Keep *items, few[8];
     size_t count, capacity;
 } Cargo;
 
-static int cargo_grow(Cargo *cargo) {
-    struct Carried *items = PyMem_New(struct Carried, 4 * cargo->capacity);
-    if (items == NULL) {
-        PyErr_NoMemory();
-        return -1;
+static int cargo_add(Cargo *cargo, Keep keep, char *destination) {
+    if (keep.block && cargo->count == cargo->capacity) {
+        Keep *items = PyMem_New(Keep, cargo->capacity *= 4);
+        if (items == NULL) {
+            PyErr_NoMemory();
+            return -1;
+        }
+        memcpy(items, cargo->items, cargo->count * sizeof(Keep));
+        PyMem_Free(cargo->items == cargo->few ? NULL : cargo->items);
+        cargo->items = items;
     }
-    memcpy(items, cargo->items, cargo->count * sizeof(*items));
-    if (cargo->items != cargo->few) {
-        PyMem_Free(cargo->items);
+    if (keep.block) {
+        keep.slot = destination;
+        keep.size = keep.size == OWNED ? UNKNOWN : keep.size;
+        cargo->items[cargo->count++] = keep;
     }
-    cargo->items = items;
-    cargo->capacity *= 4;
-    return 0;
-}
-
-static void cargo_release(Cargo *cargo) {
-    for (size_t i = 0; i < cargo->count; i++) {
-        hold_release(&cargo->items[i].target);
-    }
-    if (cargo->items != cargo->few) {
-        PyMem_Free(cargo->items);
-    }
-}
-
-static int cargo_add(Cargo *cargo, char *destination, Hold target) {
-    if (target.block == NULL && target.object == NULL) {
-        return 0;
-    }
-    if (hold_as_block(&target) < 0 || (cargo->count == cargo->capacity && cargo_grow(cargo) < 0)) {
-        hold_release(&target);
-        return -1;
-    }
-    cargo->items[cargo->count++] = (struct Carried){destination, target};
     return 0;
 }
 
 static int cargo_load(Cargo *cargo, Block *from, Block *home, char *source, char *destination,
                       Py_ssize_t size) {
-    Py_ssize_t reach = size - POINTER_SIZE + 1;
-    int status = 0;
-    if (is_endless(home)) {
-        /* All such memory shares a table, so its having slots says nothing about this range. */
-        size_t cursor = 0;
-        Keep *keep;
-        while (status == 0 && reach > 0 &&
-               (keep = table_next_in(&foreign_table, source, reach, &cursor))) {
-            Hold target = slot_target(from, home, keep->slot, NULL);
-            status = cargo_add(cargo, destination + (keep->slot - source), target);
+    Py_ssize_t step = slot_step(from, home), reach = size - POINTER_SIZE + 1;
+    Bounds bounds = index_bounds;
+    bounds_include(&bounds, from->data, (uintptr_t)from->known);
+    Words words = words_in(source, size, step, bounds);
+    for (size_t cursor = 0; reach > 0;) {
+        /* Endless memory may be C's own, and only the slots that we stored to are known there. */
+        Keep *keep = home == endless_home && home->keeps
+                         ? table_next_in(&home->keeps->table, source, reach, (size_t)step, &cursor)
+                         : NULL;
+        char *slot = home != endless_home ? words_next(&words) : keep ? keep->slot : NULL;
+        if (slot == NULL) {
+            break;
         }
-        return status;
+        if (cargo_add(cargo, slot_target(from, home, slot, NULL), destination + (slot - source))) {
+            return -1;
+        }
     }
-    Words words = words_in(home, source, size, slot_step(from, home));
-    for (char *slot; status == 0 && (slot = words_next(&words));) {
-        status =
-            cargo_add(cargo, destination + (slot - source), slot_target(from, home, slot, NULL));
-    }
-    return status;
+    return 0;
 }
 
 /* Makes strays of the keeps in a range that is about to be written, and room for `added` more. */
-static int clear_range(Keeps *keeps, char *start, Py_ssize_t size, size_t added) {
-    size_t count = 0, cursor = 0;
-    while (table_next_in(keeps->table, start, size, &cursor)) {
+static int clear_range(Block *block, Block *home, char *start, Py_ssize_t size, size_t added) {
+    Keeps *keeps = home->keeps;
+    size_t count = 0, cursor = 0, step = (size_t)slot_step(home, home);
+    while (keeps && table_next_in(&keeps->table, start, size, step, &cursor)) {
         count++;
     }
-    if (reserve(keeps, added, count) < 0) {
+    if (check_writable(block, keeps, added, count) < 0) {
         return -1;
     }
     cursor = 0;
-    for (Keep *keep; count > 0 && (keep = table_next_in(keeps->table, start, size, &cursor));) {
+    for (Keep *keep; count && (keep = table_next_in(&keeps->table, start, size, step, &cursor));) {
         keeps_displace(keeps, keep);
     }
     /* A long write pays for a scan of as many bytes. */
     if (count > 0) {
-        keeps_add_debt(keeps, size);
+        keeps->strays->debt += Py_MIN(size, PY_SSIZE_T_MAX - keeps->strays->debt);
     }
     return 0;
 }
 
-/* Whether a range that is being copied may have a pointer to our memory. Even a block that keeps
- * nothing may: C can make it point into itself. */
-static bool may_carry_targets(const Block *block, const Block *home, char *start, Py_ssize_t size) {
-    if (has_slots(home) || (home->keeps && home->keeps->stray_count > 0)) {
-        return true;
-    }
-    if (is_endless(home) || !(block->holds_pointers || home->holds_pointers)) {
-        return false;
-    }
-    Words words = words_in(home, start, size, slot_step(block, home));
-    return words_next(&words) != NULL;
+/* Whether writing and copying its bytes concerns no other block. */
+static bool has_only_bytes(const Block *block) {
+    return block->storage == ALLOCATED && !block->holds_pointers && !block->keeps && !block->extras;
 }
 
 /* memmove, after which the copied pointers keep their targets too. */
 int keeps_copy(Block *to, char *destination, Block *from, char *source, Py_ssize_t size) {
-    if (size == 0) {
+    if (size == 0 || source == destination) {
+        return check_writable(to, NULL, 0, 0);
+    }
+    if (has_only_bytes(to) && has_only_bytes(from) && !to->closed) {
+        memmove(destination, source, (size_t)size);
         return 0;
     }
-    Block *origin = home_of(from, false);
+    LOCK_GRAPH;
+    Block *home = block_dispose(to, destination, size) < 0 ? NULL : home_of(to, false);
+    Block *origin = home ? home_of(from, false) : NULL;
     if (origin == NULL) {
         return -1;
     }
-    bool adds = may_carry_targets(from, origin, source, size);
-    Block *home = home_for_writing(to, adds);
-    if (home == NULL) {
-        return -1;
-    }
-    if (!adds && has_slots(origin)) {
-        /* Python code has run, and stored the source's first pointer. */
-        return keeps_copy(to, destination, from, source, size);
-    }
+    /* Even a block that keeps nothing may have pointers: C can make it point into itself. */
+    bool may_carry = origin->keeps || from->holds_pointers || origin->holds_pointers;
     Cargo cargo;
     cargo.items = cargo.few;
     cargo.count = 0;
-    cargo.capacity = FEW_POINTERS;
-    Keeps *keeps = home->keeps;
-    if (check_still_open(to) < 0 ||
-        (adds && cargo_load(&cargo, from, origin, source, destination, size) < 0) ||
-        (keeps && clear_range(keeps, destination, size, cargo.count) < 0)) {
-        cargo_release(&cargo);
-        return -1;
+    cargo.capacity = Py_ARRAY_LENGTH(cargo.few);
+    int status = may_carry ? cargo_load(&cargo, from, origin, source, destination, size) : 0;
+    /* The cargo is borrowed, and making keeps can run Python code. So it is then loaded again. */
+    bool again = status == 0 && cargo.count > 0 && home->keeps == NULL;
+    if (status == 0 && !again &&
+        (status = clear_range(to, home, destination, size, cargo.count)) == 0) {
+        memmove(destination, source, (size_t)size);
+        for (size_t i = 0; i < cargo.count; i++) {
+            put(to, home, cargo.items[i]);
+        }
+        keeps_tidy(home, to);
     }
-    memmove(destination, source, (size_t)size);
-    for (size_t i = 0; i < cargo.count; i++) {
-        put(to, home, cargo.items[i].slot, &cargo.items[i].target);
+    PyMem_Free(cargo.items == cargo.few ? NULL : cargo.items);
+    if (again) {
+        return home_of(to, true) ? keeps_copy(to, destination, from, source, size) : -1;
     }
-    if (keeps) {
-        keeps_tidy(keeps, home);
-    }
-    cargo_release(&cargo);
-    return 0;
+    return status;
 }
 
 /* memset, which lets go of what the overwritten pointers kept. */
@@ -238,14 +290,16 @@ int keeps_fill(Block *block, char *destination, int byte, Py_ssize_t size) {
     if (size == 0) {
         return 0;
     }
-    Block *home = home_for_writing(block, false);
-    if (home == NULL || check_still_open(block) < 0 ||
-        (home->keeps && clear_range(home->keeps, destination, size, 0) < 0)) {
+    if (has_only_bytes(block) && !block->closed) {
+        memset(destination, byte, (size_t)size);
+        return 0;
+    }
+    LOCK_GRAPH;
+    Block *home = block_dispose(block, destination, size) < 0 ? NULL : home_of(block, false);
+    if (home == NULL || clear_range(block, home, destination, size, 0) < 0) {
         return -1;
     }
     memset(destination, byte, (size_t)size);
-    if (home->keeps) {
-        keeps_tidy(home->keeps, home);
-    }
+    keeps_tidy(home, block);
     return 0;
 }

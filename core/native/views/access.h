@@ -9,13 +9,13 @@
 static ALWAYS_INLINE bool read_quickly(Codec *codec, Block *block, char *data, PyObject **value) {
     switch (codec->kind) {
     case KIND_INT32:
-        *value = PyLong_FromLong(READ(int32_t, data));
+        *value = int_from(READ(int32_t, data));
         return true;
     case KIND_UINT32:
-        *value = PyLong_FromLongLong(READ(uint32_t, data));
+        *value = int_from(READ(uint32_t, data));
         return true;
     case KIND_INT64:
-        *value = PyLong_FromLongLong(READ(int64_t, data));
+        *value = int_from(READ(int64_t, data));
         return true;
     case KIND_FLOAT32:
         *value = PyFloat_FromDouble(READ(float, data));
@@ -35,6 +35,14 @@ static ALWAYS_INLINE bool read_quickly(Codec *codec, Block *block, char *data, P
 static ALWAYS_INLINE PyObject *read_value(Codec *codec, Block *block, char *data) {
     PyObject *value;
     return read_quickly(codec, block, data, &value) ? value : value_load(codec, block, data);
+}
+
+/* The same for an element of a span, where C may have stored an sb.Id. */
+static ALWAYS_INLINE PyObject *read_element(Codec *codec, Block *block, char *data) {
+    if (UNLIKELY(block->extras) && codec->is_integer) {
+        return id_in_slot(block, data, number_decode(codec, data));
+    }
+    return read_value(codec, block, data);
 }
 
 /* Writes an everyday number to memory that may be written, and declines the rest. */

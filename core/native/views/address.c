@@ -8,6 +8,7 @@ static int raise_mismatch(Codec *codec, PyObject *value, PyObject *label, const 
 }
 
 static int hold_view(View *view, PyObject *label, Hold *target) {
+    HOLD_VIEW(view);
     if (view->block->closed) {
         PyErr_Format(ClosedError, "%S: %S is closed, or the owner of its memory is", label,
                      view->codec);

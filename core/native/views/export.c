@@ -54,6 +54,9 @@ static void export_free(Export *self) {
     }
     Py_XDECREF(self->description);
     Py_DECREF(self->view);
+    if (block_is_lent(self->block)) {
+        lent_end_export(self->block);
+    }
     block_unpin(self->block);
     spares_give(&spare_exports, self);
 }
@@ -97,6 +100,10 @@ static int fill_buffer(View *view, Py_buffer *buffer, int flags, char *start, Py
     }
     Block *block = block_pin(view->block);
     Export *export = spares_take(&spare_exports, &ExportType);
+    if (export && block_is_lent(block) && (start = lent_export(block, start)) == NULL) {
+        spares_give(&spare_exports, export);
+        export = NULL;
+    }
     if (export == NULL) {
         PyMem_Free(shape);
         block_unpin(block);
@@ -116,7 +123,7 @@ static int fill_buffer(View *view, Py_buffer *buffer, int flags, char *start, Py
         .buf = start ? start : "",
         .len = count * size,
         .itemsize = itemsize,
-        .readonly = block->readonly,
+        .readonly = block->readonly != 0,
         .ndim = (int)rank,
         .format = format,
         .shape = shape,
@@ -130,6 +137,7 @@ static int fill_buffer(View *view, Py_buffer *buffer, int flags, char *start, Py
     /* numpy.ndarray(buffer=view) asks like this, releases at once, and holds only the view. */
     if (status == 0 && (flags & ~PyBUF_WRITABLE) == PyBUF_ANY_CONTIGUOUS && view->lent == NULL) {
         view->lent = block_pin(block);
+        (void)(block_is_lent(block) && lent_export(block, start));
     }
     Py_DECREF(export);
     return status;
@@ -147,6 +155,7 @@ static int export_get(View *view, Py_buffer *buffer, int flags) {
             return -1;
         }
     }
+    HOLD_VIEW(view);
     Extent extent;
     int status = -1;
     /* An array's own size may be more than that of its elements, as with a vector of three. */
@@ -173,16 +182,13 @@ static void export_release(PyObject *Py_UNUSED(view), Py_buffer *Py_UNUSED(buffe
 
 PyBufferProcs export_procs = {(getbufferproc)export_get, export_release};
 
-/* The block behind an export, or behind a view that numpy holds in place of one. */
-static PyObject *exported_block(PyObject *Py_UNUSED(module), PyObject *exporter) {
+/* The block behind an export, or behind a view that numpy holds in place of one, pinned; or NULL.
+ */
+Block *exported_block(PyObject *exporter) {
     if (!is_view(exporter)) {
-        return Py_NewRef(((Export *)exporter)->block);
+        return Py_IS_TYPE(exporter, &ExportType) ? block_pin(((Export *)exporter)->block) : NULL;
     }
     View *view = (View *)exporter;
-    return Py_NewRef(view->lent ? view->lent : view->block);
+    HOLD_VIEW(view);
+    return block_pin(view->lent ? view->lent : view->block);
 }
-
-PyMethodDef export_functions[] = {
-    {"exported_block", exported_block, METH_O, NULL},
-    {0},
-};

@@ -54,6 +54,7 @@ static void field_dealloc(Field *self) {
     Py_DECREF(self->name);
     Py_DECREF(self->label);
     Py_DECREF(self->codec);
+    Py_XDECREF(self->length);
     PyObject_GC_Del(self);
 }
 
@@ -61,6 +62,9 @@ static PyMemberDef field_members[] = {
     {"name", T_OBJECT, offsetof(Field, name), READONLY, NULL},
     {"label", T_OBJECT, offsetof(Field, label), READONLY, NULL},
     {"codec", T_OBJECT, offsetof(Field, codec), READONLY, NULL},
+    {"length", T_OBJECT, offsetof(Field, length), READONLY, NULL},
+    {"count", T_OBJECT, offsetof(Field, count), READONLY, NULL},
+    {"constant", T_BOOL, offsetof(Field, constant), 0, NULL},
     {"offset", T_PYSSIZET, offsetof(Field, offset), READONLY, NULL},
     {0},
 };

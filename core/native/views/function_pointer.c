@@ -6,7 +6,7 @@ bool deallocator_marks[];
 
 FunctionPointer *function_new(PyTypeObject *type, Codec *codec, void *address) {
     /* Python 3.11 does not pass this flag on to classes made at run time. */
-    if (type->tp_call == PyVectorcall_Call) {
+    if (PY_VERSION_HEX < 0x030C0000 && type->tp_call == PyVectorcall_Call) {
         type->tp_flags |= Py_TPFLAGS_HAVE_VECTORCALL;
     }
     FunctionPointer *self = (FunctionPointer *)type->tp_alloc(type, 0);
@@ -14,17 +14,21 @@ FunctionPointer *function_new(PyTypeObject *type, Codec *codec, void *address) {
         self->codec = (Codec *)Py_NewRef(codec);
         self->vectorcall = call_function_pointer;
         self->address = address;
-        self->release_gil = true;
+        self->release_gil = !codec->keeps_gil;
     }
     return self;
 }
 
 /* Looks up a library's function on first use. */
 int function_resolve(FunctionPointer *self) {
-    if (self->resolver == NULL) {
+    if (PEEK(self->resolver) == NULL) {
         return 0;
     }
-    PyObject *resolver = Py_NewRef(self->resolver);
+    LOCK_OBJECT(self);
+    PyObject *resolver = Py_XNewRef(self->resolver);
+    if (resolver == NULL) {
+        return 0;
+    }
     PyObject *address = PyObject_CallNoArgs(resolver);
     Py_DECREF(resolver);
     if (address == NULL) {
@@ -32,8 +36,28 @@ int function_resolve(FunctionPointer *self) {
     }
     self->address = PyLong_AsVoidPtr(address);
     Py_DECREF(address);
+    FENCE(release);
     Py_CLEAR(self->resolver);
     return 0;
+}
+
+/* Takes a function that was read from a table, and gives one that can find its other members. */
+PyObject *function_of_table(PyObject *function, PyObject *table, PyObject *name) {
+    FunctionPointer *read = (FunctionPointer *)function;
+    bool is_new = Py_REFCNT(read) == 1;
+    FunctionPointer *member =
+        is_new ? read : function_new(Py_TYPE(read), read->codec, read->address);
+    if (member == NULL) {
+        Py_DECREF(function);
+        return NULL;
+    }
+    if (!is_new) {
+        member->release_gil = read->release_gil;
+        member->owner = function;
+    }
+    member->table = Py_NewRef(table);
+    member->member = Py_NewRef(name);
+    return (PyObject *)member;
 }
 
 /* `where` is an address, or a callable that gives one. */
@@ -52,6 +76,9 @@ static PyObject *function_at(PyTypeObject *type, PyObject *args) {
         self->owner = Py_NewRef(owner);
         self->release_gil = release_gil;
     }
+    if (self && self->resolver) {
+        SHARE_WIDELY(self);
+    }
     return (PyObject *)self;
 }
 
@@ -67,12 +94,15 @@ static int function_traverse(FunctionPointer *self, visitproc visit, void *arg) 
     Py_VISIT(self->codec);
     Py_VISIT(self->resolver);
     Py_VISIT(self->owner);
+    Py_VISIT(self->table);
     return 0;
 }
 
 static int function_clear(FunctionPointer *self) {
     Py_CLEAR(self->resolver);
     Py_CLEAR(self->owner);
+    Py_CLEAR(self->table);
+    Py_CLEAR(self->member);
     return 0;
 }
 
@@ -95,6 +125,8 @@ static PyGetSetDef function_properties[] = {
 };
 
 static PyMemberDef function_members[] = {
+    {"_releases_gil", T_BOOL, offsetof(FunctionPointer, release_gil), READONLY, NULL},
+    {"_table", T_OBJECT, offsetof(FunctionPointer, table), READONLY, NULL},
     {"_codec", T_OBJECT, offsetof(FunctionPointer, codec), READONLY, NULL},
     {0},
 };
@@ -113,4 +145,33 @@ PyTypeObject FunctionPointerType = {
     .tp_methods = function_methods,
     .tp_getset = function_properties,
     .tp_members = function_members,
+};
+
+static int helper_traverse(Helper *self, visitproc visit, void *arg) {
+    Py_VISIT(self->function);
+    for (Py_ssize_t i = 0; i < Py_SIZE(self); i++) {
+        Py_VISIT(self->items[i].argument.block);
+        Py_VISIT(self->items[i].argument.type);
+    }
+    return 0;
+}
+
+static void helper_dealloc(Helper *self) {
+    PyObject_GC_UnTrack(self);
+    Py_XDECREF(self->function);
+    for (Py_ssize_t i = 0; i < Py_SIZE(self); i++) {
+        Py_XDECREF(self->items[i].argument.block);
+        Py_XDECREF(self->items[i].argument.type);
+    }
+    PyObject_GC_Del(self);
+}
+
+PyTypeObject HelperType = {
+    .ob_base = {PyObject_HEAD_INIT(NULL) 0},
+    .tp_name = "structbind._native.Helper",
+    .tp_basicsize = sizeof(Helper),
+    .tp_itemsize = sizeof(struct Bound),
+    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC,
+    .tp_traverse = (traverseproc)helper_traverse,
+    .tp_dealloc = (destructor)helper_dealloc,
 };

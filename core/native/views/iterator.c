@@ -8,6 +8,7 @@ typedef struct {
 } Iterator;
 
 PyObject *span_iterate(PyObject *span) {
+    HOLD_VIEW(span);
     if (span_length((Span *)span) < 0) {
         return NULL;
     }
@@ -20,20 +21,24 @@ PyObject *span_iterate(PyObject *span) {
     return (PyObject *)self;
 }
 
+/* NULL with no exception past the end. */
+static inline PyObject *read_at(Span *span, Py_ssize_t index) {
+    HOLD_VIEW(span);
+    if (view_check_open(&span->view) < 0 || index >= span->limit) {
+        return NULL;
+    }
+    return read_element(span->element, span->view.block, span->view.data + index * span->stride);
+}
+
 static PyObject *iterator_next(Iterator *self) {
-    Span *span = self->span;
-    if (span == NULL || view_check_open(&span->view) < 0) {
-        return NULL;
-    }
-    if (self->next >= span->limit) {
-        Py_CLEAR(self->span);
-        return NULL;
-    }
+    LOCK_OBJECT(self);
     /* Reading can run Python code that exhausts this iterator. */
-    Py_INCREF(span);
-    char *data = span->view.data + self->next++ * span->stride;
-    PyObject *value = read_value(span->element, span->view.block, data);
-    Py_DECREF(span);
+    Span *span = (Span *)Py_XNewRef(self->span);
+    PyObject *value = span ? read_at(span, self->next++) : NULL;
+    if (UNLIKELY(value == NULL) && !PyErr_Occurred()) {
+        Py_CLEAR(self->span);
+    }
+    Py_XDECREF(span);
     return value;
 }
 

@@ -15,19 +15,22 @@ void plain_view_dealloc(View *self);
  * rest. */
 static ALWAYS_INLINE View *view_make(PyTypeObject *type, Codec *codec, Block *block, char *data,
                                      bool owns) {
-    Py_INCREF(codec);
+    void *reference = NEW_CODEC_REFERENCE(codec);
     bool plain = type->tp_dealloc == (destructor)plain_view_dealloc;
-    View *view = plain
-                     ? spares_take(codec->kind == KIND_STRUCT ? &spare_structs : &spare_spans, type)
-                     : (void *)type->tp_alloc(type, 0);
+    View *view = plain ? spares_take(codec->kind == KIND_STRUCT || codec->kind == KIND_OPAQUE
+                                         ? &spare_structs
+                                         : &spare_spans,
+                                     type)
+                       : (void *)type->tp_alloc(type, 0);
     if (view == NULL) {
         Py_DECREF(block);
-        Py_DECREF(codec);
+        Py_DECREF(reference);
         return NULL;
     }
     view->block = block;
     view->data = data;
     view->codec = codec;
+    CODEC_REFERENCE(view) = reference;
     view->weak_references = NULL;
     view->lent = NULL;
     view->owns = owns;
@@ -47,7 +50,7 @@ static ALWAYS_INLINE Span *span_make(PyTypeObject *type, Codec *codec, Block *bl
         span->stride = codec->element->size;
         span->position = 0;
         span->limit = span->capacity = count;
-        span->mark = -1;
+        span->mark = span->hash = -1;
     }
     return span;
 }

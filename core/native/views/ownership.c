@@ -8,6 +8,7 @@ PyObject *pointer_close(Span *self, PyObject *Py_UNUSED(ignored)) {
 }
 
 PyObject *pointer_set_null(Span *self, PyObject *Py_UNUSED(ignored)) {
+    LOCK_OBJECT(self);
     self->view.data = NULL;
     self->position = 0;
     self->limit = self->capacity = self->mark = UNKNOWN;
@@ -15,22 +16,24 @@ PyObject *pointer_set_null(Span *self, PyObject *Py_UNUSED(ignored)) {
     Py_RETURN_NONE;
 }
 
-static int check_owner(Span *self, const char *action) {
+/* Gives an owner's block, pinned. */
+static Block *pin_owned(Span *self, const char *action) {
+    HOLD_VIEW(self);
     if (view_check_open(&self->view) < 0) {
-        return -1;
+        return NULL;
     }
     if (self->view.data == NULL) {
-        PyErr_Format(NullPointerError, "cannot %s %S, which is NULL", action, self->view.codec);
-        return -1;
+        return (Block *)PyErr_Format(NullPointerError, "cannot %s %S, which is NULL", action,
+                                     self->view.codec);
     }
-    if (!self->view.owns || self->view.block->storage == WRAPPED) {
-        PyErr_Format(PyExc_ValueError,
-                     "cannot %s %S, which is a view of memory that another object "
-                     "owns. If C gave you a reference of your own, use from_address",
-                     action, self->view.codec);
-        return -1;
+    if (!self->view.owns || self->view.block->storage == WRAPPED || self->view.block->borrowed) {
+        return (Block *)PyErr_Format(
+            PyExc_ValueError,
+            "cannot %s %S, which is a view of memory that another object "
+            "owns. If C gave you a reference of your own, use from_address",
+            action, self->view.codec);
     }
-    return 0;
+    return block_pin(self->view.block);
 }
 
 static Py_ssize_t stated_bytes(const Span *self) {
@@ -38,95 +41,84 @@ static Py_ssize_t stated_bytes(const Span *self) {
 }
 
 /* Tells the block of foreign memory how long its owning pointer is. */
-void pointer_note_length(Span *self) {
-    Block *block = self->view.block;
-    block->unsized = self->capacity == UNKNOWN;
-    block->open_ended = block->unsized && is_plain_data(self->element);
-    block_learn_size(block, block->unsized ? self->element->size : stated_bytes(self));
+void pointer_note_length(Span *self, Block *block) {
+    bool unsized = self->capacity == UNKNOWN;
+    block->open_ended = unsized && is_plain_data(self->element);
+    block->stated = block->counted ? block->stated : stated_bytes(self);
+    block_learn_size(block, unsized ? self->element->size : stated_bytes(self));
 }
 
 PyObject *pointer_detach(Span *self, PyObject *Py_UNUSED(ignored)) {
-    if (check_owner(self, "detach") < 0) {
+    Block *block = pin_owned(self, "detach");
+    if (block == NULL) {
         return NULL;
     }
-    if (self->view.block->over_aligned) {
-        return PyErr_Format(PyExc_ValueError,
-                            "cannot detach %S: on Windows, free() does not take memory aligned to "
-                            "more than 16 bytes. Keep the pointer alive instead",
-                            self->view.codec);
-    }
-    Block *block = block_pin(self->view.block);
-    PyObject *address = PyLong_FromVoidPtr(block->data);
-    if (address && keeps_abandon(block) < 0) {
+    LOCK_GRAPH;
+    PyObject *address =
+        block->storage == ALLOCATED && !block_suits_free(block)
+            ? PyErr_Format(PyExc_ValueError,
+                           "cannot detach %S: on Windows, free() does not take memory aligned to "
+                           "more than 16 bytes. Keep the pointer alive instead",
+                           self->view.codec)
+            : PyLong_FromVoidPtr(block->data);
+    if (address && block_abandon(block) < 0) {
         Py_CLEAR(address);
-    }
-    if (address) {
-        block_disown(block);
     }
     block_unpin(block);
     return address;
 }
 
+/* Makes sure that releasing the block frees its memory. */
+static int prepare_free(Span *self, Block *block) {
+    LOCK_GRAPH;
+    if (block->deallocator == NULL && block->owner) {
+        PyErr_Format(PyExc_ValueError, "cannot free %S, whose memory belongs to its owner",
+                     self->view.codec);
+        return -1;
+    }
+    if (block->deallocator == NULL && block->storage == FOREIGN) {
+        pointer_note_length(self, block);
+        if (block_reclaim(block) < 0) {
+            return -1;
+        }
+        block->storage = ALLOCATED;
+    }
+    return 0;
+}
+
 /* As close, except that foreign memory with no deallocator goes to C's free. */
 PyObject *pointer_free(Span *self, PyObject *Py_UNUSED(ignored)) {
-    if (check_owner(self, "free") < 0) {
-        return NULL;
-    }
-    if (self->view.block->owner && self->view.block->deallocator == NULL) {
-        return PyErr_Format(PyExc_ValueError, "cannot free %S, whose memory belongs to its owner",
-                            self->view.codec);
-    }
-    Block *block = block_pin(self->view.block);
-    int status = 0;
-    if (block->storage == FOREIGN && block->deallocator == NULL) {
-        pointer_note_length(self);
-        if ((status = keeps_reclaim(block, 0)) == 0 && block->storage == FOREIGN) {
-            block_set_origin(block, NULL, NULL);
-            block->storage = ALLOCATED;
-        }
-    }
+    Block *block = pin_owned(self, "free");
+    int status = block ? prepare_free(self, block) : -1;
     if (status == 0) {
         view_close(&self->view);
     }
-    block_unpin(block);
+    hold_release(&(Hold){.block = block});
     return status < 0 ? NULL : Py_NewRef(Py_None);
 }
 
 PyObject *pointer_get_deallocator(Span *self, void *Py_UNUSED(closure)) {
-    PyObject *deallocator = self->view.owns ? self->view.block->deallocator : NULL;
-    return Py_NewRef(deallocator ? deallocator : Py_None);
+    HOLD_VIEW(self);
+    Block *block = self->view.owns ? self->view.block : null_block;
+    LOCK_GRAPH;
+    return Py_NewRef(block->deallocator ? function_of_helper(block->deallocator) : Py_None);
 }
 
 /* What comes before a pointer gets a deallocator, whichever way it does. */
-static ALWAYS_INLINE void prepare_owner(Span *self, PyObject *deallocator) {
-    Block *block = self->view.block;
-    void *code = is_function(deallocator) ? ((FunctionPointer *)deallocator)->address : NULL;
+static ALWAYS_INLINE void prepare_owner(Span *self, Block *block, PyObject *deallocator) {
+    void *code = code_of(deallocator);
     if (code) {
-        *deallocator_mark(code) = true;
+        mark_deallocator(code);
     }
     /* C's own allocator can say how long the memory is, and so which addresses lie in it. */
     bool can_ask = code == (void *)free && self->capacity == UNKNOWN;
     size_t allocated = can_ask ? system_allocated_size(block->data) : 0;
     if (allocated > 0) {
         block_learn_size(block, (Py_ssize_t)allocated);
-        block->unsized = block->open_ended = false;
+        block->open_ended = false;
     } else {
-        pointer_note_length(self);
+        pointer_note_length(self, block);
     }
-}
-
-/* Makes an open pointer the owner of its foreign memory, which is not NULL. */
-int pointer_own(Span *self, PyObject *deallocator) {
-    Block *block = block_pin(self->view.block);
-    Py_ssize_t bytes = stated_bytes(self);
-    prepare_owner(self, deallocator);
-    int status = keeps_reclaim(block, bytes);
-    if (status == 0) {
-        block_set_deallocator(block, deallocator, bytes);
-        status = block->origin ? keeps_give_to_origin(block) : 0;
-    }
-    block_unpin(block);
-    return status;
 }
 
 /* A new owner of `count` elements, or UNKNOWN, at an address that is not NULL. If it fails, the
@@ -145,14 +137,35 @@ PyObject *pointer_owned_from_c(Codec *codec, char *address, Py_ssize_t count,
         }
         span->limit = span->capacity = count;
     }
-    prepare_owner(span, deallocator);
-    if (has_foreign_slots && keeps_reclaim(block, stated_bytes(span)) < 0) {
-        Py_DECREF(span);
-        return NULL;
+    prepare_owner(span, block, deallocator);
+    if (block_own(block, deallocator, stated_bytes(span)) < 0) {
+        Py_CLEAR(span);
     }
-    block->own_keeps = true;
-    block_set_deallocator(block, deallocator, stated_bytes(span));
     return (PyObject *)span;
+}
+
+/* Takes a value, which may be NULL. If it is a pointer into C's memory, stores through it are then
+ * refused. Memory that has other views gets a child that stands for it. */
+PyObject *pointer_as_const(PyObject *value) {
+    View *view = value && is_view(value) ? (View *)value : NULL;
+    Block *block = view ? view->block : NULL;
+    if (block == NULL || block->storage != FOREIGN || block->owner || block->readonly ||
+        block->closed || block == null_block) {
+        return value;
+    }
+    if (Py_REFCNT(block) > 1) {
+        Block *child = block_foreign(view->data);
+        if (child == NULL ||
+            block_tie(child, (Parent){view->block, view->data, NULL}, CHILD_OF) < 0) {
+            Py_XDECREF(child);
+            Py_DECREF(value);
+            return NULL;
+        }
+        view_replace_block(view, child);
+        Py_DECREF(child);
+    }
+    view->block->readonly = CONST_IN_C;
+    return value;
 }
 
 int pointer_set_deallocator(Span *self, PyObject *deallocator, void *Py_UNUSED(closure)) {
@@ -162,44 +175,65 @@ int pointer_set_deallocator(Span *self, PyObject *deallocator, void *Py_UNUSED(c
     }
     /* Look the symbol up now. When the deallocator runs, an error could only be logged, and while
      * Python exits the lookup itself would fail. */
-    if ((is_function(deallocator) && function_resolve((FunctionPointer *)deallocator) < 0) ||
-        check_owner(self, "set the deallocator of") < 0) {
+    if (is_function(deallocator) && function_resolve((FunctionPointer *)deallocator) < 0) {
         return -1;
     }
-    if (self->view.block->storage == ALLOCATED) {
+    Block *block = pin_owned(self, "set the deallocator of");
+    if (block == NULL) {
+        return -1;
+    }
+    LOCK_GRAPH;
+    int status = -1;
+    if (block->storage == ALLOCATED) {
         PyErr_Format(PyExc_ValueError, "structbind frees this %S itself; detach() it first",
                      self->view.codec);
+    } else {
+        prepare_owner(self, block, deallocator);
+        status = block_own(block, deallocator, stated_bytes(self));
+    }
+    block_unpin(block);
+    return status;
+}
+
+/* Adds to the user's count of references, and gives what it was; or -1 for an exception, or 0 for
+ * memory that has no count. It never goes below 0. */
+static Py_ssize_t add_references(Block *block, Py_ssize_t change) {
+    LOCK_GRAPH;
+    if (block->closed || block == null_block || (change <= 0 && block->extras == NULL)) {
+        return 0;
+    }
+    Extras *extras = block_extras(block);
+    if (extras == NULL) {
         return -1;
     }
-    return pointer_own(self, deallocator);
+    Py_ssize_t was = extras->references;
+    extras->references = Py_MAX(was + change, 0);
+    return was;
 }
 
 PyObject *pointer_reference_count(Span *self, void *Py_UNUSED(closure)) {
-    return PyLong_FromSsize_t(self->view.block->closed ? 0 : self->view.block->references);
+    HOLD_VIEW(self);
+    return PyLong_FromSsize_t(add_references(self->view.block, 0));
 }
 
 PyObject *pointer_retain(Span *self, PyObject *Py_UNUSED(ignored)) {
-    if (view_check_open(&self->view) < 0) {
-        return NULL;
-    }
-    if (self->view.block != null_block) {
-        self->view.block->references++;
-    }
-    return Py_NewRef(self);
+    HOLD_VIEW(self);
+    bool done = view_check_open(&self->view) == 0 && add_references(self->view.block, 1) >= 0;
+    return done ? Py_NewRef(self) : NULL;
 }
 
 PyObject *pointer_release(Span *self, PyObject *Py_UNUSED(ignored)) {
-    Block *block = self->view.block;
-    if (block->closed || block == null_block) {
-        Py_RETURN_FALSE;
+    {
+        HOLD_VIEW(self);
+        Block *block = self->view.block;
+        Py_ssize_t references;
+        if (block->closed || block == null_block || (references = add_references(block, -1)) > 1) {
+            Py_RETURN_FALSE;
+        }
+        /* Whoever gives back the last reference that was taken ends the memory, even through a
+         * view. */
+        self->view.owns |= references == 1;
     }
-    if (block->references > 1) {
-        block->references--;
-        Py_RETURN_FALSE;
-    }
-    /* Whoever gives back the last reference that was taken ends the memory, even through a view. */
-    self->view.owns |= block->references == 1;
-    block->references = 0;
     view_close(&self->view);
     Py_RETURN_TRUE;
 }

@@ -88,8 +88,13 @@ PyObject *pointer_construct(PyObject *callable, PyObject *const *args, size_t na
 /* Memory that is cast to a type must be scanned where that type has its pointers. */
 static void note_cast(Block *block, const Codec *element, const char *start) {
     bool unaligned = (uintptr_t)start % sizeof(char *) != 0;
-    block->holds_pointers |= element->holds_pointers;
-    block->packed |= element->packed_pointers || (element->holds_pointers && unaligned);
+    if (element->holds_pointers && !block->holds_pointers) {
+        block->holds_pointers = true;
+    }
+    if (element->packed_pointers || (element->holds_pointers && unaligned)) {
+        LOCK_GRAPH;
+        block->packed = true;
+    }
 }
 
 /* `owner`, which may be NULL, is what the exporter depends on. */
@@ -105,7 +110,7 @@ static PyObject *pointer_over_buffer(PyTypeObject *type, PyObject *exporter, PyO
     }
     /* bytes and bytearray, the only exporters whose blocks are not tracked, never lead back to our
      * own memory. */
-    if (block->tracked && block_shorten_chain(block) < 0) {
+    if (block->tracked && block_find_root(block) < 0) {
         Py_DECREF(block);
         return NULL;
     }
@@ -129,58 +134,64 @@ static PyObject *pointer_wrap(PyTypeObject *type, PyObject *source) {
         return call_python(PYTHON_WRAP_OTHER, type, source);
     }
     Codec *codec = pointer_codec(type);
-    Extent extent;
-    if (codec == NULL || view_extent((View *)source, &extent) < 0) {
+    Hold hold;
+    if (codec == NULL || view_hold((View *)source, false, &hold) < 0) {
         return NULL;
     }
-    Block *block = ((View *)source)->block;
-    note_cast(block, codec->element, extent.start);
-    return (PyObject *)span_new(type, codec, block, extent.start, elements_in(codec, extent.size));
+    note_cast(hold.block, codec->element, hold.start);
+    Span *span = span_new(type, codec, hold.block, hold.start, elements_in(codec, hold.size));
+    hold_release(&hold);
+    return (PyObject *)span;
 }
 
 /* Whether a view is only a link in a chain such as `p = from_address(address, owner=p)`, with no
  * state of its own that its life could matter for. */
-static bool is_mere_link(const View *view) {
-    const Block *block = view->block;
+static bool is_mere_link(const View *view, const Block *block) {
     PyTypeObject *type = Py_TYPE(view);
     bool has_state = type->tp_basicsize != sizeof(Span) || type->tp_dictoffset ||
                      type->tp_finalize || view->weak_references;
-    return !has_state && block->storage == FOREIGN && block->owner && block->parent &&
-           block->deallocator == NULL;
+    return !has_state && block->storage == FOREIGN && block->owner && block->ties &&
+           block->ties->kind == KEEPS && block->deallocator == NULL;
 }
 
-/* The whole of foreign memory, with no length yet. An owner of ours is pinned, not just kept. */
-static Span *foreign_span(PyTypeObject *type, Codec *codec, char *address, PyObject *owner) {
-    if (address == NULL) {
-        return span_new(type, codec, null_block, NULL, UNKNOWN);
-    }
-    Block *parent = NULL;
-    if (is_view(owner)) {
-        View *view = (View *)owner;
-        if (view_check_open(view) < 0) {
-            return NULL;
-        }
-        parent = view->block;
-        if (parent->size != UNKNOWN && block_offset(parent, address) <= (size_t)parent->size) {
-            note_cast(parent, codec->element, address);
-            return span_new(type, codec, parent, address, UNKNOWN);
-        }
-        if (is_mere_link(view)) {
-            owner = parent->owner;
-            parent = parent->parent;
-        }
-    }
+/* The whole of foreign memory, with no length yet. `parent` is the block of an owner of ours. */
+static Span *span_of_owner(PyTypeObject *type, Codec *codec, char *address, PyObject *owner,
+                           Block *parent) {
     Hold held = {address, UNKNOWN, parent ? block_pin(parent) : NULL, Py_NewRef(owner)};
     Block *block = block_foreign(address);
     if (block && owner != Py_None) {
         block_track(block);
         block->owner = Py_NewRef(owner);
     }
-    if (block && parent) {
-        block_set_parent(block, parent, true);
+    if (block && parent && block_tie(block, (Parent){parent, NULL, NULL}, KEEPS) < 0) {
+        Py_CLEAR(block);
     }
     hold_release(&held);
     return (Span *)pointer_over(type, codec, block, UNKNOWN);
+}
+
+/* An owner of ours is pinned, not just kept. */
+static Span *foreign_span(PyTypeObject *type, Codec *codec, char *address, PyObject *owner) {
+    if (address == NULL) {
+        return span_new(type, codec, null_block, NULL, UNKNOWN);
+    }
+    if (!is_view(owner)) {
+        return span_of_owner(type, codec, address, owner, NULL);
+    }
+    View *view = (View *)owner;
+    HOLD_VIEW(view);
+    if (view_check_open(view) < 0) {
+        return NULL;
+    }
+    Block *parent = view->block;
+    if (parent->size != UNKNOWN && block_offset(parent, address) <= (size_t)parent->size) {
+        note_cast(parent, codec->element, address);
+        return span_new(type, codec, parent, address, UNKNOWN);
+    }
+    LOCK_GRAPH;
+    return is_mere_link(view, parent)
+               ? span_of_owner(type, codec, address, parent->owner, parent->ties->parent.block)
+               : span_of_owner(type, codec, address, owner, parent);
 }
 
 static PyObject *pointer_from_address(PyTypeObject *type, PyObject *args, PyObject *keywords) {
@@ -210,7 +221,7 @@ static PyObject *pointer_from_address(PyTypeObject *type, PyObject *args, PyObje
         }
     }
     if (span && span->view.owns && span->view.block->owner) {
-        pointer_note_length(span);
+        pointer_note_length(span, span->view.block);
     }
     if (span && address && deallocator != Py_None &&
         pointer_set_deallocator(span, deallocator, NULL) < 0) {
@@ -220,6 +231,7 @@ static PyObject *pointer_from_address(PyTypeObject *type, PyObject *args, PyObje
 }
 
 static PyObject *pointer_get_bound(Span *self, void *offset) {
+    HOLD_VIEW(self);
     if (view_check_open(&self->view) < 0) {
         return NULL;
     }
@@ -233,6 +245,7 @@ static PyObject *pointer_get_bound(Span *self, void *offset) {
 
 /* Capacity can only shrink, so a window never leaves the memory that it started in. */
 static int pointer_set_bound(Span *self, PyObject *value, void *offset) {
+    HOLD_VIEW(self);
     if (value == NULL) {
         PyErr_SetString(PyExc_AttributeError, "position, limit and capacity cannot be deleted");
         return -1;
@@ -264,32 +277,40 @@ static int pointer_set_bound(Span *self, PyObject *value, void *offset) {
 }
 
 static PyObject *pointer_address(Span *self, void *Py_UNUSED(closure)) {
+    HOLD_VIEW(self);
     return view_check_open(&self->view) < 0 ? NULL : PyLong_FromVoidPtr(span_start(self));
 }
 
 static PyObject *pointer_is_null(Span *self, void *Py_UNUSED(closure)) {
+    HOLD_VIEW(self);
     return PyBool_FromLong(self->view.data == NULL || self->view.block->closed);
 }
 
 static int pointer_bool(Span *self) {
+    HOLD_VIEW(self);
     return self->view.data && !self->view.block->closed && self->limit != self->position;
 }
 
-/* A closed pointer keeps its hash, so it can still leave a dict. It equals only itself, since its
- * address may be reused. */
+/* A closed pointer equals only itself, since its address may be reused. */
 static PyObject *pointer_compare(Span *self, PyObject *other, int operation) {
     if ((operation != Py_EQ && operation != Py_NE) || !PyObject_TypeCheck(other, &PointerType)) {
         Py_RETURN_NOTIMPLEMENTED;
     }
     Span *that = (Span *)other;
-    bool open = !self->view.block->closed && !that->view.block->closed;
+    bool open = !view_is_closed(&self->view) && !view_is_closed(&that->view);
     bool equal = self == that || (open && span_start(self) == span_start(that));
     return PyBool_FromLong(equal == (operation == Py_EQ));
 }
 
+/* A pointer keeps its first hash, so that a dict still finds it after it has moved or been closed.
+ */
 static Py_hash_t pointer_hash(Span *self) {
-    uintptr_t address = (uintptr_t)span_start(self);
-    return (Py_hash_t)((address ^ (address >> 4)) & PY_SSIZE_T_MAX);
+    HOLD_VIEW(self);
+    if (self->hash == -1) {
+        uintptr_t address = (uintptr_t)span_start(self);
+        self->hash = (Py_hash_t)((address ^ (address >> 4)) & PY_SSIZE_T_MAX);
+    }
+    return self->hash;
 }
 
 static PyMethodDef pointer_methods[] = {

@@ -5,7 +5,7 @@
 /* A span of the codec's elements, which the caller has resolved. `count` may be UNKNOWN. */
 Span *span_new(PyTypeObject *type, Codec *codec, Block *block, char *data, Py_ssize_t count) {
     Py_INCREF(block);
-    return span_make(type, codec, block, data, count, false);
+    return (Span *)lent_note((View *)span_make(type, codec, block, data, count, false));
 }
 
 Span *span_allocate(PyTypeObject *type, Codec *codec, Py_ssize_t count, Py_ssize_t alignment) {
@@ -102,6 +102,9 @@ static char *locate_slowly(Span *self, Py_ssize_t index) {
         return NULL;
     }
     if (self->limit == UNKNOWN || self->view.data == NULL) {
+        if (index == 0 && self->view.data && self->element->is_object) {
+            return self->view.data;
+        }
         if (index != 0 || self->view.data == NULL || self->element->kind == KIND_OPAQUE) {
             raise_no_length(self, PyExc_IndexError);
             return NULL;
@@ -149,8 +152,9 @@ static ALWAYS_INLINE char *locate_key(Span *self, PyObject *key) {
 }
 
 static PyObject *span_item(Span *self, Py_ssize_t index) {
+    HOLD_VIEW(self);
     char *data = locate(self, index);
-    return data ? read_value(self->element, self->view.block, data) : NULL;
+    return data ? read_element(self->element, self->view.block, data) : NULL;
 }
 
 /* Another span over the same block, `skip` elements into the window. */
@@ -190,11 +194,12 @@ static Span *span_slice(Span *self, PyObject *slice) {
 }
 
 static PyObject *span_subscript(Span *self, PyObject *key) {
+    HOLD_VIEW(self);
     if (PySlice_Check(key)) {
         return (PyObject *)span_slice(self, key);
     }
     char *data = locate_key(self, key);
-    return data ? read_value(self->element, self->view.block, data) : NULL;
+    return data ? read_element(self->element, self->view.block, data) : NULL;
 }
 
 static int assign_all(Span *part, PyObject *values, PyObject *label) {
@@ -217,6 +222,7 @@ static int assign_all(Span *part, PyObject *values, PyObject *label) {
 }
 
 static int span_assign(Span *self, PyObject *key, PyObject *value) {
+    HOLD_VIEW(self);
     PyObject *label = (PyObject *)self->view.codec;
     if (value == NULL) {
         PyErr_Format(PyExc_TypeError, "elements of %S cannot be deleted", label);
@@ -237,6 +243,7 @@ static int span_assign(Span *self, PyObject *key, PyObject *value) {
 }
 
 static PyObject *span_sized(Span *self, PyObject *argument) {
+    HOLD_VIEW(self);
     Py_ssize_t count = PyNumber_AsSsize_t(argument, PyExc_OverflowError);
     if ((count == -1 && PyErr_Occurred()) || view_check_open(&self->view) < 0) {
         return NULL;
@@ -259,6 +266,7 @@ static PyObject *span_sized(Span *self, PyObject *argument) {
 }
 
 static PyObject *span_read_text(Span *self, PyObject *Py_UNUSED(ignored)) {
+    HOLD_VIEW(self);
     Extent extent;
     if (!codec_is_byte(self->element)) {
         return PyErr_Format(PyExc_TypeError, "read_text needs elements of one byte; got %S",
@@ -294,13 +302,18 @@ static PyMethodDef span_methods[] = {
     {0},
 };
 
+static Py_ssize_t span_len(Span *self) {
+    LOCK_OBJECT(self);
+    return span_length(self);
+}
+
 static PySequenceMethods span_as_sequence = {
-    .sq_length = (lenfunc)span_length,
+    .sq_length = (lenfunc)span_len,
     .sq_item = (ssizeargfunc)span_item,
 };
 
 static PyMappingMethods span_as_mapping = {
-    .mp_length = (lenfunc)span_length,
+    .mp_length = (lenfunc)span_len,
     .mp_subscript = (binaryfunc)span_subscript,
     .mp_ass_subscript = (objobjargproc)span_assign,
 };
@@ -338,7 +351,11 @@ static PyObject *span_at(PyObject *Py_UNUSED(module), PyObject *args) {
     Py_ssize_t offset, count, stride;
     if (!PyArg_ParseTuple(args, "O!O!nnn", &CodecType, &codec, &ViewType, &view, &offset, &count,
                           &stride) ||
-        codec_element(codec) == NULL || view_check_open(view) < 0) {
+        codec_element(codec) == NULL) {
+        return NULL;
+    }
+    HOLD_VIEW(view);
+    if (view_check_open(view) < 0) {
         return NULL;
     }
     Py_ssize_t size = whole_size(view);

@@ -41,6 +41,7 @@ static bool has_rows(PyObject *array) {
 static PyObject *same_elements(Codec *element, PyObject *values) {
     Span *span = is_view(values) && is_span((View *)values) ? (Span *)values : NULL;
     if (span && span->element == element && span->stride == element->size) {
+        HOLD_VIEW(span);
         Py_ssize_t count = span_length(span);
         Codec *codec = span->view.codec;
         return count < 0 ? NULL
@@ -86,6 +87,7 @@ PyObject *value_snapshot(Codec *element, PyObject *values, Py_ssize_t most, PyOb
 int value_store_all(Codec *element, Block *block, PyObject *snapshot, PyObject *label) {
     if (is_view(snapshot)) {
         View *source = (View *)snapshot;
+        HOLD_VIEW(source);
         if (view_check_open(source) < 0) {
             return -1;
         }

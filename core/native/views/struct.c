@@ -3,11 +3,21 @@
 #include "views/counted.h"
 #include "views/making.h"
 
+static __attribute__((noinline)) PyObject *read_other(View *self, Field *field, char *data) {
+    PyObject *value =
+        field->length ? counted_read(self, field) : value_load(field->codec, self->block, data);
+    if (UNLIKELY(field->codec->has_siblings) && value) {
+        return function_of_table(value, (PyObject *)self, field->name);
+    }
+    return field->constant ? pointer_as_const(value) : value;
+}
+
 static PyObject *struct_getattro(View *self, PyObject *name) {
     Field *field = codec_find_field(self->codec, name);
     if (field == NULL) {
         return PyObject_GenericGetAttr((PyObject *)self, name);
     }
+    HOLD_VIEW(self);
     if (self->block->closed) {
         raise_closed(field->label);
         return NULL;
@@ -17,10 +27,31 @@ static PyObject *struct_getattro(View *self, PyObject *name) {
     if (read_quickly(field->codec, self->block, data, &value)) {
         return value;
     }
-    return field->count ? counted_read(self, field) : value_load(field->codec, self->block, data);
+    if (LIKELY(!field->length && !field->codec->has_siblings && !field->constant)) {
+        return value_load(field->codec, self->block, data);
+    }
+    return read_other(self, field, data);
 }
 
-static inline int write_field(View *self, Field *field, PyObject *value) {
+/* The field keeps a copy of the items. */
+static __attribute__((noinline)) int write_list(View *self, Field *field, PyObject *values) {
+    Codec *pointer = field->codec;
+    Block *block = block_pin(self->block);
+    PyObject *copy = NULL;
+    if (codec_element(pointer)) {
+        copy = is_list_for(pointer, values)
+                   ? (PyObject *)copy_of_list(pointer, values, field->label)
+                   : Py_NewRef(values);
+    }
+    int status =
+        copy ? value_store(pointer, block, self->data + field->offset, copy, field->label) : -1;
+    Py_XDECREF(copy);
+    block_unpin(block);
+    return status;
+}
+
+static ALWAYS_INLINE int write_field(View *self, Field *field, PyObject *value,
+                                     CountChoice choice) {
     if (self->block->closed) {
         return raise_closed(field->label);
     }
@@ -31,8 +62,13 @@ static inline int write_field(View *self, Field *field, PyObject *value) {
     if (write_quickly(field->codec, data, value)) {
         return 0;
     }
-    return field->count ? counted_write(self, field, value)
-                        : value_store(field->codec, self->block, data, value, field->label);
+    if (field->length) {
+        return counted_write(self, field, value, choice);
+    }
+    if (field->codec->kind == KIND_POINTER && (PyList_Check(value) || PyTuple_Check(value))) {
+        return write_list(self, field, value);
+    }
+    return value_store(field->codec, self->block, data, value, field->label);
 }
 
 static int struct_setattro(View *self, PyObject *name, PyObject *value) {
@@ -44,7 +80,8 @@ static int struct_setattro(View *self, PyObject *name, PyObject *value) {
         PyErr_Format(PyExc_AttributeError, "%U is a field and cannot be deleted", field->label);
         return -1;
     }
-    return write_field(self, field, value);
+    HOLD_VIEW(self);
+    return write_field(self, field, value, COUNT_FOLLOWS);
 }
 
 /* A keyword that was built at run time is not interned, so the table misses it. */
@@ -64,12 +101,74 @@ static Field *find_keyword(Codec *codec, PyObject *name) {
     return field;
 }
 
+static inline Field *field_named(Codec *codec, PyObject *name) {
+    Field *field = codec_find_field(codec, name);
+    return field ? field : find_keyword(codec, name);
+}
+
 static inline int write_keyword(View *self, PyObject *name, PyObject *value) {
-    Field *field = codec_find_field(self->codec, name);
-    if (field == NULL && (field = find_keyword(self->codec, name)) == NULL) {
+    Field *field = field_named(self->codec, name);
+    return field ? write_field(self, field, value, COUNT_FOLLOWS) : -1;
+}
+
+static CountChoice choice_among(Field *const *given, Py_ssize_t count, Py_ssize_t index) {
+    for (Py_ssize_t i = 0; given[index]->count && i < count; i++) {
+        if (given[i] == given[index]->count) {
+            return i < index ? COUNT_WAS_GIVEN : COUNT_WILL_BE_GIVEN;
+        }
+    }
+    return COUNT_FOLLOWS;
+}
+
+static int check_shared_counts(View *self, Field *const *given, Py_ssize_t count) {
+    for (Py_ssize_t i = 0; i < count; i++) {
+        for (Py_ssize_t j = i + 1; given[i]->count && j < count; j++) {
+            if (given[j]->count == given[i]->count &&
+                counted_check_agreement(self, given[i], given[j],
+                                        choice_among(given, count, i) != COUNT_FOLLOWS) < 0) {
+                return -1;
+            }
+        }
+    }
+    return 0;
+}
+
+/* In a struct with counted fields, what one keyword does depends on which others are given. */
+static int write_together(View *self, PyObject *const *names, PyObject *const *values,
+                          Py_ssize_t count) {
+    Field *few[16];
+    Field **given = count <= (Py_ssize_t)Py_ARRAY_LENGTH(few) ? few : PyMem_New(Field *, count);
+    if (given == NULL) {
+        PyErr_NoMemory();
         return -1;
     }
-    return write_field(self, field, value);
+    int status = 0;
+    for (Py_ssize_t i = 0; status == 0 && i < count; i++) {
+        status = (given[i] = field_named(self->codec, names[i])) ? 0 : -1;
+    }
+    for (Py_ssize_t i = 0; status == 0 && i < count; i++) {
+        status = write_field(self, given[i], values[i], choice_among(given, count, i));
+    }
+    if (status == 0 && count > 1) {
+        status = check_shared_counts(self, given, count);
+    }
+    if (given != few) {
+        PyMem_Free(given);
+    }
+    return status;
+}
+
+static inline int write_keywords(View *self, PyObject *const *names, PyObject *const *values,
+                                 Py_ssize_t count) {
+    if (self->codec->has_counted_fields) {
+        return write_together(self, names, values, count);
+    }
+    for (Py_ssize_t i = 0; i < count; i++) {
+        if (write_keyword(self, names[i], values[i]) < 0) {
+            return -1;
+        }
+    }
+    return 0;
 }
 
 /* A new struct that owns its memory, with room for `count` elements in its flexible array. */
@@ -88,7 +187,13 @@ View *struct_allocate(PyTypeObject *type, Codec *codec, Py_ssize_t count) {
     if (block == NULL) {
         return NULL;
     }
-    block->slack = size - used;
+    if (size > used) {
+        if (block_extras(block) == NULL) {
+            Py_DECREF(block);
+            return NULL;
+        }
+        block->extras->slack = size - used;
+    }
     block->holds_pointers = codec->holds_pointers;
     block->packed = codec->packed_pointers;
     int status = codec->defaults ? value_initialise(codec, block, block->data, 1) : 0;
@@ -128,14 +233,19 @@ static int struct_init(View *self, PyObject *args, PyObject *keywords) {
                      self->codec);
         return -1;
     }
-    Py_ssize_t cursor = 0;
-    PyObject *name, *value;
-    while (keywords && PyDict_Next(keywords, &cursor, &name, &value)) {
-        if (write_keyword(self, name, value) < 0) {
-            return -1;
-        }
+    if (keywords == NULL) {
+        return 0;
     }
-    return 0;
+    HOLD_VIEW(self);
+    PyObject *names = PyDict_Keys(keywords);
+    PyObject *values = names ? PyDict_Values(keywords) : NULL;
+    int status =
+        values ? write_keywords(self, PySequence_Fast_ITEMS(names), PySequence_Fast_ITEMS(values),
+                                Py_MIN(PyList_GET_SIZE(names), PyList_GET_SIZE(values)))
+               : -1;
+    Py_XDECREF(names);
+    Py_XDECREF(values);
+    return status;
 }
 
 PyObject *construct_as_python_does(PyObject *type, PyObject *const *args, Py_ssize_t count,
@@ -161,10 +271,9 @@ PyObject *struct_construct(PyObject *callable, PyObject *const *args, size_t nar
         return construct_as_python_does(callable, args, PyVectorcall_NARGS(nargsf), names);
     }
     View *self = struct_allocate(type, codec, 0);
-    for (Py_ssize_t i = 0; self && names && i < PyTuple_GET_SIZE(names); i++) {
-        if (write_keyword(self, PyTuple_GET_ITEM(names, i), args[i]) < 0) {
-            Py_CLEAR(self);
-        }
+    if (self && names &&
+        write_keywords(self, PySequence_Fast_ITEMS(names), args, PyTuple_GET_SIZE(names)) < 0) {
+        Py_CLEAR(self);
     }
     return (PyObject *)self;
 }

@@ -16,7 +16,7 @@ static Py_ssize_t array_length(Codec *codec, Block *block, char *data) {
     if (codec->length != UNKNOWN || block->size == UNKNOWN) {
         return codec->length;
     }
-    Py_ssize_t bytes = Py_MAX(block_rest(block, data) - block->slack, 0);
+    Py_ssize_t bytes = Py_MAX(block_rest(block, data) - block_slack(block), 0);
     return codec->element->size ? bytes / codec->element->size : 0;
 }
 
@@ -26,27 +26,6 @@ static PyObject *pointer_into_object(Codec *codec, Hold *target) {
     PyObject *pointer = block ? pointer_into(codec, block, target->start, UNKNOWN) : NULL;
     Py_XDECREF(block);
     return pointer;
-}
-
-static bool is_uncertain(const Hold *target) {
-    const Block *block = target->block;
-    bool is_guess = block->parent_is_guess && block->parent && !block->closed;
-    return block->unsized && target->size == UNKNOWN &&
-           (is_guess || !block_touches(block, target->start));
-}
-
-/* An address after the start of an owner of unknown length may lie in it, or be something else. So
- * the pointer is one of its own, which can take a deallocator, and until then keeps that owner
- * alive. Closing a handle must not wait for a pointer that may have nothing to do with it. */
-static PyObject *pointer_perhaps_into(Codec *codec, Block *block, char *address) {
-    View *pointer = (View *)pointer_from_c(codec, address);
-    if (pointer) {
-        Block *parent = block->parent_is_guess && block->parent ? block->parent : block;
-        block_set_parent(pointer->block, parent, parent->open_ended);
-        pointer->block->parent_is_guess = pointer->block->unsized = true;
-        pointer->block->open_ended = parent->open_ended;
-    }
-    return (PyObject *)pointer;
 }
 
 /* The Python value of an address, as a string, a function or a pointer. */
@@ -73,12 +52,9 @@ PyObject *value_of_hold(Codec *codec, Hold *target) {
         if (function) {
             bool ours = target->object && is_function(target->object);
             function->owner = Py_XNewRef(target->object);
-            function->release_gil = !ours || ((FunctionPointer *)target->object)->release_gil;
+            function->release_gil &= !ours || ((FunctionPointer *)target->object)->release_gil;
         }
         return (PyObject *)function;
-    }
-    if (target->block && is_uncertain(target)) {
-        return pointer_perhaps_into(codec, target->block, target->start);
     }
     if (target->block) {
         return pointer_into(codec, target->block, target->start, target->size);
@@ -96,10 +72,11 @@ static PyObject *load_address(Codec *codec, Block *block, char *slot) {
     PyObject *value = value_of_hold(codec, &target);
     if (value && codec->kind == KIND_POINTER) {
         View *pointer = (View *)value;
-        if (pointer->owns && !block->freed) {
-            block_set_origin(pointer->block, block, slot);
-        }
+        bool is_new = pointer->owns;
         pointer->owns |= status == SLOT_OWNS;
+        if (is_new && keeps_lead(block, slot, pointer->block) < 0) {
+            Py_CLEAR(value);
+        }
     }
     hold_release(&target);
     return value;
@@ -121,6 +98,9 @@ static PyObject *load_pinned(Codec *codec, Block *block, char *data) {
     case KIND_FUNCTION:
         return load_address(codec, block, data);
     default:
+        if (codec->is_object) {
+            return (PyObject *)view_new(codec->type, codec, block, data);
+        }
         return PyErr_Format(PyExc_TypeError,
                             "%S has no value to read; cast the pointer with "
                             "Pointer[T].wrap(pointer)",
@@ -215,7 +195,7 @@ static int store_struct(Codec *codec, Block *block, char *data, PyObject *value,
     if (hold_struct(codec, value, label, &source) < 0) {
         return -1;
     }
-    int status = codec->holds_pointers || source.block->keeps || block->keeps
+    int status = codec->holds_pointers || source.block->keeps || block->keeps || block->extras
                      ? keeps_copy(block, data, source.block, source.start, codec->size)
                      : store_padded(codec, block, data, source.start, codec->size, label);
     hold_release(&source);
@@ -281,7 +261,8 @@ static bool store_pointer_quickly(Codec *codec, Block *block, char *slot, PyObje
     } else if (view->codec->kind == KIND_POINTER && span->limit != UNKNOWN &&
                (span->element == wanted || wanted->kind == KIND_VOID)) {
         extent = (Extent){span_start(span), (span->limit - span->position) * span->stride};
-    } else if (wanted->kind == KIND_VOID && !is_span(view) && !view->codec->open_ended) {
+    } else if (wanted->kind == KIND_VOID && view->codec->kind == KIND_STRUCT &&
+               !view->codec->open_ended) {
         extent = (Extent){view->data, view->codec->size};
     } else {
         return false;
@@ -291,7 +272,9 @@ static bool store_pointer_quickly(Codec *codec, Block *block, char *slot, PyObje
 }
 
 int value_store(Codec *codec, Block *block, char *data, PyObject *value, PyObject *label) {
-    if (codec->kind == KIND_POINTER && store_pointer_quickly(codec, block, data, value)) {
+    /* The quick way reads the value's view without its lock. */
+    if (!WITHOUT_GIL && codec->kind == KIND_POINTER &&
+        store_pointer_quickly(codec, block, data, value)) {
         return 0;
     }
     block_pin(block);

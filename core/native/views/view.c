@@ -1,5 +1,4 @@
 /* Views: a typed address in a block. Making, closing and freeing them. */
-#include "memory/loans.h"
 #include "views/making.h"
 
 Spares spare_structs, spare_spans;
@@ -7,7 +6,7 @@ Spares spare_structs, spare_spans;
 View *view_new(PyTypeObject *type, Codec *codec, Block *block, char *data) {
     /* Take the reference first: allocating the view can run a finalizer that drops the block. */
     Py_INCREF(block);
-    return view_make(type, codec, block, data, false);
+    return lent_note(view_make(type, codec, block, data, false));
 }
 
 void view_replace_block(View *view, Block *block) {
@@ -16,13 +15,24 @@ void view_replace_block(View *view, Block *block) {
 }
 
 void view_close(View *view) {
-    Block *block = block_pin(view->block);
-    block->closed |= view->owns;
-    view_replace_block(view, closed_block);
-    if (block->closed && block->awaited) {
-        loans_stop_awaiting(block);
+    Block *block;
+    bool owns;
+    {
+        LOCK_OBJECT(view);
+        block = (Block *)Py_NewRef(view->block);
+        /* An owner that C has made a part of another object is only a view from then on. */
+        owns = view->owns && !block->borrowed;
+        view_replace_block(view, closed_block);
     }
-    block_unpin(block);
+    if (owns) {
+        block_close(block);
+    }
+    Py_DECREF(block);
+}
+
+bool view_is_closed(View *view) {
+    LOCK_OBJECT(view);
+    return view->block->closed;
 }
 
 int view_extent(View *view, Extent *extent) {
@@ -31,7 +41,8 @@ int view_extent(View *view, Extent *extent) {
     }
     if (!is_span(view)) {
         Py_ssize_t rest = view->codec->open_ended ? block_rest(view->block, view->data) : 0;
-        *extent = (Extent){view->data, Py_MAX(view->codec->size, rest)};
+        bool is_opaque = view->codec->kind == KIND_OPAQUE;
+        *extent = (Extent){view->data, is_opaque ? UNKNOWN : Py_MAX(view->codec->size, rest)};
         return 0;
     }
     Span *span = (Span *)view;
@@ -50,7 +61,21 @@ int view_extent(View *view, Extent *extent) {
 }
 
 int view_known_extent(View *view, Extent *extent) {
+    if (view->codec->kind == KIND_OPAQUE) {
+        PyErr_Format(PyExc_TypeError, "%S is opaque, with no bytes to read", view->codec);
+        return -1;
+    }
     return is_span(view) && span_length((Span *)view) < 0 ? -1 : view_extent(view, extent);
+}
+
+int view_hold(View *view, bool needs_length, Hold *hold) {
+    HOLD_VIEW(view);
+    Extent extent;
+    if ((needs_length ? view_known_extent : view_extent)(view, &extent) < 0) {
+        return -1;
+    }
+    *hold = (Hold){extent.start, extent.size, block_pin(view->block), NULL};
+    return 0;
 }
 
 /* Sets an attribute that is no field. An unknown public name is probably a misspelt field, so it is
@@ -72,7 +97,7 @@ int view_set_other(PyObject *self, PyObject *name, PyObject *value) {
 /* A span borrows its element from its codec, so this serves spans too. */
 static int view_traverse(View *self, visitproc visit, void *arg) {
     Py_VISIT(self->block);
-    Py_VISIT(self->codec);
+    Py_VISIT(CODEC_REFERENCE(self));
     Py_VISIT(self->lent);
     return 0;
 }
@@ -86,7 +111,7 @@ static ALWAYS_INLINE void view_let_go(View *self) {
         block_unpin(self->lent);
     }
     Py_DECREF(self->block);
-    Py_DECREF(self->codec);
+    Py_DECREF(CODEC_REFERENCE(self));
 }
 
 static void view_dealloc(View *self) {
@@ -113,6 +138,22 @@ void plain_view_dealloc(View *self) {
     Py_DECREF(type);
 }
 
+static PyObject *view_enter(PyObject *self, PyObject *Py_UNUSED(ignored)) {
+    return Py_NewRef(self);
+}
+
+static PyObject *view_exit(View *self, PyObject *const *Py_UNUSED(args),
+                           Py_ssize_t Py_UNUSED(count)) {
+    view_close(self);
+    Py_RETURN_NONE;
+}
+
+static PyMethodDef view_methods[] = {
+    {"__enter__", view_enter, METH_NOARGS, NULL},
+    {"__exit__", METHOD(view_exit), METH_FASTCALL, NULL},
+    {0},
+};
+
 PyTypeObject ViewType = {
     .ob_base = {PyObject_HEAD_INIT(NULL) 0},
     .tp_name = "structbind._native.View",
@@ -122,6 +163,7 @@ PyTypeObject ViewType = {
     .tp_traverse = (traverseproc)view_traverse,
     .tp_dealloc = (destructor)view_dealloc,
     .tp_as_buffer = &export_procs,
+    .tp_methods = view_methods,
 };
 
 /* Gives a Python class the quick ways to be called and freed, which classes do not inherit. */
@@ -132,10 +174,11 @@ static PyObject *accelerate(PyObject *Py_UNUSED(module), PyObject *argument) {
         return PyErr_Format(LayoutError, "%s cannot be both a struct and a pointer or an array",
                             type->tp_name);
     }
-    size_t plain_size = is_struct ? sizeof(View) : sizeof(Span);
+    size_t plain_size = PyType_IsSubtype(type, &SpanType) ? sizeof(Span) : sizeof(View);
     bool extra_storage = (size_t)type->tp_basicsize != plain_size || type->tp_dictoffset ||
                          PyType_HasFeature(type, Py_TPFLAGS_MANAGED_DICT);
-    if (!extra_storage) {
+    /* Without the GIL, only Python's own destructor drops the class without a shared write. */
+    if (!extra_storage && !WITHOUT_GIL) {
         type->tp_dealloc = (destructor)plain_view_dealloc;
     }
     bool is_pointer = PyType_IsSubtype(type, &PointerType);
@@ -166,7 +209,7 @@ static PyObject *close_view(PyObject *Py_UNUSED(module), PyObject *object) {
 
 static PyObject *is_closed(PyObject *Py_UNUSED(module), PyObject *object) {
     View *view = as_view(object);
-    return view ? PyBool_FromLong(view->block->closed) : NULL;
+    return view ? PyBool_FromLong(view_is_closed(view)) : NULL;
 }
 
 static PyObject *codec_of_view(PyObject *Py_UNUSED(module), PyObject *object) {
@@ -176,21 +219,22 @@ static PyObject *codec_of_view(PyObject *Py_UNUSED(module), PyObject *object) {
 
 static PyObject *extent_of(PyObject *Py_UNUSED(module), PyObject *object) {
     View *view = as_view(object);
-    Extent extent;
-    if (view == NULL || view_extent(view, &extent) < 0) {
+    Hold hold;
+    if (view == NULL || view_hold(view, false, &hold) < 0) {
         return NULL;
     }
-    return Py_BuildValue("Nn", PyLong_FromVoidPtr(extent.start), extent.size);
+    hold_release(&hold);
+    return Py_BuildValue("Nn", PyLong_FromVoidPtr(hold.start), hold.size);
 }
 
 /* An object that keeps a view's memory valid for as long as it lives. */
 static PyObject *pin(PyObject *Py_UNUSED(module), PyObject *args) {
     View *view;
-    Extent extent;
-    if (!PyArg_ParseTuple(args, "O!", &ViewType, &view) || view_extent(view, &extent) < 0) {
+    Hold hold;
+    if (!PyArg_ParseTuple(args, "O!", &ViewType, &view) || view_hold(view, false, &hold) < 0) {
         return NULL;
     }
-    return pin_new(&(Hold){extent.start, extent.size, block_pin(view->block), NULL});
+    return pin_new(&hold, false, NULL);
 }
 
 PyMethodDef view_functions[] = {

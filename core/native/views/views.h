@@ -3,6 +3,7 @@
 #define STRUCTBIND_VIEWS_VIEWS_H
 
 #include "codec/codec.h"
+#include "memory/lifetimes.h"
 
 int views_setup(PyObject *module);
 
@@ -13,6 +14,9 @@ typedef struct {
     Block *block;
     char *data;
     Codec *codec; /* Held here, so that assigning __class__ cannot change the layout. */
+#if WITHOUT_GIL
+    PyObject *holder; /* The reference to `codec`; see codec_holder. */
+#endif
     PyObject *weak_references;
     Block *lent; /* Pinned until the view dies; see export.c. */
     bool owns;   /* Closing this view closes the block. */
@@ -27,6 +31,7 @@ typedef struct {
     Py_ssize_t limit; /* With `capacity`, UNKNOWN for a pointer from C. */
     Py_ssize_t capacity;
     Py_ssize_t mark;
+    Py_hash_t hash; /* A pointer's, or -1 until it is first asked for. */
 } Span;
 
 /* The bytes that a view shows. */
@@ -40,10 +45,30 @@ extern PyMethodDef view_functions[], struct_functions[], span_functions[], bulk_
 
 View *view_new(PyTypeObject *type, Codec *codec, Block *block, char *data);
 void view_close(View *view);
+bool view_is_closed(View *view);
 void view_replace_block(View *view, Block *block);
 int view_extent(View *view, Extent *extent);
 int view_known_extent(View *view, Extent *extent);
+/* Pins the bytes of an open view, whose length must be known if `needs_length` is. */
+int view_hold(View *view, bool needs_length, Hold *hold);
 int view_set_other(PyObject *self, PyObject *name, PyObject *value);
+
+/* HOLD_VIEW starts every use of a view that other threads may have. Until the closing brace it has
+ * the view's lock, and pins the block that the view has now. */
+#if WITHOUT_GIL
+static inline void view_leave(Block **block) {
+    block_unpin(*block);
+}
+#define HOLD_VIEW(view)                                                                            \
+    LOCK_OBJECT(view);                                                                             \
+    SCOPED(Block *, view_leave) = block_enter(((View *)(view))->block)
+#define CODEC_REFERENCE(view) (view)->holder
+#define NEW_CODEC_REFERENCE(codec) codec_holder(codec)
+#else
+#define HOLD_VIEW(view) (void)0
+#define CODEC_REFERENCE(view) (view)->codec
+#define NEW_CODEC_REFERENCE(codec) ((Codec *)Py_NewRef(codec))
+#endif
 
 static inline bool is_view(PyObject *object) {
     /* No other type exports its buffer this way, and the test is cheaper than a subtype walk. */
@@ -53,7 +78,7 @@ static inline bool is_view(PyObject *object) {
 }
 
 static inline bool is_span(const View *view) {
-    return view->codec->kind != KIND_STRUCT;
+    return view->codec->kind != KIND_STRUCT && view->codec->kind != KIND_OPAQUE;
 }
 
 static inline int view_check_open(const View *view) {
@@ -100,16 +125,51 @@ PyObject *pointer_release(Span *self, PyObject *ignored);
 PyObject *pointer_reference_count(Span *self, void *closure);
 PyObject *pointer_get_deallocator(Span *self, void *closure);
 int pointer_set_deallocator(Span *self, PyObject *deallocator, void *closure);
-void pointer_note_length(Span *self);
-int pointer_own(Span *self, PyObject *deallocator);
+void pointer_note_length(Span *self, Block *block);
 PyObject *pointer_owned_from_c(Codec *codec, char *address, Py_ssize_t count,
                                PyObject *deallocator);
+PyObject *pointer_as_const(PyObject *value);
 
 /* export.c */
 
 extern PyTypeObject ExportType;
 extern PyBufferProcs export_procs HIDDEN;
-extern PyMethodDef export_functions[];
+
+Block *exported_block(PyObject *exporter);
+
+/* objects.c */
+
+/* The digits of an integer of 64 bits come first. */
+typedef struct {
+    PyLongObject number;
+    digit more[4];
+    Block *block;
+} Id;
+
+extern PyTypeObject OpaqueType, IdType;
+
+PyObject *object_of_pointer(Codec *codec, View *pointer);
+PyObject *id_new(PyObject *number, Block *block);
+PyObject *id_key(const char *slot);
+PyObject *id_in_slot(Block *block, const char *slot, PyObject *number);
+
+static inline Block *block_of_id(PyObject *value) {
+    return value && Py_IS_TYPE(value, &IdType) ? ((Id *)value)->block : NULL;
+}
+
+/* lent.c */
+
+/* `all` is the list of what one run of a callback is lent. */
+int lent_begin(Span *pointer, struct Lent **all);
+View *lent_add_view(View *view);
+char *lent_export(Block *block, char *start);
+void lent_end_export(Block *block);
+void lent_end(struct Lent *all);
+
+/* Every new view of an existing block goes through here. It may be NULL. */
+static inline View *lent_note(View *view) {
+    return view && block_is_lent(view->block) ? lent_add_view(view) : view;
+}
 
 /* address.c: a Python value as an address. On success the caller releases the hold. */
 
@@ -130,38 +190,6 @@ PyObject *value_snapshot(Codec *element, PyObject *values, Py_ssize_t most, PyOb
 Py_ssize_t snapshot_count(PyObject *snapshot);
 int value_store_all(Codec *element, Block *block, PyObject *snapshot, PyObject *label);
 
-/* function_pointer.c: the address of code, as a value. The calls room's subtype can call it. */
-
-typedef struct {
-    PyObject_HEAD
-    vectorcallfunc vectorcall;
-    Codec *codec;
-    void *address;
-    PyObject *resolver; /* Gives the address on first use. */
-    PyObject *owner;    /* What keeps the code at `address` valid. */
-    bool release_gil;
-} FunctionPointer;
-
-extern PyTypeObject FunctionPointerType;
-/* How every function pointer is called. The calls room sets it. */
-extern vectorcallfunc call_function_pointer;
-
-FunctionPointer *function_new(PyTypeObject *type, Codec *codec, void *address);
-int function_resolve(FunctionPointer *function);
-
-/* Marks, by a hash of its address, each C function that has been somebody's deallocator. Nearly
- * every call can so skip asking whether it frees an owner's memory. */
-extern bool deallocator_marks[1024];
-
-static inline bool *deallocator_mark(const void *address) {
-    return &deallocator_marks[(uintptr_t)address / 16 % Py_ARRAY_LENGTH(deallocator_marks)];
-}
-
-static inline bool is_function(PyObject *object) {
-    /* No other type has this test of truth, and asking for it is cheaper than a subtype walk. */
-    PyNumberMethods *methods = Py_TYPE(object)->tp_as_number;
-    return (methods && methods->nb_bool == FunctionPointerType.tp_as_number->nb_bool) ||
-           PyObject_TypeCheck(object, &FunctionPointerType);
-}
+#include "views/function_pointer.h"
 
 #endif

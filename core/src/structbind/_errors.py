@@ -37,5 +37,22 @@ class SymbolNotFoundError(Error, AttributeError):
     """A shared library has no such symbol."""
 
 
+class CallError(Error, RuntimeError):
+    """A C function has failed, as its `sb.Fails` says.
+
+    `function` is its name, `status` what it gave (an address, for a pointer), and `message` the
+    library's own text, if it has one.
+    """
+
+    function: str = ""
+    status: int = 0
+    message: str | None = None
+
+    @classmethod
+    def for_status(cls, status: int, /) -> type["CallError"]:
+        """The class that is raised. Override this to give some statuses a class of their own."""
+        return cls
+
+
 class PluginError(Error, RuntimeError):
     """A plugin is unknown, broken or in conflict with another."""

@@ -7,14 +7,12 @@ from typing import TYPE_CHECKING
 from structbind._close_matches import did_you_mean
 from structbind._declare.annotations import ctype_of
 from structbind._errors import LayoutError
-from structbind._layout.description import Description
-from structbind._layout.placement import measure
-from structbind._layout.report import fields_of, lay_out
+from structbind._layout.placement import fields_of, measure
 from structbind._layout.targets import find_target
-from structbind._plugins import registry
 
 if TYPE_CHECKING:
     from structbind._layout.ctype import CType, Member
+    from structbind._layout.description import Description
     from structbind._layout.report import Layout
     from structbind._layout.targets import Target
 
@@ -35,11 +33,15 @@ def alignof(type: object, /, target: str | None = None) -> int:
 
 def layout(type: object, /, target: str | None = None) -> Layout:
     """The size, alignment and fields of whatever `sizeof` takes. No memory is touched."""
+    from structbind._layout.report import lay_out
+
     return lay_out(*_find(type, target))
 
 
 def describe(type: object, /) -> Description:
     """What a type is made of on this machine, for writing it out. No memory is touched."""
+    from structbind._layout.description import Description
+
     return Description(_find(type, None)[0])
 
 
@@ -65,6 +67,8 @@ def offsetof(type: object, /, field: str, target: str | None = None) -> int:
 def _find(type: object, target: str | None) -> tuple[CType, Target]:
     machine = find_target(target)
     if isinstance(type, str):
+        from structbind._plugins import registry
+
         type = registry()._resolve(type, machine).type
     return ctype_of(type), machine
 

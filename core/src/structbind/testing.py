@@ -51,7 +51,7 @@ def assert_layouts(
         raise AssertionError(f"the plugin {name!r} has no types to check")
 
     problems = []
-    for check in check_types(types, headers, target):
+    for check in check_types(types, headers, target, optional=allowed):
         if check.status == "failed":
             problems += [f"{check.name}: {cause}" for cause in check.mismatches or [check.reason]]
         elif check.status == "unchecked" and not any(fnmatchcase(check.name, p) for p in allowed):

@@ -85,14 +85,18 @@ def scripted(*outcomes):
 
 
 def test_a_failed_callback_rests_for_the_call_while_others_go_on(c, unraisable):
-    step, left = scripted(KeyError, 1, 2, 3)
-    failing, results, start = Step(step), sb.Pointer[sb.c_int]([-1] * 4), time.monotonic()
-    with pytest.raises(KeyError):
-        c.in_turn(failing, Step(lambda: 5), 4, results)
-    stalled = time.monotonic() - start >= 1
-    assert (list(results), left, unraisable) == ([0, 5, 0, 5], [1, 2, 3], []) or stalled
+    # The rest lasts one second, so a try that a busy machine held up for longer is made again.
+    for _ in range(20):
+        unraisable.clear()
+        step, left = scripted(KeyError, 1, 2, 3)
+        failing, results, start = Step(step), sb.Pointer[sb.c_int]([-1] * 4), time.monotonic()
+        with pytest.raises(KeyError):
+            c.in_turn(failing, Step(lambda: 5), 4, results)
+        if time.monotonic() - start < 1:
+            break
+    assert (list(results), left, unraisable) == ([0, 5, 0, 5], [1, 2, 3], [])
     c.in_turn(failing, failing, 1, results)
-    assert results[0] == 1 or stalled
+    assert results[0] == 1
 
 
 def test_the_first_of_two_exceptions_is_raised_and_the_second_is_not_lost(c, unraisable):
@@ -110,10 +114,11 @@ def test_a_loop_that_outlasts_an_exception_reports_it_and_gets_its_callback_back
     assert (last[0], left, unraisable) == (9, [], [KeyError])
 
 
-def test_every_later_exception_in_that_loop_is_reported_too(c, unraisable):
-    with pytest.raises(KeyError):
-        c.until_done(Step(scripted(KeyError, IndexError, 9)[0]), sb.Pointer[sb.c_int]())
-    assert unraisable == [KeyError, IndexError]
+def test_later_exceptions_in_that_loop_are_only_counted(c, unraisable):
+    with pytest.raises(KeyError) as caught:
+        c.until_done(Step(scripted(KeyError, IndexError, OSError, 9)[0]), sb.Pointer[sb.c_int]())
+    assert unraisable == [KeyError]
+    assert "raised 2 more times" in caught.value.__notes__[0]
 
 
 @pytest.mark.parametrize(

@@ -201,7 +201,7 @@ def test_a_wrong_contract_on_a_parameter_is_refused_when_declared(annotation, me
         (Annotated[sb.VoidPtr, sb.Length("arg2")], "arg2"),
         (Annotated[sb.c_int, sb.Length("arg1")], "Length"),
         (Annotated[sb.c_int, sb.Owned(print)], "Owned"),
-        (Annotated[sb.VoidPtr, sb.Owned("free")], "Owned"),
+        (Annotated[sb.VoidPtr, sb.Owned(5)], "Owned"),
         (Annotated[sb.VoidPtr, sb.Kept()], "Kept"),
     ],
 )

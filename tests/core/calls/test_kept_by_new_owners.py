@@ -73,7 +73,7 @@ def test_a_parent_is_freed_after_its_child(c, make, end):
         cycle.append(cycle)
         del cycle
     del parent
-    assert c.freed() == ""
+    assert c.freed() == ("cp" if end == "close" else "")
     del child
     gc.collect()
     assert c.freed() == "cp"

@@ -97,12 +97,37 @@ def test_text_with_a_length_may_hold_nuls_and_need_not_end_in_one(library):
         last_byte(sb.Pointer[sb.c_char](b"aab"), 4)
 
 
+ALL_ONES = [(sb.c_int, -1), (sb.ssize_t, -1), (sb.uint32, 2**32 - 1), (sb.uint64, 2**64 - 1)]
+
+
+@pytest.mark.parametrize(("length", "all_ones"), ALL_ONES)
+@pytest.mark.parametrize("pointer", [sb.CString, sb.Ref[sb.c_char]])
+def test_a_count_of_all_ones_passes_for_text_that_has_a_nul(taking, pointer, length, all_ones):
+    count = taking(pointer, length)
+    for text in ("abc", b"abc", b"abc", bytearray(b"abc"), sb.Pointer[sb.c_char](b"a\0c"), None):
+        assert count(text, all_ones) > 0
+    for text in (sb.Pointer[sb.c_char](b"abc"), memoryview(b"abcd")[:3]):
+        with pytest.raises(ValueError, match="NUL"):
+            count(text, all_ones)
+
+
+@pytest.mark.parametrize(("length", "all_ones"), ALL_ONES)
+def test_a_count_of_all_ones_passes_for_wide_text_that_has_a_nul(taking, length, all_ones):
+    count = taking(sb.WString, length)
+    assert count("abc", all_ones) > 0
+    with pytest.raises(ValueError, match="NUL"):
+        count(sb.Pointer[sb.wchar_t]([256, 256]), all_ones)
+
+
+@pytest.mark.parametrize(("length", "all_ones"), ALL_ONES)
 @pytest.mark.parametrize(
-    ("length", "all_ones"),
-    [(sb.c_int, -1), (sb.ssize_t, -1), (sb.uint32, 2**32 - 1), (sb.uint64, 2**64 - 1)],
+    "pointer", [sb.Mut[sb.c_char], sb.Ref[sb.uint8], sb.Ref[sb.c_uchar], sb.Mut[Any], sb.VoidPtr]
 )
-def test_a_count_of_all_ones_is_not_checked(taking, length, all_ones):
-    assert taking(sb.CString, length)("abc", all_ones) > 0
+def test_a_count_of_all_ones_passes_for_no_other_memory(taking, pointer, length, all_ones):
+    data = sb.Pointer[sb.c_char](4)
+    for given in (bytearray(4), data, sb.VoidPtr.from_address(data.address)):
+        with pytest.raises(ValueError, match=rf"n is {all_ones}"):
+            taking(pointer, length)(given, all_ones)
 
 
 @pytest.mark.parametrize("huge", [2**32 - 1, 2**61, 2**61 + 1, 2**63, 2**64 - 2])

@@ -241,6 +241,8 @@ def test_large_arguments_never_overflow_a_small_thread_stack(library, run_python
             for size, count in [(256, 1), (2**14, 1), *((2**16, 2**n) for n in range(6))]:
                 call_with(size, count)
 
+        call_with(256, 1)     # Python cannot compile a module on the smallest stack
+        outcomes.clear()
         try:
             threading.stack_size({kib} * 1024)
         except ValueError:    # less than this system's least

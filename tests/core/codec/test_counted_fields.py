@@ -25,13 +25,80 @@ class Packet(sb.Struct):
     items: Annotated[sb.Array[sb.uint16], sb.Flexible(), sb.Length("used")]
 
 
-def test_assigning_sets_a_count_that_is_still_zero():
+def test_assigning_sets_the_count():
     line = Line(text="hé\0llo", weights=[0.5, 1.5])
     gc.collect()
     assert (line.text, line.size, line.count, list(line.weights)) == ("hé\0llo", 7, 2, [0.5, 1.5])
     line.weights = numpy.array([1, 2, 3], numpy.float32)
-    assert (line.count, list(line.weights)) == (2, [1, 2])
+    assert (line.count, list(line.weights)) == (3, [1, 2, 3])
     assert Line(size=1, text=b"ab").text == Line(text="ab", size=1).text == "a"
+
+
+class Waits(sb.Struct):
+    count: sb.uint32 = 0
+    ids: Annotated[sb.Pointer[sb.int32], sb.Length("count")] = sb.ZERO
+    masks: Annotated[sb.Pointer[sb.int32], sb.Length("count")] = sb.ZERO
+
+
+def test_a_count_follows_each_assignment():
+    line = Line(text="hi")
+    for text in ("a longer line", "", "a\0", "x", None, "again"):
+        line.text = text
+        assert (line.text, line.size) == (text, len(text or ""))
+
+
+def test_a_count_that_the_program_chose_stands():
+    line = Line(text="abc", count=2)
+    line.size = 1
+    line.text, line.weights = "wxyz", [1, 2, 3]
+    assert (line.text, list(line.weights)) == ("w", [1, 2])
+    line.text = None
+    assert line.size == 1
+
+
+def test_a_count_that_is_given_with_its_field_stands_in_either_order():
+    class Greeting(Line):
+        text: Annotated[sb.CString, sb.Length("size")] = "abc"
+        size: sb.size_t = 3
+
+    assert Greeting(size=3, text="hello").text == Greeting(text="hello", size=3).text == "hel"
+    assert Greeting(text="hello").text == "hello"
+    assert Line(weights=[0.0] * 200, count=100).count == 100
+
+
+def test_fields_that_share_a_count_and_are_given_together_must_agree():
+    for fields in ({"masks": [1]}, {"masks": [1, 2, 3]}, {"masks": []}, {"masks": [1], "count": 2}):
+        with pytest.raises(ValueError, match="Waits.ids and Waits.masks share the count"):
+            Waits(ids=[1, 2], **fields)
+    assert Waits(ids=[1, 2], masks=None).count == Waits(ids=None, masks=[1, 2]).count == 2
+    assert list(Waits(ids=[1, 2], masks=[3], count=1).ids) == [1]
+
+
+def test_null_zeroes_a_shared_count_only_with_the_last_target():
+    waits = Waits(ids=[1, 2], masks=[3, 4])
+    waits.ids, waits.masks = [1, 2, 3], [4, 5, 6]
+    waits.ids = None
+    assert (waits.count, list(waits.masks)) == (3, [4, 5, 6])
+    waits.masks = None
+    assert waits.count == 0
+
+
+def test_any_pointer_field_takes_a_list_as_a_parameter_does(tmp_path):
+    class Command(sb.Struct):
+        argv: sb.Pointer[sb.Pointer[sb.c_char]]
+        names: Annotated[sb.Pointer[sb.CString], sb.Length("count")]
+        count: sb.uint32
+        lines: sb.Pointer[Line]
+        user: sb.VoidPtr
+
+    command = Command(argv=["ls", tmp_path], names=["a", "b", "é"], lines=(Line(text="x"),))
+    command.names = ["only"]
+    gc.collect()
+    assert [item.read_text() for item in command.argv] == ["ls", str(tmp_path)]
+    assert (command.count, list(command.names), command.lines[0].text) == (1, ["only"], "x")
+    assert sb.Pointer[sb.uintptr_t].from_address(command.argv.address, 3)[2] == 0
+    with pytest.raises(TypeError, match="Command.user"):
+        command.user = [1]
 
 
 def test_null_is_empty_or_none():
@@ -47,8 +114,9 @@ def test_text_may_count_its_nul_and_all_ones_means_up_to_it():
 @pytest.mark.parametrize(
     ("fields", "name", "message"),
     [
-        ({"text": "ab", "size": 4}, "text", "Line.size is 4, but Line.text has room for only 3"),
+        ({"text": "ab", "size": 4}, "text", "Line.size is 4, but Line.text has room for only 2"),
         ({"weights": [1.0], "count": 2}, "weights", "Line.count is 2, but Line.weights has room"),
+        ({"text": "ab", "size": 2**63}, "text", f"Line.size is {2**63}, which cannot be"),
         ({"weights": [1.0], "count": -2}, "weights", "Line.count is -2, which cannot be"),
     ],
 )
@@ -122,9 +190,14 @@ def test_a_flexible_array_has_the_length_of_its_count():
     assert pickle.loads(pickle.dumps(packet)) == packet
     assert len(sb.allocate(Packet, 9).items) == 9 and sb.allocate(Packet, 9, used=0).items == []
     assert sb.Pointer[Packet].from_address(sb.addressof(packet))[0].items == [5, 6]
-    for values in ([1], [1, 2, 3, 4]):
-        with pytest.raises(ValueError, match="Packet.items takes at"):
-            packet.items = values
+    for values in ([1], [], [1, 2, 3]):
+        packet.items = values
+        assert (packet.used, packet.items) == (len(values), values)
+    with pytest.raises(ValueError, match="Packet.items takes at most 3"):
+        packet.items = [1, 2, 3, 4]
+    with pytest.raises(ValueError, match="Packet.items takes at least 2"):
+        Packet(used=2, items=[1])
+    assert Packet(used=1, items=[1, 2]).items == Packet(items=[1, 2], used=1).items == [1]
     packet.used = 4
     with pytest.raises(ValueError, match="room for only 3"):
         packet.items

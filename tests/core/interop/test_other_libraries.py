@@ -118,15 +118,49 @@ def test_numpy_gets_the_right_size_for_what_it_cannot_name():
     for cls, size in ((Flags, 4), (Either, 8), (Node, 32)):
         assert numpy.asarray(sb.Pointer[cls](2)).itemsize == sb.dtype(cls).itemsize == size
     unions = numpy.asarray(sb.Pointer[Either]([Either(large=258)]))
-    assert (unions.tolist(), unions.view(sb.dtype(Either)).tolist()) == ([(2,)], [(2, 258)])
+    assert (unions["small"], unions.view(sb.dtype(Either)).tolist()) == ([2], [(2, 258)])
     assert numpy.asarray(sb.Pointer[float3]([[1, 2, 3]])).tolist() == [[1, 2, 3, 0]]
+
+
+class Bitfields(sb.Struct):
+    low: Annotated[sb.uint8, sb.Bits(3)]
+    _bytes0: sb.uint8
+    high: Annotated[sb.uint16, sb.Bits(16)]
+
+
+class Overlaid(sb.Union):
+    padded: Inner
+    raw: Annotated[bytes, sb.Length(24)]
+
+
+class Mixed(sb.Struct):
+    bits: Annotated[sb.Array[Bitfields], sb.Length(2)]
+    either: Overlaid
+
+
+class Inline(sb.Struct):
+    _1: Annotated[Overlaid, sb.Anonymous()]
+    _2: Annotated[sb.Array[sb.uint64], sb.Length(2), sb.Anonymous()]
+
+
+@pytest.mark.parametrize("cls", [Bitfields, Overlaid, Mixed, Inline])
+def test_reordering_rows_with_numpy_moves_all_their_data(cls):
+    size = sb.sizeof(cls)
+    rows = [bytes(range(start, start + size)) for start in (1, 70, 140)]
+    buffer = sb.StructBuffer[cls](3)
+    for seen in (numpy.asarray(buffer), numpy.frombuffer(buffer, sb.dtype(cls))):
+        Bytes.wrap(buffer).copy_from(b"".join(rows))
+        seen[:] = seen[[2, 0, 1]]
+        assert bytes(buffer) == rows[2] + rows[0] + rows[1]
+        assert bytes(sb.StructBuffer[cls](seen[::-1])) == rows[1] + rows[0] + rows[2]
+        assert sb.Function[[sb.Ref[cls]], sb.size_t](lambda p: p.address)(seen) == buffer.address
 
 
 @pytest.mark.parametrize(
     ("given", "error", "message"),
     [
         (numpy.zeros(8, "i4")[::2], ValueError, "in one piece"),
-        (numpy.zeros((2, 2), "i4", order="F"), ValueError, "C order"),
+        (numpy.zeros((2, 2), "i4", order="F"), ValueError, r"C order.*a\.T.*ascontiguousarray"),
         (memoryview(bytes(8))[::-1], ValueError, "in one piece"),
         (numpy.array([None]), TypeError, "Python objects"),
         (memoryview(numpy.zeros(1, [("a", "O")])), TypeError, "Python objects"),

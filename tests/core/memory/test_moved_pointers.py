@@ -271,6 +271,7 @@ CHANGES = {
 def test_no_pointer_dangles_whichever_allocation_fails(change, memory):
     testcapi = pytest.importorskip("_testcapi")
     sys.unraisablehook = lambda report: None  # The collector reports that it has no memory.
+    change(filled(Items(16), range(6)))  # The first use may import a module.
     outcomes = set()
     for failing, run in itertools.product(range(70), (1, 1000)):
         items = filled(Items.wrap(memory(16 * SIZE)), [5, 4, 3, 2, 1, 0])

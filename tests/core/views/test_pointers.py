@@ -253,6 +253,16 @@ def test_a_handle_is_hashable_and_has_nothing_to_read():
     assert names.pop(handle) == "device"
 
 
+def test_a_dict_finds_a_pointer_that_has_moved():
+    values = Ints(4)
+    names = {values: "values"}
+    assert names[values.get_pointer()] == "values"
+    values.position = 2
+    assert names[values] == "values"
+    values.set_null()
+    assert names.pop(values) == "values"
+
+
 def test_copy_from_takes_pointers_structs_buffers_and_values():
     grid = numpy.array([[1, 0], [2, 0]], "i4")
     sources = (Ints([1, 2]), struct.pack("2i", 1, 2), [1, 2], iter([1, 2]), Ints([1, 0, 2])[::2])

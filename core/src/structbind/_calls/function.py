@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable
-from types import GenericAlias
+from types import FunctionType, GenericAlias, MethodType
 from typing import (
     TYPE_CHECKING,
     Annotated,
@@ -16,9 +16,9 @@ from typing import (
     SupportsIndex,
     TypeVar,
 )
-from weakref import WeakValueDictionary
 
 from structbind import _native
+from structbind._codecs.first_use import InUse
 from structbind._declare.scope import Scope
 from structbind._errors import LayoutError
 
@@ -28,11 +28,32 @@ if TYPE_CHECKING:
 VarArgs = Annotated[Any, "..."]
 """C's `...`: `*args: sb.VarArgs`. What is passed is held only for the call."""
 
-P = ParamSpec("P")
-R = TypeVar("R")
+# With these defaults a prototype is a plain subclass to a type checker.
+if TYPE_CHECKING:
+    import typing_extensions
 
-# Each class holds the codecs whose ids are its key.
-_classes: WeakValueDictionary[tuple[object, ...], type] = WeakValueDictionary()
+    P = typing_extensions.ParamSpec("P", default=...)
+    R = typing_extensions.TypeVar("R", default=Any)
+else:
+    P, R = ParamSpec("P"), TypeVar("R")
+
+
+# The function types that are in use. Each holds the codecs whose ids are its key.
+_classes = InUse()
+
+
+class _SignatureOfInstances:
+    """Lets `inspect.signature` show a prototype's parameters for each function of that type."""
+
+    def __init__(self, declaration: FunctionType) -> None:
+        self._declaration = declaration
+
+    def __get__(self, instance: object, owner: type) -> object:
+        import inspect
+
+        if instance is None:
+            return None
+        return inspect.signature(MethodType(self._declaration, instance))
 
 
 class Function(_native.Function, Generic[P, R]):
@@ -42,10 +63,38 @@ class Function(_native.Function, Generic[P, R]):
     as long as the callback object lives; a struct field or an `sb.Kept` parameter keeps it alive.
     If the callable raises, `on_error(exception)` runs at once and C gets its result. Arguments
     stay valid until a call returns, and a pointer that it returns is C's unless it is `sb.Owned`.
+    A C function of ctypes, cffi or `numba.cfunc` is not wrapped: C calls it directly.
+
+    A subclass with a body-less `__call__` is a prototype: a function type whose parameters have
+    names and defaults. It takes the class keywords `release_gil` and `check`.
     """
 
+    __module__ = "structbind"
     __codec__: ClassVar[FunctionCodec]
     _codec: FunctionCodec
+
+    def __init_subclass__(
+        cls,
+        *,
+        release_gil: bool = True,
+        check: Callable[..., object] | None = None,
+        **keywords: Any,
+    ) -> None:
+        super().__init_subclass__(**keywords)
+        declaration = vars(cls).get("__call__")
+        if isinstance(declaration, FunctionType) and not hasattr(cls, "__codec__"):
+            from structbind._calls.function_codec import declare_def
+
+            scope = Scope()
+            scope.module_name = cls.__module__
+            codec = declare_def(declaration, scope, check, prototype=cls.__name__)
+            codec.type, codec.keeps_gil = cls, not release_gil
+            cls.__codec__ = codec
+            cls.__doc__ = cls.__doc__ or declaration.__doc__
+            cls.__signature__ = _SignatureOfInstances(declaration)  # type: ignore[attr-defined]
+            delattr(cls, "__call__")
+        elif check is not None or not release_gil:
+            raise LayoutError(f"{cls.__name__} has no __call__, so it is no prototype")
 
     def __class_getitem__(cls, item: Any) -> Any:
         from structbind._calls.function_codec import declare
@@ -66,7 +115,8 @@ class Function(_native.Function, Generic[P, R]):
         known = _classes.get(key)
         if known is None:
             body = {"__codec__": codec, "__module__": cls.__module__, "__slots__": ()}
-            known = codec.type = _classes[key] = type(codec.name, (cls,), body)
+            codec.type = type(codec.name, (cls,), body)
+            known = _classes.add(key, codec.type)
         return known
 
     def __new__(
@@ -82,6 +132,13 @@ class Function(_native.Function, Generic[P, R]):
             raise TypeError(f"{codec} takes a callable; got {type(callback).__name__}{remedy}")
         if on_error is not None and not callable(on_error):
             raise TypeError(f"on_error takes a callable; got {type(on_error).__name__}")
+        if not isinstance(callback, FunctionType | MethodType):
+            from structbind._interop.native_functions import native_code
+
+            if native := native_code(callback, codec):
+                if on_error is not None:
+                    raise TypeError("on_error cannot apply to a C function, which raises nothing")
+                return cls._at(codec, native[0], callback, native[1])
         _check_callback(codec, callback)
         self = cls._at(codec, 0, None, True)
         self._serve(callback, on_error)
@@ -92,7 +149,9 @@ class Function(_native.Function, Generic[P, R]):
         cls, address: SupportsIndex, owner: object = None, *, release_gil: bool = True
     ) -> Self:
         """The C function at an address, which nothing can check. `owner` is kept alive with it."""
-        return cls._at(cls._type(), operator.index(address), owner, release_gil)
+        codec = cls._type()
+        releases = release_gil and not codec.keeps_gil
+        return cls._at(codec, operator.index(address), owner, releases)
 
     if TYPE_CHECKING:
 
@@ -134,14 +193,7 @@ class Function(_native.Function, Generic[P, R]):
 
 
 def _check_callback(codec: FunctionCodec, callback: object) -> None:
-    if codec.signature.variadic:
-        raise LayoutError(f"a callback cannot be variadic; got {codec}")
-    for each in codec.signature.declared:
-        if each.contracts.owned_target is not None:
-            raise LayoutError(
-                f"{each.label} is sb.Owned, and a callback cannot hand memory to C that way; "
-                "leave that contract out, and detach() what the callback stores"
-            )
+    codec.check_callback()
     # Wrapping it would convert every argument, where a C programmer expects a cast.
     is_c = isinstance(callback, Function) and not callback._is_callback
     if is_c and not codec.accepts(callback._codec):  # type: ignore[attr-defined]

@@ -6,21 +6,22 @@ that only uses data does not wait for it.
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from types import FunctionType
+from typing import Annotated, Any
 
 from structbind import _native
 from structbind._calls.signature import MAX_BY_VALUE, Declared, Signature, convention
-from structbind._close_matches import did_you_mean
 from structbind._codecs.codec import Codec
 from structbind._codecs.kinds import ADDRESSES, INTEGERS, without_enum
 from structbind._declare.contracts import read_parameter, read_result
+from structbind._declare.scope import Scope, annotations_from
 from structbind._errors import LayoutError
 from structbind._layout import ctype as c
 from structbind._layout.targets import HOST
 
-if TYPE_CHECKING:
-    from structbind._declare.scope import Scope
+_VARIADIC_FLAG, _KEYWORDS_FLAG = 4, 8
 
 _REFUSED = {
     "array": "C passes an array as a pointer; use sb.Ref",
@@ -40,6 +41,24 @@ class FunctionCodec(Codec):
     def __init__(self, name: str, signature: Signature) -> None:
         super().__init__("function", c.Pointer(self._c_name, "function"), name)
         self.signature = signature
+        values = *signature.declared, signature.returned
+        self.has_siblings = any(each and each.contracts.needs_table for each in values)
+
+    def check_callback(self) -> None:
+        """Raise LayoutError if no Python callable can stand for this type."""
+        if self.signature.variadic:
+            raise LayoutError(f"a callback cannot be variadic; got {self}")
+        for each in self.signature.declared:
+            contracts = each.contracts
+            if contracts.owned is not None or (
+                contracts.target and contracts.target.owned is not None
+            ):
+                raise LayoutError(
+                    f"{each.label} is sb.Owned, and a callback cannot hand memory to C that way; "
+                    "leave that contract out, and detach() what the callback stores"
+                )
+            if contracts.borrowed is not None:
+                raise LayoutError(f"{each.label} is sb.Borrowed, which no callback can honour")
 
     def parts(self) -> tuple[Codec | None, Sequence[Codec], bool]:
         signature = self.signature
@@ -64,6 +83,48 @@ class FunctionCodec(Codec):
         return c.spell(result.ctype.name if result else "void", declarator)
 
 
+def annotations_of(declaration: FunctionType, scope: Scope | None) -> dict[str, Any]:
+    annotate = getattr(declaration, "__annotate__", None) if sys.version_info >= (3, 14) else None
+    return annotations_from(annotate, scope) if annotate else declaration.__annotations__
+
+
+def parameters_of(declaration: FunctionType) -> tuple[tuple[str, ...], dict[str, object]]:
+    """The names of a def's parameters, without any *args, and their defaults."""
+    code = declaration.__code__
+    positional = code.co_varnames[: code.co_argcount]
+    defaults = dict(zip(positional[::-1], (declaration.__defaults__ or ())[::-1], strict=False))
+    names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+    return names, defaults | (declaration.__kwdefaults__ or {})
+
+
+def declare_def(
+    declaration: FunctionType,
+    scope: Scope,
+    check: Callable[..., object] | None,
+    prototype: str = "",
+) -> FunctionCodec:
+    """The type that a def declares. For a prototype's `__call__`, `self` is no parameter."""
+    title = f"{prototype or declaration.__name__}()"
+    code = declaration.__code__
+    annotations = annotations_of(declaration, scope)
+    names, defaults = parameters_of(declaration)
+    variadic = bool(code.co_flags & _VARIADIC_FLAG)
+    if code.co_flags & _KEYWORDS_FLAG or (variadic and code.co_kwonlyargcount):
+        raise LayoutError(f"{title} cannot take **keywords, or anything after *args")
+    if variadic:
+        rest = annotations.get(name := code.co_varnames[len(names)])
+        if (scope.evaluate(rest) if isinstance(rest, str) else rest) != Annotated[Any, "..."]:
+            raise LayoutError(f"{title} is variadic, so write *{name}: sb.VarArgs")
+    names = names[bool(prototype) :]
+    for name in (*names, "return"):
+        if name not in annotations:
+            where = "the result (None for void)" if name == "return" else f"argument {name}"
+            raise LayoutError(f"{where} of {title} needs a C type as its annotation")
+    parameters = {name: annotations[name] for name in names}
+    result = annotations["return"]
+    return declare(title, parameters, result, variadic, scope, defaults, check, bool(prototype))
+
+
 def declare(
     title: str,
     annotations: dict[str, Any],
@@ -72,6 +133,7 @@ def declare(
     scope: Scope,
     defaults: Mapping[str, object] = {},
     check: Callable[..., object] | None = None,
+    is_prototype: bool = False,
 ) -> FunctionCodec:
     """Raises LayoutError for what could not be called correctly. A Function type has no title."""
     where = "the result"
@@ -96,13 +158,13 @@ def declare(
         # Only a callback's result is ever converted, and so only that is named in an error.
         label = "the callback's result"
         outcome = Declared("return", label, returned, returned_contracts) if returned else None
-        for parameter in parameters:
-            if parameter.contracts:
-                where = read[parameter.name][0]
-                _check_contracts(parameter, codecs, outcome)
+        for value in *parameters, outcome:
+            if value and value.contracts.needs_checking:
+                from structbind._calls.contract_checks import check_contracts
+
+                where = "the result" if value is outcome else read[value.name][0]
+                check_contracts(value, parameters, outcome, is_prototype or not title)
         where = "the result"
-        if outcome and outcome.contracts:
-            _check_contracts(outcome, codecs, outcome)
         _check_check(check, returned)
         where = "the signature"
         fixed = len(parameters) if variadic else None
@@ -130,55 +192,6 @@ def _check_passable(codec: Codec) -> None:
         raise LayoutError(
             f"{codec} cannot be passed by value, because {reason}; use a pointer to it"
         ) from None
-
-
-def _check_contracts(
-    declared: Declared, parameters: dict[str, Codec], result: Declared | None
-) -> None:
-    contracts = declared.contracts
-    if isinstance(contracts.length, str):
-        count = _other_parameter("sb.Length", contracts.length, declared, parameters)
-        if (count.target() if count.kind == "pointer" else count).kind not in INTEGERS:
-            raise LayoutError(
-                f"sb.Length names an integer, or a pointer to one; {contracts.length} is {count}"
-            )
-    element = declared.codec.element
-    if contracts.length is not None and element and element.kind == "opaque":
-        raise LayoutError(f"sb.Length does not apply to a pointer to {element}, which is opaque")
-    if contracts.kept_by == "return":
-        if result is None or result.codec.kind != "pointer" or result.contracts.owned is None:
-            raise LayoutError('sb.Kept(by="return") needs a result that is a pointer with sb.Owned')
-    elif contracts.kept_by is not None:
-        holder = _other_parameter("sb.Kept", contracts.kept_by, declared, parameters)
-        if holder.kind != "pointer":
-            raise LayoutError(f"sb.Kept names a pointer; {contracts.kept_by} is {holder}")
-    for free in (contracts.owned, contracts.owned_target):
-        if isinstance(free, _native.Function):
-            _check_deallocator(free)
-
-
-def _other_parameter(
-    marker: str, name: str, declared: Declared, parameters: dict[str, Codec]
-) -> Codec:
-    others = [other for other in parameters if other != declared.name]
-    if name not in others:
-        hint = did_you_mean(name, others) or f"; the others are {', '.join(others) or 'none'}"
-        raise LayoutError(f"{marker} names {name!r}, which is no other parameter{hint}")
-    return parameters[name]
-
-
-def _check_deallocator(free: _native.Function) -> None:
-    signature = free._codec.signature
-    first, *others = signature.parameters or [None]
-    takes_address = (
-        first is not None
-        and first.codec.kind in ("pointer", "string", *INTEGERS)
-        and first.codec.size == HOST.pointer_size
-    )
-    if not free or not takes_address or not all(hasattr(other, "default") for other in others):
-        raise LayoutError(
-            f"sb.Owned takes a function of one pointer; got {signature}, which is {free._codec}"
-        )
 
 
 def _check_check(check: object, result: Codec | None) -> None:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterator
+from functools import partial
+from itertools import count
 from typing import Any, NoReturn, Self, SupportsIndex
-from weakref import WeakValueDictionary
+from weakref import ref
 
 from structbind import _native
 from structbind._types.pointer import Pointer, VoidPtr
@@ -23,8 +24,9 @@ class _Cell:
         self.value = value
 
 
-_cells: WeakValueDictionary[int, _Cell] = WeakValueDictionary()
-_unused: Iterator[int] = iter(())
+_cells: dict[int, ref[_Cell]] = {}
+_offsets = count(0, _SPACING)
+_ranges: dict[int, int] = {}
 
 
 def _new_address() -> int:
@@ -32,11 +34,10 @@ def _new_address() -> int:
 
     The addresses are reserved in ranges that nothing touches, which take no physical memory.
     """
-    global _unused
-    while (address := next(_unused, None)) is None:
-        start = _native.reserve_addresses(_RANGE_BYTES)
-        _unused = iter(range(start, start + _RANGE_BYTES, _SPACING))
-    return address
+    number, offset = divmod(next(_offsets), _RANGE_BYTES)
+    if number not in _ranges:
+        _ranges.setdefault(number, _native.reserve_addresses(_RANGE_BYTES))
+    return _ranges[number] + offset
 
 
 class Handle(VoidPtr):
@@ -46,11 +47,13 @@ class Handle(VoidPtr):
     given the handle. `close()` ends it sooner.
     """
 
+    __module__ = "structbind"
     __slots__ = ()
 
     def __new__(cls, obj: object, /) -> Self:
         cell, address = _Cell(obj), _new_address()
-        _cells[address] = cell
+        # The callback runs no Python code, which would swallow a Ctrl-C that is waiting.
+        _cells[address] = ref(cell, partial(_cells.pop, address))
         return cls.from_address(address, 1, owner=cell)
 
     @staticmethod
@@ -60,7 +63,7 @@ class Handle(VoidPtr):
             address = 0 if pointer is None else pointer.address
         else:
             address = operator.index(pointer)
-        cell = _cells.get(address)
+        cell = known() if (known := _cells.get(address)) else None
         if cell is None:
             raise ValueError(
                 f"{address:#x} is not the address of a live sb.Handle; keep the handle for as long "

@@ -10,21 +10,19 @@ from types import FunctionType
 from typing import TYPE_CHECKING, Any, ParamSpec, Self, TypeVar, overload
 
 from structbind import _native
-from structbind._calls.function import Function, VarArgs
-from structbind._declare.scope import Scope, annotations_from
-from structbind._errors import LayoutError, SymbolNotFoundError
+from structbind._calls.function import Function
+from structbind._declare.scope import Scope
+from structbind._errors import SymbolNotFoundError
 from structbind._types.pointer import Pointer
 
 if TYPE_CHECKING:
     from typing_extensions import TypeForm
 
-    from structbind._calls.function_codec import FunctionCodec
-
 T = TypeVar("T")
 P = ParamSpec("P")
 R = TypeVar("R")
 
-_VARIADIC_FLAG, _KEYWORDS_FLAG = 4, 8
+_CODE = "pointer", "function"
 
 
 class Library:
@@ -35,6 +33,8 @@ class Library:
     that are opened later can use its symbols. With `lazy`, the functions that it needs itself are
     looked up when it first calls them.
     """
+
+    __module__ = "structbind"
 
     def __init__(
         self,
@@ -97,6 +97,7 @@ class Library:
         symbol: str | None = None,
         release_gil: bool = True,
         check: Callable[..., object] | None = None,
+        loader: Function[..., Any] | None = None,
     ) -> Callable[[Callable[P, R]], Function[P, R]]: ...
     def function(
         self,
@@ -106,25 +107,37 @@ class Library:
         symbol: str | None = None,
         release_gil: bool = True,
         check: Callable[..., object] | None = None,
+        loader: Function[..., Any] | None = None,
     ) -> Any:
         """Decorate a declaration, whose annotations are the C signature and whose body is unused.
 
         The symbol is looked up on the first call. Arguments stay valid until a call returns.
-        `check(result, *arguments)` runs after each call, and may raise.
+        `check(result, *arguments)` runs after each call, and may raise. For a function that no
+        library exports, `loader` is the C function that gives its address by name.
         """
         if check is not None and not callable(check):
             raise TypeError(f"check takes a callable; got {type(check).__name__}")
         if symbol is not None and not isinstance(symbol, str):
             raise TypeError(f"symbol takes a str; got {type(symbol).__name__}")
+        if loader is not None:
+            _check_loader(loader)
         if declaration is None:
-            return partial(self.function, symbol=symbol, release_gil=release_gil, check=check)
+            return partial(
+                self.function, symbol=symbol, release_gil=release_gil, check=check, loader=loader
+            )
         if not isinstance(declaration, FunctionType):
             raise TypeError(f"function decorates a def; got {type(declaration).__name__}")
         scope = Scope()
         scope.module_name = declaration.__module__
-        codec = _codec_of(declaration, scope, check)
-        find = partial(self.address, symbol or declaration.__name__)
+        from structbind._calls.function_codec import declare_def
+
+        codec = declare_def(declaration, scope, check)
+        symbol = symbol or declaration.__name__
+        codec.signature.frees_at_zero = symbol in ("realloc", "reallocarray")
+        find = partial(self.address, symbol) if loader is None else partial(_load, loader, symbol)
         function: Any = Function._at(codec, find, None, release_gil)
+        if loader is not None and not _needs_only_a_name(loader):
+            function._load_with(loader, symbol)
         update_wrapper(function, declaration)
         return function
 
@@ -158,32 +171,39 @@ def _checked_name(name: object) -> str:
     return name
 
 
-def _codec_of(
-    declaration: FunctionType, scope: Scope, check: Callable[..., object] | None
-) -> FunctionCodec:
-    from structbind._calls.function_codec import declare
+def _load(loader: Function[..., Any], symbol: str) -> int:
+    """The address that a loader gives for a name, if it needs nothing else."""
+    texts = [each.name for each in loader._codec.signature.declared if _is_text(each.codec)]
+    if not _needs_only_a_name(loader):
+        raise TypeError(
+            f"{symbol} has no one address, since {loader._codec.signature} finds it for the "
+            "arguments of each call"
+        )
+    found = loader(**{texts[0]: symbol})
+    if not found:
+        raise SymbolNotFoundError(
+            f"{loader._codec.signature} finds no {symbol!r}; it may need a version or an extension "
+            "that is not enabled"
+        )
+    address: int = found.address
+    return address
 
-    title = f"{declaration.__name__}()"
-    code = declaration.__code__
-    annotate = getattr(declaration, "__annotate__", None) if sys.version_info >= (3, 14) else None
-    annotations = annotations_from(annotate, scope) if annotate else declaration.__annotations__
-    count = code.co_argcount + code.co_kwonlyargcount
-    names = code.co_varnames[:count]
-    variadic = bool(code.co_flags & _VARIADIC_FLAG)
-    if code.co_flags & _KEYWORDS_FLAG or (variadic and code.co_kwonlyargcount):
-        raise LayoutError(f"{title} cannot take **keywords, or anything after *args")
-    if variadic:
-        rest = annotations.get(code.co_varnames[count])
-        if (scope.evaluate(rest) if isinstance(rest, str) else rest) is not VarArgs:
-            raise LayoutError(
-                f"{title} is variadic, so write *{code.co_varnames[count]}: sb.VarArgs"
-            )
-    for name in (*names, "return"):
-        if name not in annotations:
-            where = "the result (None for void)" if name == "return" else f"argument {name}"
-            raise LayoutError(f"{where} of {title} needs a C type as its annotation")
-    parameters = {name: annotations[name] for name in names}
-    positional = names[: code.co_argcount]
-    defaults = dict(zip(positional[::-1], (declaration.__defaults__ or ())[::-1], strict=False))
-    defaults |= declaration.__kwdefaults__ or {}
-    return declare(title, parameters, annotations["return"], variadic, scope, defaults, check)
+
+def _is_text(codec: Any) -> bool:
+    return bool(codec.kind == "string" or (codec.kind == "pointer" and codec.target().is_char))
+
+
+def _needs_only_a_name(loader: Function[..., Any]) -> bool:
+    return all(
+        _is_text(each.codec) or (each.codec.kind != "pointer" and hasattr(each, "default"))
+        for each in loader._codec.signature.parameters
+    )
+
+
+def _check_loader(loader: object) -> None:
+    signature = loader._codec.signature if isinstance(loader, Function) else None
+    gives_address = signature and signature.returned and signature.returned.codec.kind in _CODE
+    if not (signature and gives_address and any(_is_text(p.codec) for p in signature.declared)):
+        raise TypeError(
+            f"loader takes a bound C function that gives an address for a name; got {loader!r}"
+        )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import glob
 import os
 import re
 import sys
@@ -12,6 +11,11 @@ from structbind import _native
 from structbind._errors import LibraryNotFoundError
 
 LOADER_CONFIGURATION = "/etc/ld.so.conf"
+# The loader knows these by their SONAMEs, and gives the copy that the process already has. A path
+# could lead to a second C library, with a second heap.
+_GLIBC_VERSIONS = {"c": 6, "m": 6, "dl": 2, "pthread": 0, "resolv": 2, "rt": 1, "util": 1}
+# macOS has stubs of these names, which abort the process that opens them.
+_MACOS_STUBS = ("/usr/lib/libcrypto.dylib", "/usr/lib/libssl.dylib")
 
 
 def open_first(
@@ -68,19 +72,29 @@ def _is_path(name: str) -> bool:
 
 
 def _search(files: list[str], versioned: list[str], folders: Iterable[str]) -> Iterator[str]:
-    """Each of `files` bare, then those that are in each folder.
-
-    Without its development package a library often has only a name with a version in it. The `*`
-    in each of `versioned` stands for that version, and the newest comes first.
-    """
+    """Each of `files` bare, then those that are in each folder."""
     yield from files
     for folder in folders:
-        yield from filter(os.path.exists, (os.path.join(folder, file) for file in files))
-        for pattern in versioned:
-            before, _, after = os.path.join(folder, pattern).rpartition("*")
-            paths = glob.glob(f"{glob.escape(before)}[0-9]*{after}")
-            versions = {path: path[len(before) : len(path) - len(after)] for path in paths}
-            yield from sorted(paths, key=lambda path: _newest_first(versions[path]))
+        yield from _present(files, folder)
+        yield from _versions(versioned, folder)
+
+
+def _present(files: list[str], folder: str) -> Iterator[str]:
+    return filter(os.path.exists, (os.path.join(folder, file) for file in files))
+
+
+def _versions(patterns: list[str], folder: str) -> Iterator[str]:
+    """Without its development package a library often has only a name with a version in it.
+
+    The `*` in each pattern stands for that version, and the newest comes first.
+    """
+    import glob
+
+    for pattern in patterns:
+        before, _, after = os.path.join(folder, pattern).rpartition("*")
+        paths = glob.glob(f"{glob.escape(before)}[0-9]*{after}")
+        versions = {path: path[len(before) : len(path) - len(after)] for path in paths}
+        yield from sorted(paths, key=lambda path: _newest_first(versions[path]))
 
 
 def _newest_first(version: str) -> list[int]:
@@ -99,7 +113,10 @@ def _linux_files(name: str) -> Iterator[str]:
     if name.endswith(".so") or ".so." in name:
         return _search([name], [], _linux_folders())
     files = [f"{stem}.so" for stem in _stems(name)]
-    return _search(files, [f"{file}.*" for file in files], _linux_folders())
+    versioned = [f"{file}.*" for file in files]
+    if sys.platform == "linux" and (part := name.removeprefix("lib")) in _GLIBC_VERSIONS:
+        files.insert(0, f"lib{part}.so.{_GLIBC_VERSIONS[part]}")
+    return _search(files, versioned, _linux_folders())
 
 
 def _linux_folders() -> Iterator[str]:
@@ -113,6 +130,8 @@ def _linux_folders() -> Iterator[str]:
 
 def _configured(path: str, seen: set[str]) -> Iterator[str]:
     """The folders that one of the loader's configuration files names."""
+    import glob
+
     seen.add(path)
     try:
         with open(path, errors="surrogateescape") as file:
@@ -130,6 +149,12 @@ def _configured(path: str, seen: set[str]) -> Iterator[str]:
 
 
 def _macos_files(name: str) -> Iterator[str]:
+    """Only absolute paths, since the loader would look for any other in the current folder."""
+    paths = _macos_paths(name)
+    return (path for path in paths if os.path.isabs(path) and path not in _MACOS_STUBS)
+
+
+def _macos_paths(name: str) -> Iterator[str]:
     if name in ("c", "m", "libc", "libm"):
         yield "/usr/lib/libSystem.B.dylib"
         return
@@ -140,11 +165,16 @@ def _macos_files(name: str) -> Iterator[str]:
         *(os.path.join(root, "lib") for root in roots),
         *_listed_in("DYLD_FALLBACK_LIBRARY_PATH"),
     ]
-    if name.endswith((".dylib", ".so")) or ".so." in name:
-        yield from _search([name], [], folders)
+    is_file = name.endswith((".dylib", ".so")) or ".so." in name
+    files = [name] if is_file else [f"{stem}.dylib" for stem in _stems(name)]
+    versioned = [] if is_file else [f"{stem}.*.dylib" for stem in _stems(name)]
+    for folder in folders:
+        yield from _versions(versioned, folder)
+        yield from _present(files, folder)
+    # The system's own libraries and frameworks are in the loader's cache, and not on disk.
+    yield from (f"/usr/lib/{file}" for file in files)
+    if is_file:
         return
-    stems = _stems(name)
-    yield from _search([f"{s}.dylib" for s in stems], [f"{s}.*.dylib" for s in stems], folders)
     name = name.removesuffix(".framework")
     binary = f"{name}.framework/{name}"
     folders = [
@@ -153,7 +183,6 @@ def _macos_files(name: str) -> Iterator[str]:
         "/Library/Frameworks",
     ]
     yield from filter(os.path.exists, (os.path.join(folder, binary) for folder in folders))
-    # The system's own frameworks are in the loader's cache, and not on disk.
     yield f"/System/Library/Frameworks/{binary}"
 
 

@@ -2,7 +2,6 @@
 
 import operator
 from collections.abc import Callable, Mapping, Sequence
-from importlib import import_module
 from typing import Any
 
 from structbind import _native
@@ -20,10 +19,10 @@ MAX_PARAMETERS = 1000
 # Half of a usual thread's stack. A call also checks what its own thread has left.
 MAX_BY_VALUE = 4 * 2**20
 
-convention = import_module(f"structbind._layout.conventions.{_native.CONVENTION}")
+# `importlib.import_module` would be one more import for the first call to wait for.
+convention = __import__(f"structbind._layout.conventions.{_native.CONVENTION}", fromlist=["plan"])
 
 _NO_INDEX = -1
-_CHARS = "char", "signed char", "unsigned char"
 # By the letters with which binding.c describes a variadic call's extra arguments.
 _EXTRAS = {
     "i": SCALARS["ssize_t"],
@@ -64,7 +63,7 @@ class Signature(_native.Signature):
         ctypes = [each.codec.ctype for each in declared]
         result_ctype = None if returned is None else returned.codec.ctype
         plan: Plan = convention.plan(ctypes, result_ctype, fixed, HOST)
-        frame = _Frame(plan, [each.name for each in declared])
+        frame = _Frame(plan, declared)
         parameters = tuple(map(frame.parameter, declared, plan.arguments))
         for parameter in parameters:
             if parameter.name in defaults:
@@ -74,7 +73,8 @@ class Signature(_native.Signature):
             result = frame.parameter(returned, plan.result, is_result=True)
         stack = plan.stack_size, plan.stack_alignment, plan.detail, plan.in_words
         variadic = fixed == len(declared)
-        super().__init__(parameters, result, variadic, check, stack, (frame.size, frame.alignment))
+        room = frame.size, frame.alignment
+        super().__init__(title.removesuffix("()"), parameters, result, variadic, check, stack, room)
 
     def __repr__(self) -> str:
         return self.title
@@ -139,9 +139,11 @@ class Signature(_native.Signature):
 class _Frame:
     """Makes the parameters. Values that travel by address get room after the stack's arguments."""
 
-    def __init__(self, plan: Plan, names: list[str]) -> None:
-        self._names = names
+    def __init__(self, plan: Plan, declared: Sequence[Declared]) -> None:
+        self._declared = declared
+        self._routes = plan.arguments
         self._by_value = 0
+        self._notices = {each.contracts.until for each in declared} - {"replaced", "called"}
         self.size = plan.stack_start + plan.stack_size
         self.alignment = 16
 
@@ -161,11 +163,14 @@ class _Frame:
             # A struct result is written straight to its own memory.
             copy_place = 0 if is_result and codec.kind == "struct" else self._reserve(codec)
         parameter = _native.Parameter(name, label, codec, route.pieces, copy_place)
-        if codec.kind == "pointer" and codec.element:
-            parameter.takes_str = _points_to_char(codec)
-            parameter.takes_strs = codec.element.kind == "string" or _points_to_char(codec.element)
-        if contracts:
-            self._apply(contracts, parameter)
+        parameter.written, parameter.reads_only = contracts.written, contracts.reads_only
+        parameter.not_null, parameter.constant = contracts.not_null, contracts.constant
+        parameter.is_id = contracts.is_id
+        parameter.notifies = name in self._notices
+        if contracts.needs_checking:
+            from structbind._calls.contract_steps import apply_contracts
+
+            apply_contracts(contracts, parameter, self._declared, self._routes)
         return parameter
 
     def _reserve(self, codec: Codec) -> int:
@@ -173,23 +178,6 @@ class _Frame:
         start = round_up(self.size, max(codec.alignment, 16))
         self.size = start + codec.size
         return start
-
-    def _apply(self, contracts: Contracts, parameter: _native.Parameter) -> None:
-        parameter.written, parameter.kept = contracts.written, contracts.kept
-        if contracts.kept_by is not None:
-            parameter.kept_by = [*self._names, "return"].index(contracts.kept_by)
-        if isinstance(contracts.length, str):
-            parameter.length_from = self._names.index(contracts.length)
-        elif contracts.length is not None:
-            parameter.length = contracts.length
-        for deallocator in (contracts.owned, contracts.owned_target):
-            if deallocator is not None:
-                parameter.deallocator = deallocator
-
-
-def _points_to_char(codec: Codec) -> bool:
-    element = codec.element if codec.kind == "pointer" else None
-    return element is not None and element.size == 1 and element.ctype.name in _CHARS
 
 
 def _is_boxed_number(value: object) -> bool:

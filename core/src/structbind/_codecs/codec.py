@@ -10,23 +10,25 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Callable, Sequence
-from typing import Any
-from weakref import WeakSet, WeakValueDictionary
+from typing import TYPE_CHECKING, Any
 
 from structbind import _native
 from structbind._close_matches import did_you_mean
-from structbind._codecs import identity, provided
-from structbind._codecs.kinds import ADDRESSES as ADDRESSES
-from structbind._codecs.kinds import BYTES as BYTES
-from structbind._codecs.kinds import FLOATS as FLOATS
-from structbind._codecs.kinds import INTEGERS as INTEGERS
-from structbind._codecs.kinds import NUMBERS as NUMBERS
-from structbind._codecs.kinds import innermost as innermost
-from structbind._codecs.kinds import without_enum as without_enum
+from structbind._codecs import provided
+from structbind._codecs.kinds import (
+    ADDRESSES,
+    BYTES,
+    INTEGERS,
+    NUMBERS,
+    without_enum,
+)
 from structbind._errors import LayoutError
 from structbind._layout import ctype as c
 from structbind._layout.placement import integer_of, measure
 from structbind._layout.targets import HOST
+
+if TYPE_CHECKING:
+    from weakref import WeakSet
 
 # What C gives as the length of memory that came from C.
 UNKNOWN = -1
@@ -50,6 +52,10 @@ class Codec(_native.Codec):
         self.derived = {}
         self.holds_pointers = kind in ADDRESSES
         self.holds_strings = kind == "string"
+        self.has_no_counts = kind not in ("pointer", "array", "struct")
+        if kind in ("int8", "uint8"):
+            self.is_char = ctype.name in ("char", "signed char", "unsigned char")
+            self.is_text_char = ctype.name == "char"
 
     def __repr__(self) -> str:
         return self.name
@@ -60,10 +66,19 @@ class Codec(_native.Codec):
     def accepts(self, given: Codec) -> bool:
         """Whether memory that holds `given` may be used as this type."""
         given = without_enum(given)
-        return {self.kind, given.kind} <= BYTES or identity.same_type(self, given)
+        return {self.kind, given.kind} <= BYTES or self._is_same(given)
+
+    def _is_same(self, given: Codec) -> bool:
+        if given is self:
+            return True
+        from structbind._codecs import identity
+
+        return identity.same_type(self, given)
 
     def mismatch(self, given: Codec, label: object) -> str:
         """The message for a value of the type `given`, which this type does not accept."""
+        from structbind._codecs import identity
+
         return f"{label} takes {self}; got {given}{identity.explain(self, given)}"
 
     def target(self) -> Codec:
@@ -85,6 +100,11 @@ class Codec(_native.Codec):
         """A numpy array's memory as a pointer to these, if that is exactly what it holds."""
         return provided.same_elements(array, self)
 
+    def find_counts(self) -> None:
+        from structbind._codecs import count_paths
+
+        count_paths.find(self)
+
     def no_field(self, name: str) -> str:
         known = [field.name for field in self.fields]
         return f"{self} has no field {name!r}{did_you_mean(name, known)}"
@@ -94,7 +114,7 @@ class Codec(_native.Codec):
         if length is not None:
             return self.run_of(("array", length), lambda: self._new_array(length))
         if "array" not in self.derived:
-            self.derived["array"] = self._new_array(None)
+            self.derived.setdefault("array", self._new_array(None))
         codec: Codec = self.derived["array"]
         return codec
 
@@ -104,9 +124,12 @@ class Codec(_native.Codec):
     def run_of(self, key: object, make: Callable[[], Codec]) -> Codec:
         """An array or a vector of these: the one made for `key`, for as long as it is in use."""
         if "runs" not in self.derived:
-            self.derived["runs"] = WeakValueDictionary()
-        runs: WeakValueDictionary[object, Codec] = self.derived["runs"]
-        return runs.get(key) or runs.setdefault(key, make())
+            from structbind._codecs.first_use import InUse
+
+            self.derived.setdefault("runs", InUse())
+        runs = self.derived["runs"]
+        codec: Codec = runs.get(key) or runs.add(key, make())
+        return codec
 
     def swapped(self) -> Codec:
         """This type stored big-endian; itself if it has no byte order of its own."""
@@ -127,7 +150,7 @@ class Codec(_native.Codec):
         if key not in self.derived:
             wrapper = Codec(kind, self.ctype, name)
             wrapper.element = self
-            self.derived[key] = wrapper
+            self.derived.setdefault(key, wrapper)
         codec: Codec = self.derived[key]
         return codec
 
@@ -149,7 +172,7 @@ class ArrayCodec(Codec):
     def accepts(self, given: Codec) -> bool:
         same_shape = (given.kind, given.length, given.size) == ("array", self.length, self.size)
         if given.kind in ("text", "bytes"):
-            return identity.same_type(self, given)
+            return self._is_same(given)
         return same_shape and self.element.accepts(given.element)
 
     def swapped(self) -> Codec:
@@ -167,7 +190,7 @@ class EnumCodec(Codec):
         self.partial = partial
         self.type = cls
         self.element = storage
-        self.members = {member.value: member for member in cls.__members__.values()}
+        self.members = {member._value_: member for member in cls.__members__.values()}
 
     def unlisted(self, value: int) -> int:
         """A value that is no member: a combination of flags, or else the plain number."""
@@ -181,7 +204,7 @@ class EnumCodec(Codec):
 
     def accepts(self, given: Codec) -> bool:
         if given.kind == "enum":
-            return identity.same_type(self, given)
+            return self._is_same(given)
         return bool(self.element.accepts(given))
 
     def swapped(self) -> Codec:
@@ -198,7 +221,7 @@ class ClassCodec(Codec):
 
     `base` is the codec that it extends. `overlapping` names the fields that share memory with
     another. `defaults` holds the declared values. `counts` gives, for each field that has a
-    Length by name, the field that it names. `same_as` holds the other declarations of this C type
+    Length by name, the text of that Length. `same_as` holds the other declarations of this C type
     that were met so far. `awaited_by` names the classes whose pointers named this one before it
     existed.
     """
@@ -223,7 +246,7 @@ class ClassCodec(Codec):
 
     def accepts(self, given: Codec | None) -> bool:
         while isinstance(given, ClassCodec):
-            if identity.same_type(self, given):
+            if self._is_same(given):
                 return True
             given = given.base
         return False
@@ -242,16 +265,18 @@ class FullText(str):
 
 
 _CHAR = c.Scalar("char", "char", None)
-_texts: WeakValueDictionary[tuple[str, int], Codec] = WeakValueDictionary()
 
 
 def text_codec(kind: str, length: int) -> Codec:
     """`char[length]`, read as "text" or as "bytes"."""
-    codec = _texts.get((kind, length))
-    if codec is None:
-        codec = _texts[kind, length] = Codec(kind, c.Array(_CHAR, length), f"char[{length}]")
+
+    def make() -> Codec:
+        codec = Codec(kind, c.Array(_CHAR, length), f"char[{length}]")
         codec.type = FullText
-    return codec
+        return codec
+
+    # Text is a run of raw bytes, as what a `void *` points to is.
+    return VOID.run_of((kind, length), make)
 
 
 def integer_kind(ctype: c.CType) -> str:
@@ -262,18 +287,20 @@ def integer_kind(ctype: c.CType) -> str:
 def enum_codec(cls: type[enum.Enum], storage: Codec | None, packed: bool, partial: bool) -> Codec:
     """An enum of a stated width, or with no `storage` of the width that the compiler picks."""
     if "__codecs__" not in vars(cls):
-        type.__setattr__(cls, "__codecs__", {})
+        from structbind._codecs.first_use import set_once
+
+        set_once(cls, "__codecs__", {})
     known: dict[object, Codec] = vars(cls)["__codecs__"]
     key = storage, packed, partial
     if key not in known:
-        values = [member.value for member in cls.__members__.values()] or [0]
+        values = [member._value_ for member in cls.__members__.values()] or [0]
         ctype: c.CType = c.Enum(cls.__name__, min(values), max(values), packed)
         if storage is None:
             kind = integer_kind(ctype)
             storage = Codec(kind, ctype, kind)
         else:
             ctype = _stated_enum(cls.__name__, values, storage)
-        known[key] = EnumCodec(ctype, cls, storage, partial)
+        known.setdefault(key, EnumCodec(ctype, cls, storage, partial))
     return known[key]
 
 

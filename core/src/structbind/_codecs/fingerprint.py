@@ -6,8 +6,9 @@ changes no byte's meaning: the names of types, defaults, alignment, and an enum'
 
 from __future__ import annotations
 
-from structbind._codecs.codec import Codec, without_enum
-from structbind._layout.report import fields_of
+from structbind._codecs.codec import Codec
+from structbind._codecs.kinds import without_enum
+from structbind._layout.placement import fields_of
 from structbind._layout.targets import HOST
 
 

@@ -13,7 +13,7 @@ from weakref import WeakSet
 
 from structbind._codecs.kinds import ADDRESSES, BYTES, without_enum
 from structbind._errors import LayoutError
-from structbind._layout.report import fields_of
+from structbind._layout.placement import fields_of
 from structbind._layout.targets import HOST
 
 if TYPE_CHECKING:

@@ -10,27 +10,19 @@ from typing import Any, ForwardRef
 
 from structbind import _native
 from structbind._codecs import provided
-from structbind._codecs.codec import (
-    ADDRESSES,
-    FLOATS,
-    INTEGERS,
-    NUMBERS,
-    UNKNOWN,
-    ArrayCodec,
-    Codec,
-    enum_codec,
-    innermost,
-    text_codec,
-)
+from structbind._codecs.codec import UNKNOWN, ArrayCodec, Codec, enum_codec, text_codec
+from structbind._codecs.kinds import ADDRESSES, FLOATS, INTEGERS, NUMBERS, innermost
 from structbind._codecs.scalars import BY_ALIAS_ID, HALF_IN_UINT16
 from structbind._declare.markers import (
+    HARMLESS,
     Alternatives,
     ByteOrder,
     CEnum,
+    Const,
     Flexible,
     Length,
     Marker,
-    OwnedTarget,
+    Target,
     Written,
     refuse,
 )
@@ -54,7 +46,9 @@ _TEMPLATES = {
     "Array": "Annotated[sb.Array[T], sb.Length(n)]",
     "Function": "sb.Function[[parameter, ...], result]",
     "Mut": "sb.Mut[T], or sb.Mut[Any] for `void *`",
+    "Id": "sb.Id[T], where T is an integer type",
     "Pointer": "sb.Pointer[T], or sb.VoidPtr",
+    "Ref": "sb.Ref[T], or sb.Ref[Any] for `const void *`",
     "StructBuffer": "sb.StructBuffer[T]",
     "Vector": "Annotated[sb.Vector[T], sb.Length(n)]",
 }
@@ -63,6 +57,7 @@ _TEMPLATES = {
 def codec_of(annotation: object, scope: Scope | None = None) -> Codec:
     """The codec of a type that stands alone, where a field's markers have no meaning."""
     codec, markers = read(annotation, scope)
+    markers.pop(Const, None)
     refuse(markers)
     return codec
 
@@ -117,6 +112,8 @@ def read(
         raise LayoutError(f"only a pointer can be None; got {codec} | None")
     if Alternatives in markers and codec.kind not in ADDRESSES:
         raise LayoutError(f"a union with Python's own types is no C type; got one with {codec}")
+    if Const in markers and codec.kind not in ADDRESSES:
+        raise LayoutError(f"sb.Const applies to a pointer; got {codec}")
     if misplaced := markers.keys() & {Flexible, CEnum}:
         raise LayoutError(f"sb.{misplaced.pop().__name__} does not apply to {codec}")
     if ByteOrder in markers:
@@ -277,6 +274,9 @@ def _enum(cls: Any, storage: Codec | None, markers: Markers) -> Codec:
     if not issubclass(cls, int):
         raise LayoutError(f"{cls.__name__} must be an enum.IntEnum or an enum.IntFlag")
     chosen = markers.pop(CEnum, None)
+    if chosen is None and storage is None and hasattr(cls, "__width__"):
+        # A generated enum knows its width, so that `Pointer[Enum]` can be allocated for an output.
+        return codec_of(typing.Annotated[cls, cls.__width__])
     packed, partial = chosen or (False, False)
     picks_width = chosen is not None and (storage is None or packed or not partial)
     if picks_width == (storage is not None):
@@ -295,10 +295,9 @@ def _array(
     if not flexible and not bounds:
         raise LayoutError(f"sb.{cls.__name__} needs sb.Length(n) beside it, in Annotated[...]")
     element, inner = read(alias.__args__[0], scope, bounds if flexible else bounds[1:], depth + 1)
-    refuse(marker for marker in inner if marker in (Alternatives, OwnedTarget, Written))
-    inner.pop(ByteOrder, None)
-    if inner:
-        raise LayoutError(f"sb.{next(iter(inner)).__name__} does not apply to an array's element")
+    refuse(marker for marker in inner if marker in (Alternatives, Target, Written))
+    if misplaced := inner.keys() - HARMLESS - {Const}:
+        raise LayoutError(f"sb.{misplaced.pop().__name__} does not apply to an array's element")
     if cls is provided.array_class:
         return element.array(None if flexible else bounds[0])
     return element.run_of((cls, bounds[0]), lambda: vector_codec(cls, element, bounds[0]))

@@ -7,13 +7,13 @@ pointer can see. If none has come when the pointer is first used, the module is 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
-from weakref import WeakSet, finalize
 
 from structbind._declare.scope import MISSING, Scope
 from structbind._errors import LayoutError
 
 if TYPE_CHECKING:
     from types import FrameType
+    from weakref import WeakSet
 
     from structbind._codecs.codec import ClassCodec
 
@@ -27,6 +27,8 @@ class Forward:
     __slots__ = ("__weakref__", "_globals", "_namespaces", "_owner", "_value", "text")
 
     def __init__(self, text: str, scope: Scope) -> None:
+        from weakref import WeakSet, finalize
+
         self.text = text
         self._globals = scope.globals
         self._namespaces = {id(self._globals), *map(_namespace, scope.frames)}
@@ -44,18 +46,21 @@ class Forward:
             except Exception as error:
                 message = f"cannot find the pointer's target {self.text!r}: {error}"
                 raise LayoutError(message) from None
-        _waiting.get(self.text, WeakSet()).discard(self)
+        if waiting := _waiting.get(self.text):
+            waiting.discard(self)
         return target
 
 
 def announce(name: str, codec: ClassCodec, scope: Scope) -> None:
     """Bind the references that were waiting for a class of this name, and can see this one."""
-    for forward in list(_waiting.get(name, ())):
+    if (waiting := _waiting.get(name)) is None:
+        return
+    for forward in list(waiting):
         # A later call of a function can get the id of an earlier call's frame. So a reference that
         # has a target moves on only if this class is about to replace that very target.
         unbound = forward._value is MISSING or forward._value is scope.find(name)
         if unbound and _namespace(scope.caller) in forward._namespaces:
-            _waiting[name].discard(forward)
+            waiting.discard(forward)
             forward._value = codec.type
             codec.awaited_by |= {forward._owner}
 

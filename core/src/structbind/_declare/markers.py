@@ -6,9 +6,9 @@ Arguments are checked when a declaration uses the marker, so that the error can 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from structbind._errors import LayoutError
+from structbind._errors import CallError, LayoutError
 
 
 class Marker:
@@ -38,14 +38,27 @@ class Marker:
 class Length(Marker):
     """The bounds of an array, outermost first, or the size of a text, bytes or vector field.
 
-    On a pointer, text or a flexible array, a name says which parameter or field holds the count.
+    On a pointer, text or a flexible array, text names the parameters or fields that hold the
+    count, as in "n", "count * size" or "info.count". On a result it may be a bound function with
+    the same parameters. On an output, `used` says how much C filled: "return", or another output.
     """
 
     __slots__ = ()
     _misplaced = "sb.Length on a pointer applies only to a parameter, a result or a struct's field"
 
-    def __init__(self, length: int | str, /, *inner: int) -> None:
-        self._arguments = (length, *inner)
+    def __init__(
+        self, length: int | str | Callable[..., int], /, *inner: int, used: str | None = None
+    ) -> None:
+        self._arguments = (length, *inner) if used is None else (length, *inner, Used(used))
+
+
+class Used(str):
+    """The last of the arguments of a Length that has `used`."""
+
+    __slots__ = ()
+
+    def __repr__(self) -> str:
+        return f"used={str(self)!r}"
 
 
 class Flexible(Marker):
@@ -122,54 +135,217 @@ class CEnum(Marker):
         return f"CEnum({', '.join(keyword for keyword, is_set in given if is_set)})"
 
 
-class Owned(Marker):
-    """The caller owns this result, or what C stores in this out-parameter, and `free` frees it.
+class Const(Marker):
+    """`const T *` from C: a store through it raises TypeError. It still passes to any parameter."""
+
+    __slots__ = ()
+    _misplaced = "sb.Const applies to a pointer"
+
+
+class NotNull(Marker):
+    """A parameter for which None and NULL raise NullPointerError before the call."""
+
+    __slots__ = ()
+    _misplaced = "sb.NotNull applies only to a parameter"
+
+
+class _NamesFunctions(Marker):
+    """A marker whose arguments may be any callables, which are told apart by their identity."""
+
+    __slots__ = ()
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and identities(self._arguments) == identities(
+            other._arguments
+        )
+
+    def __hash__(self) -> int:
+        return hash(identities(self._arguments))
+
+
+def identities(values: Iterable[object]) -> tuple[object, ...]:
+    return tuple(value if isinstance(value, str | int) else (id(value),) for value in values)
+
+
+class Owned(_NamesFunctions):
+    """The caller owns this result, or what C stores in this output, and `free` frees it.
 
     A pointer gets `free` as its deallocator. Text is copied and freed at once. NULL is never freed.
+    With `retain`, C only lends a counted object, and that function takes a reference. With
+    `parent`, the owner is a child of the nearest object of that class. On a `Mut[S]` parameter,
+    `free` clears the struct that C fills. In a table, a function may be a member's name.
     """
 
     __slots__ = ()
     _misplaced = (
-        "sb.Owned applies only to a result, or to what an out-parameter points to, as in "
-        "sb.Ref[Annotated[sb.Pointer[T], sb.Owned(free)]]"
+        "sb.Owned applies only to a result, to a struct that C fills, or to what an output points "
+        "to, as in sb.Mut[Annotated[sb.Pointer[T], sb.Owned(free)]]"
     )
 
-    def __init__(self, free: Callable[[Any], object], /) -> None:
-        self._arguments = (free,)
+    def __init__(
+        self,
+        free: Callable[..., object] | str,
+        /,
+        *,
+        retain: Callable[..., object] | str | None = None,
+        parent: type | None = None,
+    ) -> None:
+        self._arguments = free, retain, parent
 
-    # Comparing two C functions would look their addresses up, and so open their libraries.
-    def __eq__(self, other: object) -> bool:
-        return type(other) is type(self) and self._arguments[0] is other._arguments[0]
-
-    def __hash__(self) -> int:
-        return id(self._arguments[0])
+    def __repr__(self) -> str:
+        free, *others = self._arguments
+        return f"Owned({', '.join([repr(free), *_keywords(('retain', 'parent'), others)])})"
 
 
-class OwnedTarget(Owned):
-    """What `Ref[Annotated[P, Owned(free)]]` carries, as `Annotated[Ref[P], OwnedTarget(free)]`."""
+class Borrowed(Marker):
+    """This result or output belongs to the argument `owner`, or to its member as in "p.member".
+
+    It keeps that argument alive, and is closed with it. With no `owner` it lives for good. Either
+    way, no call may free it.
+    """
 
     __slots__ = ()
+    _misplaced = "sb.Borrowed applies only to a result or an output"
+
+    def __init__(self, owner: str | None = None, /) -> None:
+        self._arguments = () if owner is None else (owner,)
+
+
+class Consumed(Marker):
+    """C frees this argument or takes it over, so it is closed and its deallocator does not run.
+
+    With `by`, that argument takes it over, and it lives on as borrowed from there. With
+    `unless_failed`, a call that fails leaves it alone.
+    """
+
+    __slots__ = ()
+    _misplaced = "sb.Consumed applies only to a parameter"
+
+    def __init__(self, by: str | None = None, *, unless_failed: bool = False) -> None:
+        self._arguments = by, bool(unless_failed)
+
+    def __repr__(self) -> str:
+        return f"Consumed({', '.join(_keywords(('by', 'unless_failed'), self._arguments))})"
 
 
 class Kept(Marker):
     """C keeps this argument after the call, so it stays alive until the argument `by` is released.
 
     It stays alive for good with no `by`, or if structbind does not own that argument's memory.
-    `by="return"`, or the name of an `Owned` out-parameter, means the new object that C hands over.
+    `by="return"`, or the name of an `Owned` output, means the new object that C hands over.
+    `until` ends it sooner: "replaced", "called", or the name of a function that C calls then.
     """
 
     __slots__ = ()
     _misplaced = "sb.Kept applies only to a parameter"
 
-    def __init__(self, by: str | None = None) -> None:
-        self._arguments = (by,)
+    def __init__(self, by: str | None = None, *, until: str | None = None) -> None:
+        self._arguments = by, until
+
+    def __repr__(self) -> str:
+        return f"Kept({', '.join(_keywords(('by', 'until'), self._arguments))})"
+
+
+class Recorded(Marker):
+    """C copies this argument, and `by` goes on using the C objects that it is or leads to.
+
+    They stay alive until `by` is released, or until `Ends` says so. `by` is another argument, or
+    as "p.member" a member of each of this argument's structs. `at` names an integer argument: a
+    later call with the same number replaces what this one recorded.
+    """
+
+    __slots__ = ()
+    _misplaced = "sb.Recorded applies only to a parameter"
+
+    def __init__(self, by: str, *, at: str | None = None) -> None:
+        self._arguments = by, at
+
+    def __repr__(self) -> str:
+        return f"Recorded({', '.join(_keywords(('by', 'at'), self._arguments))})"
+
+
+class Ends(Marker):
+    """The call leaves this argument open, and ends something of it.
+
+    "borrowed" closes what is borrowed from it or from its children. "items" closes each object in
+    an array. "recorded" lets go of what it, and whatever it lends, has `Recorded`.
+    """
+
+    __slots__ = ()
+    _misplaced = "sb.Ends applies only to a parameter"
+
+    def __init__(self, what: Literal["borrowed", "items", "recorded"], /) -> None:
+        self._arguments = (what,)
+
+
+class Fails(_NamesFunctions):
+    """The call has failed, and raises, if this result or output meets the condition.
+
+    The condition compares with integers, as "< 0", "== -1" and "not in (0, 100)" do. `message` is
+    a bound C function, a table's member by name, or a callable `(status, *arguments)`.
+    """
+
+    __slots__ = ()
+    _misplaced = "sb.Fails applies only to a result or an output"
+
+    def __init__(
+        self,
+        condition: str,
+        /,
+        message: Callable[..., object] | str | None = None,
+        raises: type[CallError] = CallError,
+    ) -> None:
+        self._arguments = condition, message, raises
+
+
+def _keywords(names: Iterable[str], values: Iterable[object]) -> list[str]:
+    pairs = zip(names, values, strict=True)
+    return [
+        f"{name}={value!r}" for name, value in pairs if value is not None and value is not False
+    ]
+
+
+class Target(_NamesFunctions):
+    """What `Mut[Annotated[P, ...]]` carries: the markers of P, which only a signature reads."""
+
+    __slots__ = ()
+    _misplaced = (
+        "sb.Owned, sb.Borrowed, sb.Fails and a pointer's sb.Length apply to what a pointer points "
+        "to only in a parameter, as in sb.Mut[Annotated[sb.Pointer[T], sb.Owned(free)]]"
+    )
+
+    def __init__(self, markers: dict[type[Marker], tuple[Any, ...]]) -> None:
+        self._arguments = (markers,)
+
+
+class ConstTarget(Marker):
+    """What `Mut[Annotated[P, Const()]]` carries."""
+
+    __slots__ = ()
 
 
 class Written(Marker):
-    """What `Mut[T]` carries, as `Annotated[Ref[T], Written()]`."""
+    """What `Mut[T]` carries, as `Annotated[Pointer[T], Written()]`."""
 
     __slots__ = ()
     _misplaced = "sb.Mut applies only to a parameter; use sb.Pointer"
+
+
+class OnlyRead(Marker):
+    """What `Ref[T]` carries."""
+
+    __slots__ = ()
+
+
+class Numbered(Marker):
+    """What `Id[T]` carries."""
+
+    __slots__ = ()
+
+
+def numbered(integer: object) -> object:
+    """What `Id[integer]` stands for."""
+    return Annotated[integer, Numbered()]
 
 
 class Alternatives(Marker):
@@ -179,10 +355,14 @@ class Alternatives(Marker):
     _misplaced = "a union with Python's own types is no C type, except for a parameter"
 
 
+# These may stand anywhere. ByteOrder is part of the codec, and only a signature reads the others.
+HARMLESS = frozenset({ByteOrder, ConstTarget, Numbered, OnlyRead})
+
+
 def refuse(markers: Iterable[type[Marker]]) -> None:
-    """Raise for a marker that nothing has used. ByteOrder is part of the codec wherever it is."""
+    """Raise for a marker that nothing has used."""
     for marker in markers:
-        if marker is not ByteOrder:
+        if marker not in HARMLESS:
             raise LayoutError(marker._misplaced.format(marker.__name__))
 
 

@@ -6,23 +6,17 @@ import typing
 from typing import Any
 
 from structbind import _native
-from structbind._codecs.codec import (
-    ADDRESSES,
-    NUMBERS,
-    UNKNOWN,
-    ClassCodec,
-    Codec,
-    innermost,
-)
+from structbind._codecs.codec import UNKNOWN, ClassCodec, Codec
+from structbind._codecs.kinds import ADDRESSES, NUMBERS, innermost
 from structbind._codecs.scalars import BY_ALIAS_ID
 from structbind._declare.annotations import Markers, is_big_endian, read, whole_number
-from structbind._declare.counts import count_name, link_counts
 from structbind._declare.markers import (
     ZERO,
     Align,
     Anonymous,
     Bits,
     ByteOrder,
+    Const,
     Length,
     Name,
     Packed,
@@ -31,14 +25,13 @@ from structbind._declare.markers import (
 from structbind._declare.scope import Scope
 from structbind._errors import LayoutError
 from structbind._layout.ctype import Member, Record
-from structbind._layout.placement import place
-from structbind._layout.report import fields_of
+from structbind._layout.placement import fields_of, place
 from structbind._layout.targets import HOST
 from structbind._native import Field
 
 OPTIONS = ("pack", "packed", "align", "byte_order", "name")
 
-_OF_FIELDS = Align, Anonymous, Bits, ByteOrder, Length, Name, Packed
+_OF_FIELDS = Align, Anonymous, Bits, ByteOrder, Const, Length, Name, Packed
 
 _Part = tuple[Member, Codec]
 
@@ -61,7 +54,8 @@ def declare(
         raise LayoutError(f"{name}: {error}") from None
     inherited = {member.name: member for member, _ in fields_of(base.ctype, HOST)} if base else {}
     counts: dict[str, str] = {}
-    parts = _parts(scope, annotations, inherited, options.get("byte_order"), counts)
+    constants: set[str] = set()
+    parts = _parts(scope, annotations, inherited, options.get("byte_order"), counts, constants)
     if base and inherited:
         if parts and base.open_ended:
             raise LayoutError(
@@ -81,8 +75,10 @@ def declare(
         base.ctype if base and unchanged else record, name, base if inherited else None
     )
     codec.options = options
-    _fill_in(codec, record, parts)
+    _fill_in(codec, record, parts, constants)
     if counts or codec.counts:
+        from structbind._declare.counts import link_counts
+
         link_counts(codec, codec.counts | counts)
     return codec
 
@@ -119,8 +115,10 @@ def _parts(
     inherited: dict[str, Member],
     order: str | None,
     counts: dict[str, str],
+    constants: set[str],
 ) -> list[_Part]:
-    """The new members. What each one's Length names is added to `counts`."""
+    """The new members. What each one's Length names is added to `counts`, and each
+    Const pointer to `constants`."""
     parts = []
     for name, annotation in annotations.items():
         try:
@@ -135,7 +133,11 @@ def _parts(
                 codec, markers = read(annotation, scope)
                 member = _member(name, codec, markers, order)
                 if Length in markers:
-                    counts[name] = count_name(codec, markers[Length])
+                    from structbind._declare.counts import count_text
+
+                    counts[name] = count_text(codec, markers[Length])
+                if Const in markers:
+                    constants.add(name)
                 if order == "big" and ByteOrder not in markers:
                     codec = codec.swapped()
             if name[0] == "_" and member.c_name == name:
@@ -177,7 +179,7 @@ def _member(name: str, codec: Codec, markers: Markers, order: str | None) -> Mem
     return member
 
 
-def _fill_in(codec: ClassCodec, record: Record, parts: list[_Part]) -> None:
+def _fill_in(codec: ClassCodec, record: Record, parts: list[_Part], constants: set[str]) -> None:
     """Give the codec its fields, with those of anonymous members listed flat."""
     fields = []
     for (member, part), bit in zip(parts, place(record, HOST).bit_offsets, strict=True):
@@ -192,6 +194,7 @@ def _fill_in(codec: ClassCodec, record: Record, parts: list[_Part]) -> None:
                 )
                 for field in part.fields
             ]
+            constants.update(field.name for field in part.fields if field.constant)
             codec.overlapping |= part.overlapping
             codec.defaults |= part.defaults
             codec.counts |= part.counts
@@ -200,6 +203,8 @@ def _fill_in(codec: ClassCodec, record: Record, parts: list[_Part]) -> None:
             aligned = bit // 8 % HOST.pointer_size == 0 and codec.size % HOST.pointer_size == 0
             codec.packed_pointers |= part.packed_pointers or not aligned
             codec.holds_strings |= part.holds_strings
+    for field in fields if constants else ():
+        field.constant = field.name in constants
     codec.fields = tuple(fields)
     if record.kind == "union" and len(parts) > 1:
         codec.overlapping = frozenset(field.name for field in fields)

@@ -15,6 +15,7 @@ class Description:
     or a vector has an `element` and a `length`, which is None for a flexible array.
     """
 
+    __module__ = "structbind"
     __slots__ = ("_ctype", "_declared", "alignment", "element", "kind", "length", "name", "size")
 
     def __init__(self, declared: model.CType) -> None:

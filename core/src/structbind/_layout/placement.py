@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from structbind._errors import LayoutError
-from structbind._layout import microsoft, system_v
+from structbind._layout import system_v
 from structbind._layout.ctype import (
     FLOATING_RANKS,
     Aligned,
@@ -53,6 +53,15 @@ class Placement:
 
 class _Refusal(Exception):
     """A fault in a type, before it is known which member has that type."""
+
+
+def fields_of(ctype: CType, target: Target) -> list[tuple[Member, int]]:
+    """The members that a type's users can name, each with its bit offset."""
+    ctype = without_typedefs(ctype)
+    if not isinstance(ctype, Record):
+        return []
+    placement = place(ctype, target)
+    return list(zip(placement.fields, placement.field_bit_offsets, strict=True))
 
 
 def measure(ctype: CType, target: Target) -> tuple[int, int]:
@@ -235,6 +244,8 @@ def _place(record: Record, target: Target, level: int) -> Placement:
 
         placement = Placement()
         if target.microsoft:
+            from structbind._layout import microsoft
+
             size, alignment, required, offsets = microsoft.arrange(
                 record, measures, target, measure
             )

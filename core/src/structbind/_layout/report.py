@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from structbind._layout.ctype import CType, Member, Record, without_typedefs
-from structbind._layout.placement import measure, place
+from structbind._layout.ctype import CType, Member
+from structbind._layout.placement import fields_of, measure
 from structbind._layout.targets import Target
 
 
@@ -37,20 +37,14 @@ class Layout(NamedTuple):
     fields: tuple[Field, ...]
 
 
+Field.__module__ = Layout.__module__ = "structbind"
+
+
 def lay_out(ctype: CType, target: Target) -> Layout:
     """The layout of any complete type."""
     size, alignment = measure(ctype, target)
     fields = (_describe(member, bit, target) for member, bit in fields_of(ctype, target))
     return Layout(size, alignment, tuple(fields))
-
-
-def fields_of(ctype: CType, target: Target) -> list[tuple[Member, int]]:
-    """The members that a type's users can name, each with its bit offset."""
-    ctype = without_typedefs(ctype)
-    if not isinstance(ctype, Record):
-        return []
-    placement = place(ctype, target)
-    return list(zip(placement.fields, placement.field_bit_offsets, strict=True))
 
 
 def _describe(member: Member, bit: int, target: Target) -> Field:

@@ -151,7 +151,8 @@ def target_of_machine(system: str, machine: str, pointer_size: int) -> Target:
         long_double=(8, 8) if windows or pointer_size == 4 or (arm and apple) else (16, 16),
         char_signed=not arm_rules and not machine.startswith(("ppc", "riscv", "s390")),
         wchar_signed=not arm_rules and not windows,
-        max_vector_alignment=2 * pointer_size if arm else None,
+        # On an Intel Mac, only code that is built for AVX aligns a vector further.
+        max_vector_alignment=2 * pointer_size if arm or apple else None,
         unnamed_bitfields_align=arm_rules,
         microsoft=windows,
     )

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import importlib
 import re
-from typing import TYPE_CHECKING
 
-from importlib_metadata import Distribution
+# Not the importlib_metadata package: importing that changes what this module gives the application.
+from importlib.metadata import Distribution
+from typing import TYPE_CHECKING
 
 from structbind._errors import PluginError
 from structbind._plugins.info import describe_exception
@@ -113,9 +114,9 @@ def _normal_name(distribution: Distribution) -> str:
 
 
 def _metadata(distribution: Distribution, key: str) -> str | None:
-    # Parsing metadata imports the email package, so it is left until somebody asks.
+    # Parsing metadata is slow, so it is left until somebody asks.
     try:
-        value: str | None = distribution.metadata.get(key)
+        values = distribution.metadata.get_all(key)
     except Exception:
         return None
-    return value
+    return str(values[0]) if values else None

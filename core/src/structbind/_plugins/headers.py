@@ -18,10 +18,12 @@ class Headers:
     two differ: `{"stat": "struct stat"}`. `growing` names the structs that gain members at the end
     from one release to the next; only the part that both sides have is compared. `values` maps
     the C names of constants and functions to what the plugin declares for them, so that their
-    values and signatures are compared too.
+    values and signatures are compared too. A name that the headers lack fails the check, unless it
+    matches a shell pattern in `optional`, as one that only newer headers have should.
     """
 
-    __slots__ = ("files", "flags", "growing", "language", "spellings", "values")
+    __module__ = "structbind"
+    __slots__ = ("files", "flags", "growing", "language", "optional", "spellings", "values")
 
     def __init__(
         self,
@@ -31,13 +33,15 @@ class Headers:
         spellings: Mapping[str, str] | None = None,
         growing: Iterable[str] = (),
         values: Mapping[str, object] | None = None,
+        optional: Iterable[str] = (),
     ) -> None:
         if not files:
             raise TypeError("Headers takes at least one header, such as Headers('zlib.h')")
         if isinstance(flags, str):
             raise TypeError(f"Headers.flags is a list of arguments, not one string; got {flags!r}")
-        if isinstance(growing, str):
-            raise TypeError(f"Headers.growing is a list of names, not one string; got {growing!r}")
+        for key, names in (("growing", growing), ("optional", optional)):
+            if isinstance(names, str):
+                raise TypeError(f"Headers.{key} is a list of names, not one string; got {names!r}")
         if language not in ("c", "c++"):
             raise ValueError(f"Headers.language is 'c' or 'c++'; got {language!r}")
         paths = (os.fspath(file) if isinstance(file, os.PathLike) else file for file in files)
@@ -49,6 +53,7 @@ class Headers:
         self.growing: tuple[str, ...] = _lines("growing", growing)
         self.values: Mapping[str, object] = MappingProxyType(dict(values or {}))
         _lines("values", self.values)
+        self.optional: tuple[str, ...] = _lines("optional", optional)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Headers):
@@ -57,10 +62,11 @@ class Headers:
 
     def __repr__(self) -> str:
         values = f", values=<{len(self.values)} names>" if self.values else ""
+        optional = f", optional={self.optional!r}" if self.optional else ""
         return (
             f"Headers({', '.join(map(repr, self.files))}, flags={self.flags!r}, "
             f"language={self.language!r}, spellings={dict(self.spellings)!r}, "
-            f"growing={self.growing!r}{values})"
+            f"growing={self.growing!r}{values}{optional})"
         )
 
 

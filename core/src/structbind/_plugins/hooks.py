@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -15,10 +16,10 @@ from structbind._plugins import specifications
 from structbind._plugins.headers import Headers
 from structbind._plugins.info import describe_exception
 from structbind._plugins.marker import PROJECT
-from structbind._plugins.names import check_names
+from structbind._plugins.names import ListedTypes, check_names
 from structbind._registry.catalog import split_name
 
-HOOKS = ("structbind_types", "structbind_probe", "structbind_headers")
+HOOKS = ("structbind_types", "structbind_probe", "structbind_headers", "structbind_notes")
 
 
 class Hooks:
@@ -55,17 +56,26 @@ class Hooks:
     def _implements(self, name: str) -> bool:
         return bool(getattr(self._manager.hook, name).get_hookimpls())
 
-    def _call(self, name: str) -> Any:
+    def _call(self, name: str, **arguments: object) -> Any:
         try:
-            return getattr(self._manager.hook, name)()
+            return getattr(self._manager.hook, name)(**arguments)
         except KeyboardInterrupt:
             raise
         except BaseException as error:
             raise PluginError(f"{name} raised {describe_exception(error)}") from error
 
-    def types(self) -> dict[str, object]:
+    def types(self) -> Mapping[str, object]:
+        results = self._call("structbind_types") or [None]
+        # The generator has checked the types that it lists, and looking at one would build it.
+        is_listed = len(results) == 1 and isinstance(results[0], ListedTypes)
+        table: Mapping[str, object] = results[0] if is_listed else self._checked(results)
+        if isinstance(self.plugin, ModuleType):
+            check_names(self.plugin.__spec__, table.keys())
+        return table
+
+    def _checked(self, results: list[object]) -> dict[str, object]:
         table: dict[str, object] = {}
-        for result in self._call("structbind_types") or [None]:
+        for result in results:
             if not isinstance(result, Mapping):
                 raise _nonsense("structbind_types", result, "a mapping of names to types")
             try:
@@ -75,8 +85,6 @@ class Hooks:
                 raise PluginError(f"the mapping from structbind_types raised {cause}") from error
         for name, declared in table.items():
             _check_type(name, declared)
-        if isinstance(self.plugin, ModuleType):
-            check_names(self.plugin.__spec__, table.keys())
         return table
 
     def rank(self) -> int:
@@ -91,6 +99,12 @@ class Hooks:
         if result is None or isinstance(result, Headers):
             return result
         raise _nonsense("structbind_headers", result, "a structbind.Headers")
+
+    def notes(self, path: Path) -> Mapping[str, object] | None:
+        result = self._call("structbind_notes", path=path)
+        if result is None or isinstance(result, Mapping):
+            return result
+        raise _nonsense("structbind_notes", result, "a mapping of keys to notes")
 
     def probe(self) -> dict[str, Any]:
         import json

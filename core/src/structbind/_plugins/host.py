@@ -22,7 +22,8 @@ from structbind._registry.catalog import Catalog, split_name
 from structbind._registry.hints import with_notes
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Collection, Iterable
+    from collections.abc import Callable, Collection, Iterable, Mapping
+    from pathlib import Path
 
     from structbind._plugins.discovery import Installed
     from structbind._plugins.headers import Headers
@@ -37,6 +38,8 @@ class Registry(Catalog):
     `registry[name]` gives a `TypeInfo`, and `registry.Sizeof` is this registry's own `Sizeof`.
     It holds its plugins' types and no memory. Any thread may use it.
     """
+
+    __module__ = "structbind"
 
     def __init__(self) -> None:
         super().__init__()
@@ -110,6 +113,16 @@ class Registry(Catalog):
             return hooks.headers()
         except PluginError as error:
             raise _blame(plugin, error) from error.__cause__
+
+    def _notes(self, plugin: str, path: Path) -> Mapping[str, object] | None:
+        """For the generator: what a plugin reads from a file, if it knows the file."""
+        hooks = self._hooks_of(plugin)
+        try:
+            return hooks.notes(path)
+        except PluginError as error:
+            # The fault may as well be the file's.
+            message = f"the plugin {plugin!r} cannot read {path}: {error}"
+            raise PluginError(message) from error.__cause__
 
     def __repr__(self) -> str:
         return f"<Registry of {', '.join(sorted(self._names_by_plugin())) or 'no plugins'}>"
@@ -186,7 +199,7 @@ class Registry(Catalog):
         def needed(entry: Installed) -> bool:
             if plugin not in (None, entry.name):
                 return False
-            return not self._candidates(qualified) if entry.names is None else name in entry.names
+            return not self._has(qualified) if entry.names is None else name in entry.names
 
         return self._settle(needed)
 

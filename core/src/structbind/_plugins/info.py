@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 class PluginInfo:
     """A plugin that loaded, or one that failed to. It holds no memory."""
 
+    __module__ = "structbind"
     __slots__ = ("_error", "_installed", "_name", "_types")
 
     def __init__(

@@ -18,12 +18,20 @@ def hookimpl(
     specname: str | None = None,
     optionalhook: bool = False,
     wrapper: bool = False,
-    hookwrapper: bool = False,
     tryfirst: bool = False,
     trylast: bool = False,
 ) -> Callable[[F], F]: ...
-def hookimpl(function: Any = None, /, **options: Any) -> Any:
-    """Mark `structbind_types`, `structbind_probe` or `structbind_headers` as a plugin's hook.
+def hookimpl(
+    function: Any = None,
+    /,
+    *,
+    specname: str | None = None,
+    optionalhook: bool = False,
+    wrapper: bool = False,
+    tryfirst: bool = False,
+    trylast: bool = False,
+) -> Any:
+    """Mark a plugin's hook: `structbind_types`, `_probe`, `_headers` or `_notes`.
 
     The options are those of pluggy's `HookimplMarker`. On `structbind_types`, `tryfirst` and
     `trylast` decide which plugin gives a name that several have. Each plugin is called on its own,
@@ -31,4 +39,11 @@ def hookimpl(function: Any = None, /, **options: Any) -> Any:
     """
     import pluggy
 
-    return pluggy.HookimplMarker(PROJECT)(function, **options)
+    return pluggy.HookimplMarker(PROJECT)(
+        function,
+        specname=specname,
+        optionalhook=optionalhook,
+        wrapper=wrapper,
+        tryfirst=tryfirst,
+        trylast=trylast,
+    )

@@ -6,6 +6,7 @@ The list is a text file beside the module of the hooks: `plugin.names` for `plug
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
@@ -13,7 +14,7 @@ from typing import TYPE_CHECKING
 from structbind._errors import PluginError
 
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Set
+    from collections.abc import Callable, Iterator, Set
 
 # Splitting a list into names costs about as much as this many searches of its text.
 _SEARCHES_BEFORE_SPLITTING = 30
@@ -47,6 +48,34 @@ class NameList:
             lines = map(str.strip, self._text.splitlines())
             self._names = frozenset([line for line in lines if line and line[0] != "#"])
         return self._names
+
+
+class ListedTypes(Mapping[str, object]):
+    """The types in a list of names, each of which is built when it is first asked for."""
+
+    def __init__(self, names: str, build: Callable[[str], object]) -> None:
+        self._names = NameList(names)
+        self._build = build
+        self._built: dict[str, object] = {}
+
+    def __getitem__(self, name: str) -> object:
+        if name not in self._built:
+            if name not in self._names:
+                raise KeyError(name)
+            try:
+                self._built.setdefault(name, self._build(name))
+            except AttributeError as error:
+                raise PluginError(f"{name!r} is in a plugin's list of names, but {error}") from None
+        return self._built[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._names
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
 
 
 def find_without_importing(module: str) -> ModuleSpec | None:
@@ -83,6 +112,7 @@ def check_names(spec: ModuleSpec | None, registered: Set[str]) -> None:
     if spec is None or found is None:
         return
     listed = found.as_set()
+    registered = frozenset(registered)
     if listed == registered:
         return
     changes = [

@@ -1,6 +1,7 @@
 """The hooks that a plugin may have."""
 
 from collections.abc import Mapping
+from pathlib import Path
 
 import pluggy
 
@@ -23,3 +24,8 @@ def structbind_probe() -> Mapping[str, object] | None:
 @hookspec(firstresult=True)
 def structbind_headers() -> Headers | None:
     """The headers to check the types against."""
+
+
+@hookspec(firstresult=True)
+def structbind_notes(path: Path) -> Mapping[str, object] | None:
+    """The generator's notes from a file such as `vk.xml`. None for a file of another kind."""

@@ -11,7 +11,7 @@ from structbind._errors import AmbiguousTypeError, PluginError, UnknownTypeError
 from structbind._layout.placement import measure
 from structbind._layout.targets import HOST
 from structbind._registry.entry import KINDS, TypeInfo, layouts_agree, summary
-from structbind._registry.hints import FIRST_PARTY, NONE_LOADED, provider_of, remedy, with_notes
+from structbind._registry.hints import NONE_LOADED, provider_of, remedy, with_notes
 from structbind._registry.sizeof import Sizes
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ class Catalog:
         if not isinstance(name, str):
             return False
         self._load_type(name)
-        return bool(self._candidates(name))
+        return self._has(name)
 
     def __iter__(self) -> Iterator[str]:
         """Each registered name once, sorted."""
@@ -139,6 +139,11 @@ class Catalog:
             )
         return found[0]
 
+    def _has(self, qualified: str) -> bool:
+        """Whether a loaded plugin has a name. A generated one does not build the type for this."""
+        plugin, name = split_name(qualified)
+        return any(plugin in (None, owner) and name in t for owner, t in self._tables.items())
+
     def _candidates(self, qualified: str) -> list[TypeInfo]:
         plugin, name = split_name(qualified)
         return [
@@ -177,8 +182,8 @@ class Catalog:
         absent = self._absent()
         notes = list(absent.values())
         provider = provider_of(name)
-        if provider is not None and provider not in tables and provider not in absent:
-            notes.insert(0, remedy(provider))
+        if provider not in tables and provider not in absent and (advice := remedy(provider)):
+            notes.insert(0, advice)
         elif not tables and not absent:
             notes.append(NONE_LOADED)
         message += did_you_mean(name, self._names() - {name})
@@ -189,8 +194,8 @@ class Catalog:
         if plugin in absent:
             return PluginError(absent[plugin])
         message = f"unknown plugin {plugin!r}"
-        if plugin in FIRST_PARTY:
-            return PluginError(with_notes(message, [remedy(plugin)]))
+        if advice := remedy(plugin):
+            return PluginError(with_notes(message, [advice]))
         known = sorted({*self._names_by_plugin(), *absent})
         listing = f"; the plugins are {', '.join(known)}" if known else f"; {NONE_LOADED}"
         return PluginError(message + (did_you_mean(str(plugin), known) or listing))

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 from structbind._declare.annotations import ctype_of
 from structbind._layout.placement import measure
-from structbind._layout.report import lay_out
 from structbind._layout.targets import HOST
 
 if TYPE_CHECKING:
@@ -19,6 +18,7 @@ KINDS = ("struct", "union", "enum", "scalar", "vector", "array", "pointer", "fun
 class TypeInfo:
     """A registered type as laid out on this machine. It describes memory and holds none."""
 
+    __module__ = "structbind"
     __slots__ = ("_ctype", "_name", "_plugin", "_type")
 
     def __init__(self, name: str, plugin: str, type: object) -> None:
@@ -60,6 +60,8 @@ class TypeInfo:
     @property
     def fields(self) -> tuple[Field, ...]:
         """The fields of a struct or a union, with those of anonymous members listed flat."""
+        from structbind._layout.report import lay_out
+
         return () if self.kind == "opaque" else lay_out(self._ctype, HOST).fields
 
     def __repr__(self) -> str:
@@ -83,6 +85,8 @@ def layouts_agree(infos: list[TypeInfo], target: Target) -> bool:
     opaque = [info.kind == "opaque" for info in infos]
     if any(opaque):
         return all(opaque)
+    from structbind._layout.report import lay_out
+
     layouts = [lay_out(ctype_of(info.type), target) for info in infos]
     extents = {(layout.size, layout.alignment) for layout in layouts}
     places = {

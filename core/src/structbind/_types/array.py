@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 from structbind import _native
 from structbind._codecs import provided
 from structbind._codecs.codec import UNKNOWN
-from structbind._types.views import Shared, known_length
+from structbind._types.views import SharedElements, known_length
 
 T = TypeVar("T")
 
 _SHOWN = 32
 
 
-class Array(_native.Span[T], Shared):
+class Array(_native.Span[T], SharedElements):
     """`Annotated[Array[T], Length(n)]` declares `T[n]`.
 
     An instance is a view that keeps the memory of its struct or buffer alive. It has `len`,

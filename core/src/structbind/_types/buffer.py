@@ -28,6 +28,7 @@ class StructBuffer(Pointer[S]):
     an annotation that names a field becomes an attribute of the struct at the position.
     """
 
+    __module__ = "structbind"
     __slots__ = ()
 
     def __init_subclass__(cls, **keywords: Any) -> None:

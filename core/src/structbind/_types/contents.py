@@ -7,8 +7,9 @@ from typing import Any, TypeVar
 
 from structbind import _native
 from structbind._codecs import provided
-from structbind._codecs.codec import ADDRESSES, UNKNOWN, VOID, Codec, innermost, without_enum
+from structbind._codecs.codec import UNKNOWN, VOID, Codec
 from structbind._codecs.identity import same_type
+from structbind._codecs.kinds import ADDRESSES, innermost, without_enum
 from structbind._codecs.scalars import SCALARS
 from structbind._errors import LayoutError
 from structbind._types.array import Array

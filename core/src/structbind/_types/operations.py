@@ -6,7 +6,8 @@ import operator
 from typing import Any, SupportsIndex, TypeVar, overload
 
 from structbind import _native
-from structbind._codecs.codec import Codec, without_enum
+from structbind._codecs.codec import Codec
+from structbind._codecs.kinds import without_enum
 from structbind._codecs.scalars import SCALARS
 from structbind._declare.annotations import codec_of
 from structbind._errors import LayoutError
@@ -15,10 +16,11 @@ from structbind._types import contents
 from structbind._types.array import Array
 from structbind._types.pointer import Pointer
 from structbind._types.struct import Record
-from structbind._types.views import known_length, pointer_into
+from structbind._types.views import known_length, pointer_into, pointer_to_object
 
 T = TypeVar("T")
 S = TypeVar("S", bound=Record)
+_Object = TypeVar("_Object", bound=_native.Opaque)
 
 
 def allocate(cls: type[S], count: SupportsIndex, /, **fields: Any) -> S:
@@ -34,40 +36,48 @@ def allocate(cls: type[S], count: SupportsIndex, /, **fields: Any) -> S:
         raise ValueError(f"{codec.flexible.label} takes a count of 0 or more; got {length}")
     struct: S = _native.allocate_struct(codec, length)
     _native.Struct.__init__(struct, **fields)
-    counter = getattr(codec, "counts", {}).get(codec.flexible.name)
-    if counter and counter not in fields and codec.flexible.name not in fields:
-        _native.Struct.__init__(struct, **{counter: length})
+    counter, formula = codec.flexible.count, codec.flexible.length
+    if counter and formula and counter.name not in fields and codec.flexible.name not in fields:
+        if (value := formula.derive(length)) is None:
+            raise ValueError(f"no value of {counter.label} gives {length} elements")
+        _native.Struct.__init__(struct, **{counter.name: value})
     return struct
 
 
-def addressof(obj: Record | Pointer[Any] | Array[Any], /) -> int:
+def addressof(obj: Record | _native.Opaque | Pointer[Any] | Array[Any], /) -> int:
     """The address of a struct, an array or a pointer's window. The int keeps nothing alive."""
     return _native.extent(_view(obj, "addressof"))[0]
 
 
-def close(obj: Record | Pointer[Any] | Array[Any], /) -> None:
+def close(obj: Record | _native.Opaque | Pointer[Any] | Array[Any] | _native.Id[Any], /) -> None:
     """End a view, and if it owns its memory, every view of that memory. Closing twice is harmless.
 
-    The memory is released once no export, pointer field or running call holds it.
+    The objects that were made from it are closed first. The memory is released once no export,
+    pointer field, keeper or running call holds it.
     """
-    view = _view(obj, "close")
-    if isinstance(view, Pointer):
-        view.close()
+    if isinstance(obj, Pointer):
+        obj.close()
+    elif isinstance(obj, _native.Id):
+        obj.__exit__()
     else:
-        _native.close(view)
+        _native.close(_view(obj, "close"))
 
 
 @overload
 def pointer(obj: S, /) -> Pointer[S]: ...
 @overload
+def pointer(obj: _Object, /) -> Pointer[_Object]: ...
+@overload
 def pointer(obj: Array[T], /) -> Pointer[T]: ...
 @overload
 def pointer(obj: Record, /, field: str) -> Pointer[Any]: ...
-def pointer(obj: Record | Array[Any], /, field: str | None = None) -> Pointer[Any]:
-    """A pointer to a struct, to one of its fields or to an array's elements. It is a view.
+def pointer(obj: Record | _native.Opaque | Array[Any], /, field: str | None = None) -> Pointer[Any]:
+    """A pointer to a struct or an object, to a field or to an array's elements. It is a view.
 
     For an array, text or bytes field it points to the elements.
     """
+    if isinstance(obj, _native.Opaque) and field is None:
+        return pointer_to_object(obj)
     if not isinstance(obj, Record if field is not None else Record | Array):
         raise TypeError(f"pointer takes a struct, or an array alone; got {type(obj).__name__}")
     codec = _native.codec_of_view(obj)

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 from structbind import _native
 from structbind._codecs import provided
-from structbind._codecs.codec import VOID, Codec, innermost
+from structbind._codecs.codec import VOID, Codec
 from structbind._codecs.fingerprint import fingerprint
+from structbind._codecs.kinds import innermost
 from structbind._codecs.scalars import SCALARS
 from structbind._types import contents
 from structbind._types.views import pointer_into

@@ -18,34 +18,55 @@ from typing import (
     TypeVar,
 )
 
-from structbind import _native
+from structbind import _habits, _native
 from structbind._codecs import provided
-from structbind._codecs.codec import BYTES, FLOATS, INTEGERS, UNKNOWN, VOID, Codec
+from structbind._codecs.codec import UNKNOWN, VOID, Codec
+from structbind._codecs.kinds import BYTES, FLOATS, INTEGERS
 from structbind._codecs.pointer import PointerCodec
 from structbind._codecs.scalars import SCALARS
 from structbind._declare.annotations import codec_of, read
 from structbind._declare.forward import Forward
-from structbind._declare.markers import Owned, OwnedTarget, Written, refuse
+from structbind._declare.markers import (
+    Borrowed,
+    Const,
+    ConstTarget,
+    Fails,
+    Length,
+    Marker,
+    Numbered,
+    OnlyRead,
+    Owned,
+    Target,
+    Written,
+    refuse,
+)
 from structbind._declare.scope import Scope
 from structbind._errors import LayoutError
-from structbind._interop import foreign
-from structbind._types import pickling
-from structbind._types.views import Shared, known_length
+from structbind._types.views import SharedElements, known_length
 
 if TYPE_CHECKING:
     from structbind._types.array import Array
-    from structbind._types.protocols import AnyAddress, Elements, NumpyArray, OneStruct, Text
+    from structbind._types.protocols import (
+        AnyAddress,
+        Elements,
+        NumpyArray,
+        OneObject,
+        OneStruct,
+        Text,
+    )
 
 T = TypeVar("T")
 
+_OF_OUTPUTS = {Borrowed, Fails, Length, Owned}
 
-class Pointer(_native.Pointer[T], Shared):
+
+class Pointer(_native.Pointer[T], SharedElements):
     """`T *`, as an annotation and as a constructor.
 
     `Pointer[T](n)` and `Pointer[T](values)` allocate and own zeroed memory, aligned for `T` or to
     `align`. Every element, slice and cast is a view that keeps the memory alive. Indexing, `len`,
-    the buffer protocol and C all see the window from `position` to `limit`. Pointers compare and
-    hash by address.
+    the buffer protocol and C all see the window from `position` to `limit`. Pointers compare by
+    address, and keep the hash of the address at which they were first hashed.
     """
 
     __slots__ = ()
@@ -98,11 +119,10 @@ class Pointer(_native.Pointer[T], Shared):
         if _is_void(item):
             return cls._over(VOID, item)
         element, markers = read(item, scope)
-        owned = markers.pop(Owned, None)
-        refuse(markers)
-        if owned:
-            # The class is that of any other pointer to pointers. Only a signature reads the marker.
-            return Annotated[cls._over(element), OwnedTarget(*owned)]
+        refuse(markers.keys() - _OF_OUTPUTS - {Const, Numbered})
+        if markers.keys() & _OF_OUTPUTS:
+            # The class is that of any other pointer to these. Only a signature reads the markers.
+            return Annotated[cls._over(element), Target(markers)]
         return cls._over(element, item)
 
     @classmethod
@@ -111,7 +131,9 @@ class Pointer(_native.Pointer[T], Shared):
         if cls not in element.derived:
             cls._check_element(element)
             name = f"{cls.__name__}[{element}]"
-            element.derived.setdefault(cls, cls._subclass(PointerCodec(name, element)))
+            made = cls._subclass(PointerCodec(name, element))
+            _habits.add_to_pointer(made, [field.name for field in element.fields])
+            element.derived.setdefault(cls, made)
         special: type[Self] = element.derived[cls]
         if item is not None and "_item" not in vars(special):
             special._item = item  # type: ignore[attr-defined]
@@ -142,6 +164,8 @@ class Pointer(_native.Pointer[T], Shared):
     @classmethod
     def _wrap_other(cls, obj: object) -> Self:
         """`wrap`, for what is not bytes, a bytearray or one of our views."""
+        from structbind._interop import foreign
+
         place = foreign.locate(obj)
         if place is None:
             return cls._wrap_buffer(foreign.plain_buffer(obj, f"{cls.__name__}.wrap"), obj)
@@ -169,6 +193,8 @@ class Pointer(_native.Pointer[T], Shared):
 
         The source may overlap, and stays its owner's. Copied pointers keep their targets alive.
         """
+        from structbind._interop import foreign
+
         codec = _native.codec_of_view(self)
         element = codec.element
         raw = foreign.same_bytes(source, codec)
@@ -213,6 +239,9 @@ class Pointer(_native.Pointer[T], Shared):
         part: Self = _native.span_at(codec, self, start * size, count, size)
         return part
 
+    def __dir__(self) -> Iterable[str]:
+        return [name for name in super().__dir__() if not _habits.is_absent(self, name)]
+
     def __repr__(self) -> str:
         name = type(self).__name__
         if _native.is_closed(self):
@@ -234,6 +263,8 @@ class Pointer(_native.Pointer[T], Shared):
         return self.__copy__()
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:
+        from structbind._types import pickling
+
         return pickling.reduce_pointer(self, int(protocol))
 
 
@@ -270,11 +301,14 @@ WString = Annotated[str | None, _string_codec("WString", SCALARS["wchar_t"])]
 if TYPE_CHECKING:
     Ref: TypeAlias = (
         OneStruct[T]
+        | OneObject[T]
         | Elements[T]
         | Elements[Array[T]]
         | AnyAddress[T]
         | NumpyArray
         | Sequence[T]
+        # For an array of handles. No protocol can say that `T` points to the objects' class.
+        | Sequence[OneObject[object]]
         | Text[T]
         | None
     )
@@ -283,17 +317,32 @@ if TYPE_CHECKING:
     Mut: TypeAlias = Ref[T]
     """A `T *` parameter that C may write to."""
 else:
-    Ref = Pointer
+
+    class Ref:
+        """`Ref[T]` is a `const T *` parameter. It owns nothing."""
+
+        def __class_getitem__(cls, item):
+            return _parameter(item, OnlyRead())
+
+        def __new__(cls, *args, **keywords):
+            raise TypeError("Ref[T] annotates a parameter; allocate memory with Pointer[T](n)")
 
     class Mut:
         """`Mut[T]` is a `T *` parameter that C may write to. It owns nothing.
 
-        Read-only memory still passes, since many libraries forget `const`. If C changed it, the
-        bytes are put back and the call raises TypeError.
+        Read-only memory still passes, since many libraries forget `const`. C gets a private copy
+        of it, and if C changes that, the call raises TypeError.
         """
 
         def __class_getitem__(cls, item):
-            return Annotated[Pointer[item], Written()]
+            return _parameter(item, Written())
 
         def __new__(cls, *args, **keywords):
             raise TypeError("Mut[T] annotates a parameter; allocate memory with Pointer[T](n)")
+
+
+def _parameter(item: Any, access: Marker) -> object:
+    pointer: Any = Pointer[item]
+    if any(isinstance(each, Const) for each in getattr(item, "__metadata__", ())):
+        return Annotated[pointer, access, ConstTarget()]
+    return Annotated[pointer, access]

@@ -16,6 +16,12 @@ class OneStruct(Protocol[T_co]):
     def __deepcopy__(self, memo: object) -> Struct: ...
 
 
+class OneObject(Protocol[T_co]):
+    """An instance of an opaque class, which stands for C's object."""
+
+    def __c_object__(self) -> T_co: ...
+
+
 class Elements(Buffer, Protocol[T_co]):
     """A pointer, an array, or a buffer such as bytes or a bytearray."""
 

@@ -12,7 +12,6 @@ from structbind._declare.markers import ZERO
 from structbind._declare.records import OPTIONS, apply_defaults, declare, is_class_variable
 from structbind._declare.scope import Scope, annotations_from, is_type
 from structbind._errors import LayoutError
-from structbind._types import contents, pickling
 from structbind._types.views import Shared
 
 
@@ -41,6 +40,7 @@ class RecordType(type):
         namespace["__module__"] = namespace["__module__"] or scope.globals.get("__name__")
         for field in codec.fields:
             if field.name in body:
+                _check_no_form(name, field.name, body[field.name])
                 codec.defaults[field.name] = body[field.name]
             namespace[field.name] = field
         for key in fields.keys() & body.keys() - codec.defaults.keys():
@@ -51,6 +51,14 @@ class RecordType(type):
         announce(name, codec, scope)
         apply_defaults(codec)
         return record
+
+
+def _check_no_form(owner: str, field: str, value: Any) -> None:
+    """A form that is defined under a field's name would be taken for that field's default."""
+    inner = value.fget if isinstance(value, property) else getattr(value, "__func__", value)
+    is_form = isinstance(inner, _native.Form)
+    if is_form and vars(inner)["__qualname__"].endswith(f"{owner}.{field}"):
+        raise LayoutError(f"{owner}.{field} is a field, so give the form another name")
 
 
 def _lazy_annotations(body: dict[str, Any], scope: Scope) -> dict[str, Any]:
@@ -110,23 +118,31 @@ class Record(_native.Struct, Shared, metaclass=RecordType):
         ) -> None: ...
 
     def __eq__(self, other: object) -> bool:
+        from structbind._types import contents
+
         if not isinstance(other, Record) or not contents.are_one_type(self, other):
             return NotImplemented
         return contents.equal(self, other)
 
     def __repr__(self) -> str:
+        from structbind._types import contents
+
         name = type(self).__name__
         if _native.is_closed(self):
             return f"<closed {name}>"
         return f"{name}({', '.join(contents.shown(self))})"
 
     def __copy__(self) -> Self:
+        from structbind._types import contents
+
         return contents.duplicate(self)
 
     def __deepcopy__(self, memo: object) -> Self:
         return self.__copy__()
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:
+        from structbind._types import pickling
+
         return pickling.reduce_struct(self, int(protocol))
 
 
@@ -147,3 +163,7 @@ class Union(Record):
     """A C union. It is declared, and owns its memory, as a `Struct` does."""
 
     __slots__ = ()
+
+
+# In a class's body this would make RecordType take it for a user's class.
+Struct.__module__ = Union.__module__ = "structbind"

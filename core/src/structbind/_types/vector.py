@@ -24,6 +24,7 @@ class Vector(Array[T]):
     `as_array=True` says that C wraps an array in a union, which calls pass differently.
     """
 
+    __module__ = "structbind"
     __slots__ = ()
     __codec__: ClassVar[Codec]
 

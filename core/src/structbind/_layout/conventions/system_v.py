@@ -36,6 +36,7 @@ _Words = tuple[int, int]
 _EMPTY, _IN_MEMORY = (_NONE, _NONE), (_MEMORY, _MEMORY)
 
 _DISAGREE = "gcc and clang pass it in different ways"
+_ON_APPLE = "clang for macOS departs from the standard for it"
 
 
 def check(ctype: c.CType, target: Target) -> None:
@@ -150,6 +151,7 @@ class _Classifier:
     def __init__(self, target: Target, gcc: bool) -> None:
         self._target = target
         self._gcc = gcc
+        self._apple = target.name.endswith("macos")
         self._known: dict[tuple[c.CType, int], _Words] = {}
 
     def words(self, ctype: c.CType, start: int) -> _Words:
@@ -162,7 +164,10 @@ class _Classifier:
                 low, high = _merge(low, part[0]), _merge(high, part[1])
             if high == _SSEUP and low != _SSE:
                 high = _SSE
-            in_memory = _MEMORY in (low, high) or (high == _X87UP and low != _X87)
+            is_half_a_long_double = high == _X87UP and low not in (_X87, _MEMORY)
+            if is_half_a_long_double and self._apple:
+                raise LayoutError(_ON_APPLE)
+            in_memory = _MEMORY in (low, high) or is_half_a_long_double
             self._known[ctype, start] = _IN_MEMORY if in_memory else (low, high)
         return self._known[ctype, start]
 
@@ -185,6 +190,8 @@ class _Classifier:
             return _covering(start, 8 * size, lane)
         if lane != _INTEGER and (vector.length == 1 or size < 8):
             raise LayoutError(_DISAGREE)
+        if size == 8 and vector.length == 1 and self._apple:
+            raise LayoutError(_ON_APPLE)
         if size == 16:
             return _SSE, _SSEUP
         return _covering(start, 8 * size, _SSE if size == 8 else _INTEGER)

@@ -1,0 +1,1 @@
+size_t malloc_size(const void *data);
