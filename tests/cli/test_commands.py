@@ -8,6 +8,7 @@ import pytest
 from registry.installed_plugins import Site, plugin_source
 
 import structbind as sb
+from structbind._tools.cli.running import main
 
 LONG = "AStructWhoseNameIsFarTooLongToShareALineOfEightyColumnsWithAnythingElse"
 SHAPES = """
@@ -241,6 +242,20 @@ def test_bad_input_gets_a_message_on_standard_error_and_no_output(site, call, st
     assert (done.returncode, done.stdout) == (status, "")
     assert message in done.stderr
     assert "Traceback" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("flags", "remedy"),
+    [
+        ("-lz", "write --library z"),
+        ("-L/opt/lib", "path to --library"),
+        ("--cflags -std=c11", "as in --cflags=-std=c11"),
+        ("-pthread", "write --cflags=-pthread"),
+    ],
+)
+def test_a_compilers_flag_gets_the_spelling_that_generate_takes(flags, remedy, capsys):
+    assert main(["generate", "zlib.h", "--name", "z", *flags.split()]) == 2
+    assert remedy in capsys.readouterr().err
 
 
 def test_a_closed_pipe_ends_quietly(troubled):

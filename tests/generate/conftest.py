@@ -31,7 +31,7 @@ class Run:
 
     @property
     def source(self):
-        return (self.folder / f"src/structbind_{self.name}/_bindings.py").read_text("utf-8")
+        return (self.folder / f"src/structbind_{self.name}/_bindings.pyi").read_text("utf-8")
 
     @property
     def files(self):
@@ -73,6 +73,12 @@ class Run:
     @property
     def registered(self):
         return {info.name for info in self.registry.types()}
+
+    def audit(self, *arguments):
+        with contextlib.redirect_stdout(io.StringIO()) as stdout:
+            assert main(["audit", str(self.folder), *arguments]) == 0
+        gc.unfreeze()
+        return stdout.getvalue()
 
     def verify(self, target=None):
         assert_layouts(self.plugin, target=target)

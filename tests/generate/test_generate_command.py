@@ -217,14 +217,21 @@ def test_a_malformed_argument_is_a_wrong_call(generate_from, arguments):
 
 
 def test_an_existing_folder_is_replaced_only_with_force(generate_from, tmp_path):
-    write(tmp_path, {"pyproject.toml": "mine", "notes.txt": "kept"})
+    write(tmp_path, {"notes.txt": "kept"})
     refused = generate_from(SHAPES, out=tmp_path)
-    assert (refused.status, refused.files) == (1, {"pyproject.toml": b"mine", "notes.txt": b"kept"})
+    assert (refused.status, refused.files) == (1, {"notes.txt": b"kept"})
     assert "--force" in refused.stderr
     assert generate_from("struct {", "--force", out=tmp_path).files == refused.files
     forced = generate_from(SHAPES, "--force", out=tmp_path)
     assert b"[project.entry-points.structbind]" in forced.files["pyproject.toml"]
     assert forced.files["notes.txt"] == b"kept"
+
+
+def test_a_project_that_was_not_generated_is_never_replaced(generate_from, tmp_path):
+    write(tmp_path, {"pyproject.toml": "[project]"})
+    refused = generate_from(SHAPES, "--force", out=tmp_path)
+    assert (refused.status, refused.files) == (1, {"pyproject.toml": b"[project]"})
+    assert "has no [tool.structbind] table" in refused.stderr
 
 
 def test_without_libclang_the_extra_is_named(generate_from, monkeypatch):

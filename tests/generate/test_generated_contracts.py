@@ -255,6 +255,57 @@ def test_the_readme_lists_each_guess(made):
     ]
 
 
+GUESSES = """
+#include <stddef.h>
+int unpack(void *dst, size_t dstCapacity);
+int g_strstr_len(const char *haystack, long haystack_len);
+int solve(int nb, double *b);
+typedef long uframes_t;
+int play(const void *buffer, uframes_t size);
+const char *blob_data(unsigned *length);
+const char *blob_name(unsigned *length);
+typedef void (*Wipe)(char *to);
+Wipe wiper(void);
+"""
+
+
+def test_a_guess_is_made_only_where_it_is_right(project):
+    source = """
+    int unpack(void *d, size_t c) { return c; }
+    int g_strstr_len(const char *h, long n) { return n; }
+    int solve(int nb, double *b) { return nb; }
+    int play(const void *buffer, uframes_t size) { return size; }
+    const char *blob_data(unsigned *length) { *length = 3; return "\\0ab"; }
+    const char *blob_name(unsigned *length) { return "name"; }
+    static void wipe(char *to) { *to = 0; }
+    Wipe wiper(void) { return wipe; }
+    """
+    lib = project(GUESSES, source, notes='"blob_name.return" = { text = true }').module
+    with pytest.raises(ValueError, match="dstCapacity"):
+        lib.unpack(bytearray(4), 5)
+    assert (lib.g_strstr_len("a", 99), lib.solve(4, [1.0]), lib.play(b"a", 2)) == (99, 4, 2)
+    length = sb.Pointer[sb.c_uint]()
+    assert (bytes(lib.blob_data(length)), lib.blob_name(length)) == (b"\0ab", "name")
+    data = bytes([1, 2])
+    with pytest.raises(TypeError, match="arg"):
+        lib.wiper()(data)
+    assert list(data) == [1, 2]
+
+
+@pytest.mark.parametrize(
+    "declarations",
+    [
+        "void *take(void) __attribute__((malloc(release))), *peek(void);",
+        "void *take(void *(peek)(void)) __attribute__((malloc(release)));",
+        "void *take(void) __attribute__((malloc, malloc(peek), malloc(release)));",
+        '__attribute__((deprecated("use peek()"), malloc(release))) void *take(void);',
+    ],
+)
+def test_an_attribute_stays_with_its_own_function(project, declarations):
+    header = f"void release(void *); void *peek(void);\n{declarations}"
+    assert "Owned" not in project(header, libraries=["c"], only=["peek"]).source
+
+
 FAULTS = HEADER + "#define ITEM(m) ((m)->used)\n#define MODEL_INIT {0}"
 
 
@@ -271,6 +322,31 @@ FAULTS = HEADER + "#define ITEM(m) ((m)->used)\n#define MODEL_INIT {0}"
         ('"db_open.out" = { owned = "db_close_both" }', "cannot free"),
         ('"db_get.return" = { owned = "x); import os #" }', "owned takes the name"),
         ('"db_fail.code" = { kept = true }', "kept applies only to"),
+        ('"db_get.db" = { kept = "false" }', "write kept = false, without quotes"),
+        (
+            '"db_get.db" = { kept = "owner" }',
+            "db_get has no other parameter named 'owner'; it has v",
+        ),
+        ('"fetch.buflen" = { length = "buf" }', "buf is no integer"),
+        ('"digest.key" = { length = "keylen +" }', "is no formula"),
+        ('"digest.key" = { length = "keylen.n" }', "keylen is no struct"),
+        ('"digest.key" = { length = "return" }', 'add used = "return"'),
+        ('"digest.key" = { out = true }', "is not const"),
+        ('"db_get.return" = { length = "db_fail" }', "have the same parameters as db_get"),
+        ('"db_open.out" = { owned = true }', 'add Db = { free = "FUNCTION" }'),
+        ('"db_title.return" = { borrowed = true }', 'write borrowed = "static"'),
+        ('"db_*.return: itn" = { fails = "< 0" }', "nothing that it matches has the type 'itn'"),
+        ('"db_fail: int" = { fails = "< 0" }', "a C type after a colon"),
+        ('"db_fail.return" = { fails = "negative" }', "one comparison"),
+        ('"db_fail.return" = { fails = "!= RAED" }', "did you mean 'READ'"),
+        ('"db_fail.return" = { fails = "< 0", message = "db_fire" }', "db_fire returns no text"),
+        ('"db_fail.return" = { message = "db_title" }', "that has a fails note"),
+        ('"D*" = { free = "{name}_close" }', "did you mean 'db_close'"),
+        ('Db = { free = "db_get" }', 'add a note such as "db_get.vallen" = { default = 0 }'),
+        ('Db = { parent = "Veiw" }', "did you mean 'View'"),
+        ('"Model.weights" = { default = 1 }', "its default is 0"),
+        ('"Model.used" = { default = 0.5 }', "is an integer"),
+        ('db_fail = { loader = "db_fire" }', "it must take the name"),
         ('db_fail = { check = "checks:statsu" }', "did you mean 'status'"),
         ('db_fail = { check = "absent:status" }', "absent.py does not exist"),
         ('db_fail = { check = "os:system(1)" }', "check takes"),

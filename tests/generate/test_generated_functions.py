@@ -190,3 +190,16 @@ def test_without_a_library_the_functions_are_listed_in_the_readme(generate_from)
     assert not hasattr(made.module, "work")
     assert "1 function for want of --library" in made.stdout
     assert "input.h:2: left out work: " in (made.folder / "README.md").read_text()
+
+
+def test_a_pointer_to_an_enum_is_an_output(project):
+    header = f"""
+    typedef enum {{ {", ".join(f"S{n}" for n in range(40))} }} state;
+    typedef enum __attribute__((packed)) {{ NONE, TINY }} small;
+    void ask(state *a, small *b);
+    """
+    lib = project(header, "void ask(state *a, small *b) { *a = S39; *b = TINY; }").module
+    a, b = sb.Pointer[lib.state](), sb.Pointer[lib.small]()
+    lib.ask(a, b)
+    assert a[0] is lib.S39 and b[0] is lib.TINY
+    assert (sb.sizeof(lib.state), sb.sizeof(lib.small), len(lib.state)) == (4, 1, 40)

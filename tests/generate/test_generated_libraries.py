@@ -46,6 +46,33 @@ def test_a_library_in_a_folder_of_the_flags_is_found_there(project, build_c):
     assert made.module.seven() == 7
 
 
+def test_a_linker_script_stands_for_every_library_that_it_names(project, build_c, tmp_path):
+    for number, name in enumerate(("first", "second", "third", "spare"), 1):
+        library = build_c(f"int {name}(void) {{ return {number}; }}")
+        renamed(library, f"lib{name}.so", tmp_path)
+    (tmp_path / "libunused.a").write_text("!<arch>\n")
+    (tmp_path / "libinner.so").write_text(f'INPUT("{tmp_path}/libsecond.so", -lall)')
+    (tmp_path / "liball.so").write_text(
+        "/* INPUT(libspare.so) */ OUTPUT_FORMAT(elf64-x86-64)\n"
+        "GROUP ( libfirst.so libunused.a -linner AS_NEEDED ( -l:libthird.so libspare.so ) )"
+    )
+    header = "int first(void), second(void), third(void);"
+    made = project(header, libraries=["all"], cflags=[f"-L{tmp_path}"])
+    (tmp_path / "libspare.so").unlink()
+    assert (made.module.first(), made.module.second(), made.module.third()) == (1, 2, 3)
+    assert "No named library" not in made.stdout
+
+
+def test_a_path_among_the_flags_of_pkg_config_is_a_library(project, build_c, tmp_path, monkeypatch):
+    library = renamed(build_c("int eight(void) { return 8; }"), "libeight.so.1.0")
+    (tmp_path / "libhelper.a").write_text("!<arch>\n")
+    (tmp_path / "eight.pc").write_text(
+        f"Name: eight\nDescription: -\nVersion: 1\nLibs: {library} {tmp_path}/libhelper.a -lm\n"
+    )
+    monkeypatch.setenv("PKG_CONFIG_PATH", str(tmp_path))
+    assert project("int eight(void);", pkg_config=["eight"]).module.eight() == 8
+
+
 def test_a_library_with_a_relative_path_ships(
     generate, install, run_python, build_c, tmp_path, monkeypatch
 ):

@@ -117,6 +117,7 @@ def test_mypy_accepts_what_the_calls_accept_and_ruff_the_files(project):
     for command in (
         ["mypy", "--strict", "src/program.py"],
         ["ruff", "check", "--no-cache", *files],
+        ["ruff", "check", "--no-cache", "--ignore-noqa", "--select=F", "--ignore=F403", *files],
         ["ruff", "format", "--no-cache", "--diff", *files],
     ):
         done = subprocess.run(

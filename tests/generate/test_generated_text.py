@@ -70,7 +70,7 @@ def test_constants_with_reserved_names_get_a_suffix(awkward):
     made = awkward.module
     assert (made.None_, made.True_, made.math_, made.dollar_sign) == (0, 1, 5, 6)
     assert (made.lambda_2, made.lambda_) == (2, 3)
-    assert not hasattr(made, "__all__")
+    assert "None_" in made.__all__
     assert [member.value for member in made.Reserved] == list(range(7))
     assert made.SAME is made.name_
 
@@ -144,7 +144,6 @@ int undocumented(void);
         pytest.param(CLEAN.replace("\n", "\r\n").encode(), id="crlf"),
         pytest.param(CLEAN.replace("\n", "\r").encode(), id="cr"),
         pytest.param(CLEAN.encode("utf-8-sig"), id="byte-order mark"),
-        pytest.param(CLEAN.encode("latin-1"), id="latin-1"),
         pytest.param(CLEAN.rstrip().encode(), id="no last newline"),
     ],
 )
@@ -152,6 +151,12 @@ def test_encodings_and_line_ends_do_not_change_the_declarations(generate_from, d
     clean = generate_from(CLEAN)
     assert clean.module.Size.__doc__ == "Größe in Metern."
     assert generate_from(data).source == clean.source
+
+
+def test_a_comment_that_is_not_utf_8_loses_its_letters_and_the_cause_is_named(generate_from):
+    made = generate_from(CLEAN.encode("latin-1"))
+    assert made.module.Size.__doc__ == "Gr\ufffd\ufffde in Metern."
+    assert "input.h is not saved as UTF-8" in made.stderr
 
 
 def test_the_output_satisfies_ruff_and_mypy(generate, generate_from, awkward, tmp_path):

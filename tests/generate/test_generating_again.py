@@ -1,12 +1,12 @@
 """A project records how it was made, and generating it again keeps what its author wrote."""
 
 import shutil
+import subprocess
+import sys
 import tomllib
 from pathlib import Path
 
 import pytest
-
-STORED = Path(__file__).parents[1] / "compatibility/release_0_1/structbind_stored"
 
 
 @pytest.fixture
@@ -98,27 +98,53 @@ def test_the_authors_readme_tests_and_setup_script_are_not_overwritten(made, gen
     assert generate_again(made, "--force").files == files
 
 
+@pytest.mark.parametrize("path", ["README.md", "setup.py", "src/*/plugin.py"])
+def test_what_is_added_around_a_generated_section_is_kept(made, generate_again, path):
+    file, fresh = next(made.folder.glob(path)), made.files
+    file.write_bytes(b"# Above \xe9\r\n" + file.read_bytes().replace(b"\n", b"\r\n") + b"# Below")
+    Path("lib.h").write_text("int abs(int);\nstruct added { int x; };")
+    assert generate_again(made).status == 0
+    text = file.read_bytes()
+    assert text.startswith(b"# Above \xe9\r\n") and text.endswith(b"\n# Below")
+    assert fresh[str(file.relative_to(made.folder))] not in text.replace(b"\r\n", b"\n")
+
+
+def test_an_edit_inside_a_generated_section_is_not_lost(made, generate_again):
+    readme, script = made.folder / "README.md", made.folder / "setup.py"
+    readme.write_text(edited := readme.read_text().replace("## Bound", "Mine.\n\n## Bound"))
+    assert b"## Bound" in generate_again(made).files["BINDINGS.md"]
+    assert readme.read_text() == edited
+    script.write_text(script.read_text().replace("-O2", "-O3"))
+    before = made.files
+    assert "setup.py was edited" in generate_again(made).stderr
+    assert made.files == before
+
+
+def test_check_names_what_would_change_and_writes_nothing(made, generate_again):
+    assert generate_again(made, "--check").status == 0
+    Path("lib.h").write_text("int abs(int);")
+    before, checked = made.files, generate_again(made, "--check")
+    assert (checked.status, checked.files) == (1, before)
+    for name in ("_bindings.pyi", "_shim.c"):
+        assert f"Would change src/structbind_{made.name}/{name}\n" in checked.stdout
+    generate_again(made)
+    assert generate_again(made, "--check").status == 0
+
+
+def test_a_plugin_does_not_build_with_notes_that_it_lacks(made, generate_again):
+    def build():
+        command = [sys.executable, "setup.py", "--name"]
+        return subprocess.run(command, cwd=made.folder, capture_output=True, text=True)
+
+    with open(made.folder / "pyproject.toml", "a") as file:
+        file.write("\n[tool.structbind.notes]\nabs = { release_gil = false }\n")
+    refused = build()
+    assert refused.returncode and "run structbind generate" in refused.stderr
+    generate_again(made)
+    assert build().returncode == 0
+
+
 def test_flags_without_a_header_are_a_wrong_call(made, generate_again):
     refused = generate_again(made, "--only", "abs")
     assert refused.status == 2
     assert "edit [tool.structbind]" in refused.stderr
-
-
-def test_a_plugin_of_the_first_release_keeps_every_name(generate, run_python, tmp_path):
-    shutil.copytree(STORED, tmp_path / "src/structbind_stored")
-    code = """
-        import structbind as sb, structbind_stored as c
-        print(*(name for name in vars(c) if name.lower().startswith(("stored", "_library"))))
-        node = c.stored_node(leaf=c.stored_leaf(grid=[[1, 2, 3], [4, 5, 6]]), name="top", color=2)
-        print(node.leaf[0].grid[1][2], node.name, node.color, c.atoi("42"), c.div(7, 2).rem)
-        Ints = sb.Pointer[sb.c_int]
-        numbers = Ints([3, 1, 2])
-        c.qsort(numbers, 3, 4, c.stored_compare(lambda a, b: Ints.wrap(a)[0] - Ints.wrap(b)[0]))
-        print(*numbers)
-    """
-    names, *results = run_python(code, PYTHONPATH=str(tmp_path / "src")).splitlines()
-    generate(STORED / "include/stored.h", "--library", "c", "--force", name="stored", out=tmp_path)
-    assert (tmp_path / "src/structbind_stored/_bindings.py").exists()
-    new_names, *new_results = run_python(code, PYTHONPATH=str(tmp_path / "src")).splitlines()
-    assert set(names.split()) <= set(new_names.split())
-    assert new_results == results

@@ -21,6 +21,8 @@ from pathlib import Path
 import pytest
 from registry.installed_plugins import dependencies_of
 
+import structbind as sb
+
 ROOT = Path(__file__).parents[2]
 UV = Path(sys.executable).with_name("uv")
 # One type of each plugin, with its size on a 64-bit machine from the library's own headers.
@@ -119,7 +121,9 @@ class Environment:
         assert (listed["name"], listed["error"]) == (plugin, None)
         assert self.query("sizeof", name) == {name: size}
         report = self.query("probe")[plugin]
-        assert report["available"] or report["reason"]
+        # The environment lacks onnxruntime, and has the same drivers as this process.
+        expected = plugin != "onnxruntime" and sb.registry().probe(plugin)["available"]
+        assert report["available"] is expected, report
         self.pip("uninstall", listed["distribution"])
         assert self.query("types") == []
 

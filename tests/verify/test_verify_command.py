@@ -14,7 +14,7 @@ class Point(sb.Struct):
 HOOK = """
 @sb.hookimpl
 def structbind_headers():
-    return sb.Headers(__file__.replace(".py", ".h"))
+    return sb.Headers(__file__.replace(".py", ".h"), optional=["New*"])
 """
 
 
@@ -129,3 +129,17 @@ def test_an_upgrade_shows_in_enums_constants_and_signatures(tmp_path_factory):
         "reason": None,
         "mismatches": [{"field": None, "property": "value", "declared": 4, "compiler": 8}],
     }
+
+
+def test_a_package_of_bindings_is_verified_by_its_import_name(site):
+    package = site.path[0] / "mine" / "_c"
+    package.mkdir(parents=True)
+    (package / "__init__.py").touch()
+    (package / "plugin.py").write_text(plugin_source("{'Point': Point}", POINT + HOOK))
+    (package / "plugin.h").write_text(HEADER)
+    done = site.cli("verify", "mine._c")
+    assert (done.returncode, done.stdout) == (0, "mine._c: 1 passed\n"), done.stderr
+    assert site.cli("verify", "mine._c", "-DY=short").returncode == 1
+    for name in ("mine._d", "yours._c"):
+        done = site.cli("verify", name)
+        assert done.returncode == 1 and name in done.stderr and "Traceback" not in done.stderr

@@ -79,7 +79,7 @@ def test_constants_that_are_variables_or_enumerators(check, language):
 def test_what_is_no_constant_any_more_is_unchecked_and_spares_the_others(check):
     text = "extern int VARIABLE; int get(void);\n#define CALL get()\n#define KEPT 1\n"
     values = dict.fromkeys(["VARIABLE", "CALL", "GONE", "KEPT; int x", "KEPT"], 1)
-    checks = check(text, {}, values=values)
+    checks = check(text, {}, values=values, optional=["GONE"])
     assert statuses(checks) == dict.fromkeys(values, "unchecked") | {"KEPT": "passed"}
     assert checks["GONE"].reason == "the headers do not declare the constant"
 
@@ -149,7 +149,9 @@ def test_a_scoped_enum_is_compared(check, language):
 
 def test_an_enumerator_among_the_values_is_reported_once(check):
     values = {"LOW": Level.LOW, "HIGH": Level.HIGH}
-    assert faults(check("enum Level { LOW = 2, NEW };", LEVEL, values=values)) == {
+    assert faults(
+        check("enum Level { LOW = 2, NEW };", LEVEL, values=values, optional=["HIGH"])
+    ) == {
         "Level": [("LOW", "value", 1, 2)],
         "HIGH": "the headers do not declare the constant",
     }

@@ -205,7 +205,7 @@ def test_types_other_than_records_are_checked(check, language):
         "row": array(sb.uint16, 3),
     }
     checks = check(text, right | {"device": Device, "gadget": Device}, language=language)
-    assert statuses(checks) == dict.fromkeys([*right, "device"], "passed") | {"gadget": "unchecked"}
+    assert statuses(checks) == dict.fromkeys([*right, "device"], "passed") | {"gadget": "failed"}
     assert statuses(check(text, wrong, language=language)) == dict.fromkeys(wrong, "failed")
 
 
@@ -226,7 +226,8 @@ def test_tags_are_found_beside_functions_of_the_same_name(check, language):
         "NOTHING": sb.c_int,
         "unheard_of": Pair,
     }
-    assert [(c.status, c.reason) for c in check(text, types, language=language).values()] == [
+    checks = check(text, types, language=language, optional=["*"])
+    assert [(c.status, c.reason) for c in checks.values()] == [
         *[("passed", None)] * 3,
         ("unchecked", "the headers leave the type incomplete"),
         *[("unchecked", "the headers do not declare the type")] * 3,
@@ -358,7 +359,7 @@ def test_flags_reach_the_compiler(check):
     text = "typedef WIDTH word; static int unused;"
     flags = ["-DWIDTH=unsigned short", "-Wall", "-Werror", "-Wfatal-errors", "-O2", "-flto"]
     checks = check(text, {"unused": sb.c_int, "word": sb.uint16}, flags=flags)
-    assert statuses(checks) == {"unused": "unchecked", "word": "passed"}
+    assert statuses(checks) == {"unused": "failed", "word": "passed"}
 
 
 def test_without_headers_nothing_passes():
@@ -438,7 +439,7 @@ def test_compiler_runs_do_not_grow_with_the_number_of_types(check, monkeypatch, 
     # A third are right, a third lack a member, and a third are not declared.
     text = "".join(f"struct S{i} {{ int32_t a, {'bc'[i % 2]}; }};" for i in range(200))
     checks = check(text, {f"S{i}": Pair for i in range(300)})
-    assert list(statuses(checks).values()) == ["passed", "failed"] * 100 + ["unchecked"] * 100
+    assert list(statuses(checks).values()) == ["passed", "failed"] * 100 + ["failed"] * 100
     assert len(log.read_text()) <= 12
 
 
@@ -460,3 +461,92 @@ def test_a_growing_table_with_a_gap_is_compared_as_far_as_both_go(check, members
     found = check(text, {"Table": table}, growing=["Table"])["Table"]
     assert [(each.field, each.property) for each in found.mismatches] == wrong
     assert found.status == ("failed" if wrong else "passed")
+
+
+@pytest.mark.parametrize(
+    ("before", "flags"),
+    [
+        ('struct __attribute__((scalar_storage_order("big-endian")))', []),
+        ("#pragma scalar_storage_order big-endian\nstruct", []),
+        ("struct", ["-fsso-struct=big-endian"]),
+    ],
+)
+def test_a_number_that_gcc_reverses_must_be_declared_so(check, monkeypatch, before, flags):
+    monkeypatch.setenv("CC", "gcc")
+    more = Annotated[sb.Array[sb.float32], sb.Length(2)]
+    fields = {"port": sb.uint16, "tag": sb.uint8, "more": more}
+    big = type(sb.Struct)("Big", (sb.Struct,), {"__annotations__": fields}, byte_order="big")
+    text = f"{before} Wire {{ uint16_t port; uint8_t tag; float more[2]; }};"
+    types = {"Wire": struct(**fields), "Right": big}
+    assert faults(check(text, types, flags=flags, spellings={"Right": "struct Wire"})) == {
+        "Wire": [("port", "byte_order", "little", "big"), ("more", "byte_order", "little", "big")]
+    }
+
+
+def test_a_plain_integer_may_be_declared_in_network_order(check):
+    declared = struct(port=Annotated[sb.uint16, sb.ByteOrder("big")])
+    assert faults(check("struct Address { uint16_t port; };", {"Address": declared})) == {}
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_what_each_pointer_in_a_type_points_to_is_compared(check, language):
+    text = """
+        struct Pair { int32_t a, b; };
+        struct Other { int32_t a, b; };
+        typedef double *Reals;
+        struct Holder {
+            double *numbers; int64_t **rows; struct Other *pair; struct { float *deep; } inner[2];
+            struct { int64_t a, b; } *unnamed; int32_t *function;
+            void *any; uintptr_t number; struct Pair *right; const unsigned char *text; void *call;
+        };
+    """
+    int32, call = sb.Pointer[sb.int32], sb.Function[[], None]
+    holder = struct(
+        numbers=sb.Pointer[sb.float32],
+        rows=sb.Pointer[int32],
+        pair=sb.Pointer[Pair],
+        inner=Annotated[sb.Array[struct(deep=int32)], sb.Length(2)],
+        unnamed=sb.Pointer[struct(a=sb.int64)],
+        function=call,
+        any=int32,
+        number=sb.Pointer[Pair],
+        right=sb.Pointer[Pair],
+        text=sb.CString,
+        call=call,
+    )
+    found = faults(check(text, {"Pair": Pair, "Reals": int32, "Holder": holder}, language=language))
+    assert found.pop("Reals") == [("[0]", "kind", "integer", "floating point")]
+    wrong = {path: rest for path, *rest in found.pop("Holder")}
+    assert "Other" in wrong.pop("pair")[2]
+    assert wrong == {
+        "numbers[0]": ["size", 4, 8],
+        "rows[0][0]": ["size", 4, 8],
+        "inner[0].deep[0]": ["kind", "integer", "floating point"],
+        "unnamed[0]": ["size", 8, 16],
+        "function[0]": ["kind", "function", "integer"],
+    }
+    assert not found
+
+
+def test_a_name_that_the_headers_lack_fails_unless_it_is_optional(check):
+    class Level(enum.IntEnum):
+        LOW = 0
+        GONE = 1
+
+    @sb.Library("absent").function
+    def grow(by: sb.c_int) -> sb.c_int: ...
+
+    text = """
+        enum Level { LEVEL_LOW };
+        struct Hidden;
+        int other(int shrink, int SIZE);
+        #define became_macro(by) other(by, 0)
+    """
+    types = {"Removed": Pair, "Hidden": Pair, "Level": Annotated[Level, sb.CEnum()]}
+    values = {"grow": grow, "shrink": grow, "became_macro": grow, "SLOTS": 4, "SIZE": 2}
+    checks = check(text, types, values=values)
+    assert statuses(checks) == dict.fromkeys([*types, *values], "failed")
+    assert "Headers(optional=" in checks["grow"].reason
+    assert faults(checks)["Level"] == [("GONE", "presence", "GONE", None)]
+    checks = check(text, types, values=values, optional=["*"])
+    assert statuses(checks) == dict.fromkeys([*types, *values], "unchecked") | {"Level": "passed"}

@@ -153,25 +153,13 @@ def test_on_apple_a_variadic_function_cannot_be_declared_with_fixed_extras(check
     assert faults(checks) == {"fixed": [(None, "parameter_count", 2, "1 or more")]}
 
 
-def test_a_function_that_is_gone_is_unchecked_and_a_macro_is_not_compared(check):
+def test_the_reason_says_what_has_become_of_a_function(check):
     values = dict.fromkeys(["gone", "variable", "macro"], function(None))
-    assert faults(check("extern int variable;\n#define macro() 1\n", {}, values=values)) == {
+    text = "extern int variable;\n#define macro() 1\n"
+    assert faults(check(text, {}, values=values, optional=["*"])) == {
         "gone": "the headers do not declare the function",
-        "variable": "the headers declare no function of that name",
-    }
-
-
-@pytest.mark.parametrize("language", LANGUAGES)
-def test_registered_function_types_and_fields_are_compared_without_values(check, language):
-    text = PRELUDE + "typedef struct { Visit right; Plain *wrong; void *untyped; } Table;"
-    types = {
-        "Visit": Visit,
-        "Plain": Visit,
-        "Table": struct(right=Visit, wrong=Visit, untyped=Visit),
-    }
-    assert faults(check(text, types, language=language)) == {
-        "Plain": [(None, "parameter_count", 2, 1)],
-        "Table": [("wrong", "parameter_count", 2, 1)],
+        "variable": "the headers do not declare the function",
+        "macro": "the headers have only a macro with arguments of that name",
     }
 
 

@@ -7,10 +7,12 @@ import re
 import shlex
 import tempfile
 from argparse import ArgumentTypeError
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
+from structbind import __version__
 from structbind._plugins.info import printable
 
 _LONGEST_NAME = 64
@@ -51,32 +53,39 @@ def pip_argument(folder: str) -> str:
     return printable(shlex.quote(os.path.join(os.curdir, os.path.normpath(folder))))
 
 
-def pyproject(name: str, description: str) -> str:
-    """The `pyproject.toml` of a project whose hooks are in `src/structbind_NAME/plugin.py`."""
-    return f"""\
+def pyproject(
+    name: str,
+    description: str,
+    dependencies: Sequence[str] = (),
+    present: Mapping[str, Any] | None = None,
+) -> str:
+    """The packaging tables of a plugin whose hooks are in `src/structbind_NAME/plugin.py`.
+
+    Those that the document `present` has already are left out.
+    """
+    core = f"structbind>={'.'.join(__version__.split('.')[:2])},<1"
+    tables = {
+        "build-system": """\
 [build-system]
 requires = ["setuptools>=77"]
 build-backend = "setuptools.build_meta"
-
+""",
+        "project": f"""\
 [project]
 name = "{distribution_name(name)}"
 version = "0.1.0"
 description = {_toml_string(description)}
 requires-python = ">=3.11"
-dependencies = ["structbind>=0.1,<1"]
+dependencies = [{", ".join(map(_toml_string, [core, *dependencies]))}]
 
 [project.entry-points.structbind]
 {name} = "structbind_{name}.plugin"
-
-[tool.setuptools.package-data]
-structbind_{name} = ["py.typed", "*.names", "*.h", "include/**/*"]
-
-[tool.pytest.ini_options]
-pythonpath = ["src"]
-
-[tool.ruff]
-line-length = 100
-"""
+""",
+        "tool.pytest": '[tool.pytest.ini_options]\npythonpath = ["src"]\n',
+        "tool.ruff": "[tool.ruff]\nline-length = 100\n",
+    }
+    there = {*present, *(f"tool.{tool}" for tool in present.get("tool", {}))} if present else ()
+    return "\n".join(text for key, text in tables.items() if key not in there)
 
 
 def _toml_string(text: str) -> str:

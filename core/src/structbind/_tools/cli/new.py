@@ -62,6 +62,10 @@ def test_the_compiler_agrees_with_every_layout() -> None:
     assert_layouts(plugin)
 """,
 }
+_PACKAGE_DATA = """
+[tool.setuptools.package-data]
+{package} = ["py.typed", "*.names", "*.h", "include/**/*"]
+"""
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -84,7 +88,8 @@ def run(options: Namespace) -> int:
     struct = f"{stem}Point" if stem[0].isalpha() else f"Point{stem}"
     words = {"name": name, "package": f"structbind_{name}", "struct": struct}
     files = {path.format_map(words): text.format_map(words) for path, text in _TEMPLATES.items()}
-    files["pyproject.toml"] = scaffold.pyproject(name, f"The C types of {name} for structbind")
+    tables = scaffold.pyproject(name, f"The C types of {name} for structbind")
+    files["pyproject.toml"] = tables + _PACKAGE_DATA.format_map(words)
     scaffold.write_project(folder, files, options.force)
 
     if note := scaffold.replacement_note(name):

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import argparse
 from collections.abc import Callable, Sequence
+from itertools import pairwise
+from shlex import quote
 from typing import Any, NoReturn
 
 from structbind._layout.targets import HOST, TARGETS
@@ -24,13 +26,35 @@ exit status: 0, 1 for a failure, 2 for a wrong call"""
 
 class Parser(argparse.ArgumentParser):
     def __init__(self, **options: Any) -> None:
+        self.arguments: list[str] = []
         # An abbreviation would stop working as soon as a similar flag was added.
         super().__init__(
             allow_abbrev=False, formatter_class=argparse.RawDescriptionHelpFormatter, **options
         )
 
     def error(self, message: str) -> NoReturn:
-        super().error(printable(message))
+        super().error(printable(message + _remedy(message, self.arguments)))
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        self.arguments = list(args)
+        return super().parse_known_args(args, namespace)
+
+
+def _remedy(message: str, arguments: list[str]) -> str:
+    """For a C compiler's flags, which people give to `generate` as they would to the compiler."""
+    if message.startswith("argument --cflags") and "--cflags" in arguments[:-1]:
+        values = [after for flag, after in pairwise(arguments) if flag == "--cflags"]
+        if dashed := [value for value in values if value.startswith("-")]:
+            return f"; a value that starts with a dash needs =, as in --cflags={quote(dashed[0])}"
+    if message.startswith("unrecognized arguments") and arguments[:1] == ["generate"]:
+        for word in message.split()[2:]:
+            if word.startswith("-l"):
+                return f"; to bind to a library, write --library {quote(word[2:] or 'NAME')}"
+            if word.startswith("-L"):
+                return "; give the library's path to --library, in place of -L and -l"
+            if word.startswith("-") and not word.startswith("--"):
+                return f"; to give a flag to the C compiler, write --cflags={quote(word)}"
+    return ""
 
 
 class _Version(argparse.Action):
@@ -98,7 +122,7 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
         "check declarations with the C compiler",
         "jocl_sizeof --header CL/cl.h",
     )
-    _add_plugin(sub)
+    _add_plugin(sub, "a plugin, or bindings such as mylib._c; default: every plugin")
     verify.add_arguments(sub)
     _add_target(sub)
     _add_json(sub)
@@ -118,6 +142,14 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
 
         add_arguments(sub)
 
+    sub = command("audit", _audit, "list what a generated project's notes leave open", "--json")
+    sub.add_argument("folder", nargs="?", default=".", metavar="DIR", help="default: this folder")
+    _add_json(sub)
+
+    sub = command("suggest", _suggest, "draft a generated project's notes", "--write")
+    sub.add_argument("folder", nargs="?", default=".", metavar="DIR", help="default: this folder")
+    sub.add_argument("--write", action="store_true", help="add them to its pyproject.toml")
+
     if not arguments:
         parser.exit(2, parser.format_help())
     return parser.parse_args(arguments)
@@ -129,12 +161,24 @@ def _generate(options: argparse.Namespace) -> int:
     return run(options)
 
 
+def _audit(options: argparse.Namespace) -> int:
+    from structbind._tools.generate.command import audit
+
+    return audit(options)
+
+
+def _suggest(options: argparse.Namespace) -> int:
+    from structbind._tools.generate.command import suggest
+
+    return suggest(options)
+
+
 def _add_json(parser: Parser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON")
 
 
-def _add_plugin(parser: Parser) -> None:
-    parser.add_argument("plugin", nargs="?", metavar="PLUGIN", help="default: every plugin")
+def _add_plugin(parser: Parser, text: str = "default: every plugin") -> None:
+    parser.add_argument("plugin", nargs="?", metavar="PLUGIN", help=text)
 
 
 def _add_target(parser: Parser) -> None:

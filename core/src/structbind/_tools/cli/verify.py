@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 from collections import Counter
+from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from structbind._errors import PluginError
@@ -48,6 +50,8 @@ def run(options: Namespace) -> int:
     """Succeed only if something was checked and nothing was wrong."""
     registry = loaded_registry()
     known = [info.name for info in registry.plugins()]
+    if options.plugin not in (None, *known):
+        registry = _registry_of_package(options.plugin) or registry
     results = {}
     broken = False
     for name in known if options.plugin is None else [options.plugin]:
@@ -77,6 +81,23 @@ def run(options: Namespace) -> int:
     elif not broken:
         return 0
     return 1
+
+
+def _registry_of_package(name: str) -> Registry | None:
+    """A registry of just the hooks in `NAME.plugin`, for bindings that are no installed plugin."""
+    if not all(part.isidentifier() for part in name.split(".")):
+        return None
+    try:
+        with plugins_print_to_stderr():
+            found = find_spec(name)
+            if not (found and found.submodule_search_locations and find_spec(f"{name}.plugin")):
+                return None
+            hooks = import_module(f"{name}.plugin")
+    except Exception as error:
+        raise PluginError(f"cannot import {name}: {type(error).__name__}: {error}") from error
+    registry = Registry()
+    registry.register(hooks, name=name)
+    return registry
 
 
 def _tally(checks: list[Check]) -> str:
@@ -109,6 +130,7 @@ def _headers(own: Headers | None, options: Namespace) -> Headers | None:
         spellings=own.spellings,
         growing=own.growing,
         values=own.values,
+        optional=own.optional,
     )
 
 

@@ -17,15 +17,16 @@ from typing import TYPE_CHECKING
 from structbind._errors import Error
 from structbind._plugins.info import printable
 from structbind._tools import scaffold
-from structbind._tools.cli.output import complain, counted
+from structbind._tools.cli.output import complain, counted, print_json
 from structbind._tools.generate import model, settings
+from structbind._tools.generate.api import audit as auditing
 from structbind._tools.generate.progress import Progress
 from structbind._tools.generate.reading import flags
 from structbind._tools.generate.settings import Settings, recorded_path
 from structbind._tools.toolchain import split_command
 
 if TYPE_CHECKING:
-    from structbind._tools.generate.pipeline import Generated
+    from structbind._tools.generate.pipeline import Generated, Study
 
 # Each flag that may be repeated: its key in [tool.structbind], its value and its help.
 _REPEATABLE = {
@@ -36,7 +37,17 @@ _REPEATABLE = {
     "--cflags": ("cflags", "FLAGS", "flags for the C compiler, as in --cflags='-std=c11 -pthread'"),
     "--only": ("only", "PATTERN", "take only names that match a shell pattern, and their types"),
     "--use": ("use", "PLUGIN", "import the types that this installed plugin has"),
-    "--source": ("sources", "FILE.c", "compile your own C into the plugin, and bind its functions"),
+    "--source": (
+        "sources",
+        "FILE",
+        "compile your C or C++ into the plugin, and bind its functions",
+    ),
+    "--notes-from": (
+        "notes-from",
+        "FILE",
+        "take notes from a TOML file, or one that a plugin reads",
+    ),
+    "--prefix": ("prefix", "WORD", "drop this from the start of names in the module api"),
 }
 _EXTRA = ("clang", "elftools", "tomlkit")
 
@@ -68,6 +79,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         )
     add("--no-shim", action="store_true", help="compile nothing, and leave out what would need it")
     add("--force", action="store_true", help="replace the project's files in an existing folder")
+    add("--check", action="store_true", help="write nothing; exit with 1 if a file would change")
     parser.set_defaults(wrong_call=parser.error)
 
 
@@ -79,33 +91,84 @@ def run(arguments: Namespace) -> int:
     folder = arguments.out or os.curdir
     root = Path(os.path.realpath(folder))
     if arguments.headers:
-        scaffold.check_destination(folder, arguments.force)
-    if not all(map(importlib.util.find_spec, _EXTRA)):
-        raise Error(
-            "generate needs libclang, pyelftools and tomlkit; install them with: "
-            "pip install 'structbind[generate]'"
-        )
+        scaffold.check_destination(folder, arguments.force or arguments.check)
+    _require_the_extra("generate")
     from structbind._tools.generate import pipeline, stack
     from structbind._tools.generate.writing import authored
 
-    wanted = _from_arguments(arguments, root) if arguments.headers else settings.load(root)
-    earlier = authored.Earlier(wanted, from_arguments=bool(arguments.headers))
-    wanted.notes = earlier.notes
+    earlier = authored.Earlier(
+        root, _from_arguments(arguments, root) if arguments.headers else None
+    )
+    wanted = earlier.settings
     with _without_collections():
         generated = stack.on_a_deep_stack(partial(pipeline.generate, wanted, Progress(sys.stderr)))
-    readme = earlier.readme()
-    files = earlier.spare(generated.files, force=arguments.force)
-    files |= earlier.files(generated.titles, generated.dependencies)
+    files = earlier.files(
+        generated.files, generated.titles, generated.dependencies, force=arguments.force
+    )
+    if arguments.check:
+        return _check(root, files, generated.outdated)
     scaffold.write_project(folder, files, True)
     for path in generated.outdated:
-        path.unlink(missing_ok=True)
+        path.unlink()
 
-    _report(generated, wanted.name, folder, readme)
+    _report(generated, wanted, folder, earlier.readme)
     for warning in (*generated.warnings, *earlier.warnings(generated.dependencies)):
         complain(f"note: {warning}")
     if arguments.headers and (note := scaffold.replacement_note(wanted.name)):
         complain(note)
     return 0
+
+
+def _check(root: Path, files: dict[str, str | bytes], outdated: list[Path]) -> int:
+    def is_current(path: Path, content: str | bytes) -> bool:
+        new = content.encode() if isinstance(content, str) else content
+        # git may have given a checkout the line ends of Windows.
+        return path.is_file() and path.read_bytes().splitlines() == new.splitlines()
+
+    stale = [root / path for path, content in files.items() if not is_current(root / path, content)]
+    for path in sorted([*stale, *outdated]):
+        print(printable(f"Would change {path.relative_to(root).as_posix()}"))
+    print(
+        "Run structbind generate." if stale or outdated else "The generated files are up to date."
+    )
+    return int(bool(stale or outdated))
+
+
+def audit(arguments: Namespace) -> int:
+    _require_the_extra("audit")
+    studied = study(settings.load(Path(os.path.realpath(arguments.folder))))
+    report = auditing.audit(studied.header)
+    if arguments.json:
+        print_json(report.as_json())
+    else:
+        print(*report.lines(), sep="\n")
+    for warning in studied.warnings:
+        complain(f"note: {warning}")
+    return 0
+
+
+def suggest(arguments: Namespace) -> int:
+    _require_the_extra("suggest")
+    from structbind._tools.generate.suggest.command import run
+
+    run(Path(os.path.realpath(arguments.folder)), study, write=arguments.write)
+    return 0
+
+
+def study(project: Settings) -> Study:
+    """Read a project's headers and apply its notes, as generating does."""
+    from structbind._tools.generate import pipeline, stack
+
+    with _without_collections():
+        return stack.on_a_deep_stack(partial(pipeline.study, project, Progress(sys.stderr)))
+
+
+def _require_the_extra(command: str) -> None:
+    if not all(map(importlib.util.find_spec, _EXTRA)):
+        raise Error(
+            f"{command} needs libclang, pyelftools and tomlkit; install them with: "
+            "pip install 'structbind[generate]'"
+        )
 
 
 @contextlib.contextmanager
@@ -167,11 +230,13 @@ def _from_arguments(arguments: Namespace, root: Path) -> Settings:
         only=arguments.only,
         use=arguments.use,
         sources=[recorded(path) for path in arguments.sources],
+        notes_from=[recorded(path) for path in arguments.notes_from],
+        prefix=arguments.prefix,
         shim=not arguments.no_shim,
     )
 
 
-def _report(generated: Generated, name: str, folder: str, readme: str) -> None:
+def _report(generated: Generated, made: Settings, folder: str, readme: str) -> None:
     header = generated.header
     omissions = header.omissions()
     unbound = sum(omission.reason == model.NO_LIBRARY for omission in omissions)
@@ -179,7 +244,10 @@ def _report(generated: Generated, name: str, folder: str, readme: str) -> None:
         if omission.reason != model.NO_LIBRARY:
             print(printable(omission.describe(omission.place.file)), file=sys.stderr)
     path = scaffold.pip_argument(folder) if folder != os.curdir else os.curdir
-    print(f"Made {'this project' if path == os.curdir else path}: {_inventory(header)}.")
+    title = made.subpackage or ("this project" if path == os.curdir else path)
+    print(f"Made {title}: {_inventory(header)}.")
+    if (report := auditing.audit(header)).open:
+        print(f"{report.summary()} `structbind audit` lists the notes that the rest need.")
     if omissions:
         hint = f", of which {counted(unbound, 'function')} for want of --library" * bool(unbound)
         print(f"Left out {len(omissions)}{hint}; its {readme} lists each.")
@@ -195,7 +263,7 @@ def _report(generated: Generated, name: str, folder: str, readme: str) -> None:
         )
     print(f"Next:\n  pip install {path}")
     if header.registered_types():
-        print(f"  structbind verify {name}")
+        print(f"  structbind verify {made.subpackage or made.name}")
 
 
 def _inventory(header: model.Header) -> str:

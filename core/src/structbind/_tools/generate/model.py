@@ -5,9 +5,9 @@ from __future__ import annotations
 import enum
 import itertools
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 if TYPE_CHECKING:
     from structbind._tools.generate.notes import Note
@@ -99,18 +99,54 @@ class Vector:
     length: int
 
 
+class Formula(NamedTuple):
+    """A length that is computed, as a row of operators, brackets, numbers and paths."""
+
+    parts: tuple[str | int | Path, ...]
+
+
 @dataclass(frozen=True)
 class Contract:
-    """What is known about a pointer beyond its type. `kept` is True for "for good".
+    """What is known about a slot beyond its type. A field has the name of the option that sets it.
 
-    `guessed` says that the length comes from names alone. `note` is the last that set anything.
+    `stated` has the note behind each option, and so tells "no" from "nobody has said". `guessed`
+    says that the length comes from names alone. `kept` is True for "for good", and `borrowed` is
+    an empty path for memory that lives for good. `message` may be a module's name and a function's.
+
+    On a parameter, `owned` and `borrowed` are about what C stores there; if that is a struct,
+    `owned` disposes of it. `retain` and `parent` follow from the notes on the type.
     """
 
-    length: Slot | int | None = None
-    owned: Function | Variable | None = None
-    kept: Slot | bool = False
+    length: Length | None = None
     guessed: bool = False
-    note: Note | None = field(default=None, compare=False)
+    used: Slot | None = None
+    out: bool = False
+    null: bool | None = None
+    default: Constant | PointerConstant | int | float | None = None
+    text: bool | str | None = None
+    owned: Helper | None = None
+    retain: Helper | None = None
+    parent: TypeDeclaration | None = None
+    borrowed: Path | None = None
+    consumed: Slot | bool | str = False
+    kept: Slot | bool = False
+    until: Slot | str | None = None
+    recorded: Path | None = None
+    at: Slot | None = None
+    ends: str | None = None
+    again: int | None = None
+    fails: str | None = None
+    message: Helper | tuple[str, str] | None = None
+    stated: Mapping[str, Note] = field(default_factory=dict, compare=False)
+
+    @property
+    def note(self) -> Note | None:
+        """The last note that set anything."""
+        return next(reversed(list(self.stated.values())), None)
+
+    def helpers(self) -> Iterator[Helper]:
+        named = (self.length, self.owned, self.retain, self.message)
+        return (each for each in named if isinstance(each, Function | Variable))
 
 
 NO_CONTRACT = Contract()
@@ -139,17 +175,6 @@ class Signature:
     def slots(self) -> list[Slot]:
         return [*self.parameters, self.result]
 
-    def can_free(self, pointer: Type) -> bool:
-        """Whether it can be called with such a pointer and nothing else."""
-        if len(self.parameters) != 1 or self.variadic:
-            return False
-        taken, given = pointee(self.parameters[0].type), pointee(pointer)
-        if taken is None or given is None or isinstance(given, Signature):
-            return False
-        both_pointers = isinstance(taken, Pointer) and isinstance(given, Pointer)
-        both_bytes = {scalar_name(taken), scalar_name(given)} <= CHARACTERS
-        return taken in (Void(), given) or both_pointers or both_bytes
-
 
 @dataclass(eq=False)
 class Alignment:
@@ -176,6 +201,7 @@ class Declaration:
     """`own` says that it is wanted for its own sake; one with a `problem` is left out.
 
     `hidden` says that a macro has taken over its name. `order` and then `serial` sort it.
+    `renamed` is the note that gives its name in `api`.
     """
 
     c_name: str
@@ -188,6 +214,7 @@ class Declaration:
     problem: str | None = None
     lost_parts: list[Omission] = field(default_factory=list)
     hidden: bool = False
+    renamed: Note | None = None
     serial: int = field(default_factory=_serials.__next__)
 
     @property
@@ -207,7 +234,8 @@ class TypeDeclaration(Declaration):
     """`c_spelling` is how C writes the type. It is empty where only a macro or nothing names it.
 
     `stand_in` is a second Python name, for use in a class where a field hides the first. A type
-    is not `in_headers` if only the project's own C declares it.
+    is not `in_headers` if only the project's own C declares it. `parent` is None until a note
+    gives one, or says False.
     """
 
     c_spelling: str = ""
@@ -217,11 +245,18 @@ class TypeDeclaration(Declaration):
     imported: Import | None = None
     too_large: bool = False
     in_headers: bool = True
+    free: Helper | None = None
+    retain: Helper | None = None
+    dispose: Helper | None = None
+    parent: TypeDeclaration | Literal[False] | None = None
 
 
 @dataclass(eq=False, kw_only=True)
 class Field(Slot):
-    """A member. `c_name` is empty for an anonymous member and for an unnamed bitfield."""
+    """A member. `c_name` is empty for an anonymous member and for an unnamed bitfield.
+
+    In a table of functions, `method` is the function that it points to.
+    """
 
     bit_offset: int = 0
     size: int
@@ -229,6 +264,7 @@ class Field(Slot):
     align: Alignment | None = None
     packed: bool = False
     doc: str = ""
+    method: Function | None = None
 
 
 @dataclass(eq=False, kw_only=True)
@@ -247,6 +283,15 @@ class Record(TypeDeclaration):
     @property
     def opaque(self) -> bool:
         return self.layout is None or self.problem is not None
+
+    @property
+    def methods(self) -> list[Function]:
+        return [member.method for member in self.fields if member.method]
+
+    @property
+    def is_handle(self) -> bool:
+        """Whether it stands for one of C's objects, and so is a class of `api`."""
+        return self.opaque or bool(self.free or self.dispose)
 
     @property
     def is_open_ended(self) -> bool:
@@ -287,11 +332,19 @@ class Enum(TypeDeclaration):
 
 @dataclass(eq=False, kw_only=True)
 class Typedef(TypeDeclaration):
-    """`loosens` says that `align` is less than the target's own alignment."""
+    """`loosens` says that `align` is less than the target's own alignment. `text` is a note's."""
 
     target: Type = Void()
     align: Alignment | None = None
     loosens: bool = False
+    text: bool | str | None = None
+
+
+class InCplusplus(NamedTuple):
+    """The C++ source that defines a function, and the function's whole name there."""
+
+    source: str
+    name: str
 
 
 class Wrapper(NamedTuple):
@@ -300,6 +353,19 @@ class Wrapper(NamedTuple):
     result: str
     parameters: list[str]
     use: str
+
+
+class Forward(NamedTuple):
+    """The call that a macro always makes first.
+
+    `arguments` has, for a parameter of `function`, the macro's parameter that it gets, cast or
+    not, or the integer constant. One that gets anything else is absent. `gives_result` says that
+    the macro's value is the function's result.
+    """
+
+    function: Function
+    arguments: dict[Slot, Slot | int]
+    gives_result: bool
 
 
 @dataclass(eq=False, kw_only=True)
@@ -319,7 +385,9 @@ class Function(Linked):
     """`callback_names` name the callback types that C spells out, and `rest_name` is for `...`.
 
     `defined` says that the header has the body of a function that a library may export too.
-    `absent` says that no named library has it. `check` is a module's name and a function's.
+    `absent` says that no named library has it. `check` and `guard` are a module's name and a
+    function's. A member of a `table` has the name `TABLE.MEMBER`, and is not among the header's
+    declarations. `no_form` says why the run time cannot derive its form.
     """
 
     signature: Signature
@@ -327,8 +395,14 @@ class Function(Linked):
     defined: bool = False
     absent: bool = False
     wrapper: Wrapper | None = None
+    in_cplusplus: InCplusplus | None = None
+    forwards: Forward | None = None
     check: tuple[str, str] | None = None
+    guard: tuple[str, str] | None = None
     release_gil: bool = True
+    loader: Helper | None = None
+    table: Record | None = None
+    no_form: str = ""
     rest_name: str = "args"
     callback_names: dict[Slot, str] = field(default_factory=dict)
 
@@ -395,6 +469,11 @@ class Header:
 Type: TypeAlias = (
     Scalar | Void | Unsupported | RawBytes | Pointer | Array | Vector | Signature | TypeDeclaration
 )
+# A function that a contract names.
+Helper: TypeAlias = Function | Variable
+# A parameter or a member, and then the members that lead on from it, as in `info.count`.
+Path: TypeAlias = tuple[Slot, ...]
+Length: TypeAlias = Slot | int | Formula | Function
 
 CHARACTERS = frozenset({"c_char", "c_schar", "c_uchar", "int8", "uint8"})
 _NO_INTEGERS = ("float", "complex", "c_longdouble", "c_bool")
@@ -405,6 +484,13 @@ def resolved(type_: Type) -> Type:
     while isinstance(type_, Typedef):
         type_ = type_.target
     return type_
+
+
+def typedefs_in(type_: Type) -> Iterator[Typedef]:
+    """The typedefs that lead to the type behind them."""
+    while isinstance(type_, Typedef):
+        yield type_
+        type_ = type_.target
 
 
 def innermost(type_: Type) -> Type:
@@ -425,6 +511,19 @@ def is_integer(type_: Type) -> bool:
     return bool(name) and not name.startswith(_NO_INTEGERS)
 
 
+def is_bytes(type_: Type) -> bool:
+    """Whether memory of this type is counted in bytes."""
+    return resolved(type_) == Void() or scalar_name(type_) in CHARACTERS
+
+
+def takes_text(type_: Type) -> bool:
+    """Whether a parameter of this type is text, which `const wchar_t *` is too."""
+    pointer = resolved(type_)
+    if not isinstance(pointer, Pointer):
+        return False
+    return pointer.text or (pointer.const and scalar_name(pointer.target) == "wchar_t")
+
+
 def pointee(type_: Type) -> Type | None:
     """What a pointer points to, behind any typedefs. None for other types."""
     pointer = resolved(type_)
@@ -437,9 +536,28 @@ def signature_of(type_: Type) -> Signature | None:
     return signature if isinstance(signature, Signature) else None
 
 
-def can_free(deallocator: Function | Variable, pointer: Type) -> bool:
-    """Whether a function, or the one that a variable points to, takes just such a pointer."""
-    if isinstance(deallocator, Function):
-        return deallocator.signature.can_free(pointer)
-    signature = signature_of(deallocator.pointer.target)
-    return signature is not None and signature.can_free(pointer)
+def helper_signature(helper: Helper) -> Signature | None:
+    """That of a function, or of the one that a variable points to."""
+    return helper.signature if isinstance(helper, Function) else signature_of(helper.pointer.target)
+
+
+def holder_of_notes(declaration: TypeDeclaration) -> TypeDeclaration | None:
+    """Which type gets a note such as `free`: that of `VkDevice` goes to the struct behind it."""
+    behind = resolved(declaration)
+    if isinstance(record := pointee(behind) or behind, Record):
+        return record
+    is_data = isinstance(behind, Pointer) and not signature_of(behind)
+    return declaration if is_data or is_integer(behind) else None
+
+
+def object_type(type_: Type) -> TypeDeclaration | None:
+    """The struct that a pointer points to, or the typedef with `free` of any other value."""
+    if isinstance(record := pointee(type_), Record):
+        return record
+    return next((typedef for typedef in typedefs_in(type_) if typedef.free), None)
+
+
+def handle_of(type_: Type) -> Record | None:
+    """The handle that a pointer points to, if it does."""
+    record = pointee(type_)
+    return record if isinstance(record, Record) and record.is_handle else None

@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from structbind._plugins.info import printable
-from structbind._tools.generate import model
-from structbind._tools.generate.notes import Note, read_notes
+from structbind._tools.generate import model, note_files
+from structbind._tools.generate.api import names as api_names
+from structbind._tools.generate.api.rehearsal import rehearse_forms
+from structbind._tools.generate.notes import Note
 from structbind._tools.generate.progress import Progress
 from structbind._tools.generate.reading import gcc_attributes, probes
 from structbind._tools.generate.reading.compiler import Compiler, words_of_cc
@@ -19,14 +21,17 @@ from structbind._tools.generate.reading.parsing import Unit
 from structbind._tools.generate.reading.scope import Scope
 from structbind._tools.generate.reading.search import SearchPath, includable
 from structbind._tools.generate.settings import Settings
-from structbind._tools.generate.shaping import selection
-from structbind._tools.generate.shaping.contracts import Annotator
+from structbind._tools.generate.shaping import forwarding, lifetimes, selection
+from structbind._tools.generate.shaping.contracts import apply_notes
 from structbind._tools.generate.shaping.guesses import guess_lengths
 from structbind._tools.generate.shaping.hiding import let_macros_hide
+from structbind._tools.generate.shaping.keys import Index
 from structbind._tools.generate.shaping.linking import link
 from structbind._tools.generate.shaping.naming import assign_names
-from structbind._tools.generate.shaping.rehearsal import rehearse
+from structbind._tools.generate.shaping.rehearsal import rehearsed
 from structbind._tools.generate.shaping.reuse import use_plugins
+from structbind._tools.generate.shaping.tables import find_tables
+from structbind._tools.generate.shaping.values import Values
 from structbind._tools.generate.writing import project, shim
 from structbind._tools.generate.writing.bundling import bundle
 
@@ -35,7 +40,7 @@ from structbind._tools.generate.writing.bundling import bundle
 class Generated:
     """`passed_over` has, by folder, the included headers of the library that were not taken.
 
-    `outdated` are generated files that an earlier run may have left, and this one does not write.
+    `outdated` are generated files that an earlier run has left, and this one does not write.
     """
 
     files: dict[str, str | bytes]
@@ -47,9 +52,23 @@ class Generated:
     warnings: list[str]
 
 
-def generate(settings: Settings, progress: Progress) -> Generated:
-    """The generated files of the project. Nothing is written."""
-    notes = list(read_notes(settings.notes))
+@dataclass
+class Study:
+    """What is to be bound, with its contracts and names, and what it was read from."""
+
+    header: model.Header
+    names: api_names.Names
+    unit: Unit
+    scope: Scope
+    sources: list[str]
+    flags: Flags
+    libraries: Libraries
+    dependencies: list[str]
+    warnings: list[str]
+
+
+def study(settings: Settings, progress: Progress) -> Study:
+    notes = note_files.gather(settings)
     sources = _sources(settings)
     compiler, flags = _compiler(settings)
     libraries = Libraries(settings, flags, compiler)
@@ -68,32 +87,47 @@ def generate(settings: Settings, progress: Progress) -> Generated:
         raise ValueError(_nothing_declared(unit))
 
     dependencies = use_plugins(wanted, settings.use)
-    _add_contracts(wanted, reading, unit, notes, settings)
+    warnings = _add_contracts(wanted, reading, unit, notes, settings)
     # Contracts bring in deallocators, and an imported struct no longer needs its members' types.
     header = model.Header(selection.with_needs(d for d in wanted if d.own and d.c_name))
     link(header.declarations, libraries, shim=settings.shim)
     probes.evaluate_alignments(unit, reading.header.alignments)
     shim.leave_out_what_does_not_compile(unit, header)
     assign_names(header)
-    rehearse(header, progress)
+    with rehearsed(header, progress) as bindings:
+        names = api_names.assign(header, settings.prefix)
+        rehearse_forms(header, names, bindings, progress)
+    warnings += reading.warnings()
+    return Study(header, names, unit, scope, sources, flags, libraries, dependencies, warnings)
 
-    bundled = bundle(unit, sources, settings)
+
+def generate(settings: Settings, progress: Progress) -> Generated:
+    """The generated files of the project. Nothing is written."""
+    studied = study(settings, progress)
+    header, libraries = studied.header, studied.libraries
+    bundled = bundle(studied.unit, studied.sources, settings)
     titles = printable(", ".join(os.path.basename(path) for path, _ in bundled.headers))
-    files = project.files(settings, titles, header, bundled, libraries.named, flags.options)
+    files = project.files(
+        settings, titles, header, studied.names, bundled, libraries.named, studied.flags.options
+    )
     return Generated(
         files,
-        outdated=[] if header.in_shim() else [settings.package_folder / "_shim.c"],
+        outdated=project.outdated(settings, files),
         header=header,
         titles=titles,
-        dependencies=dependencies,
-        passed_over={} if settings.only else scope.passed_over(),
-        warnings=[_not_found(library) for library in libraries.named if not library.path],
+        dependencies=studied.dependencies,
+        passed_over={} if settings.only else studied.scope.passed_over(),
+        warnings=[
+            *(_not_found(each) for each in libraries.named if not each.path),
+            *studied.warnings,
+        ],
     )
 
 
 def _not_found(library: Library) -> str:
     note = f"the library {library.name!r} is not found here; calls will need it"
-    return f"{note} at that path, and no copy of it ships" if library.by_path else note
+    is_outside = library.by_path and not library.shipped_as
+    return f"{note} at that path, and no copy of it ships" if is_outside else note
 
 
 def _sources(settings: Settings) -> list[str]:
@@ -132,14 +166,21 @@ def _add_contracts(
     unit: Unit,
     notes: list[Note],
     settings: Settings,
-) -> None:
-    """The header's word goes before a guess, and a note before both."""
-    functions = [d for d in wanted if isinstance(d, model.Function)]
+) -> list[str]:
+    """The header's word goes before a guess, and a note before both. Gives any warnings."""
+    declarations = list(dict.fromkeys([*wanted, *forwarding.called_by_macros(wanted)]))
+    functions = [d for d in declarations if isinstance(d, model.Function)]
     gcc_attributes.apply(unit.preprocessed().output, functions, reading.deallocator)
-    guess_lengths(wanted)
-    annotator = Annotator(wanted, reading.deallocator, settings.package_folder)
-    for note in notes:
-        annotator.apply(note)
+    guess_lengths(declarations)
+    lifetimes.know_the_c_library(functions)
+    index = Index(declarations)
+    functions += find_tables(declarations, index, notes)
+    everything = reading.header.declarations
+    values = Values(index, everything, reading.deallocator, settings.package_folder)
+    warnings = apply_notes(notes, index, values)
+    forwarding.inherit(functions)
+    lifetimes.derive(declarations, functions)
+    return warnings
 
 
 def _nothing_declared(unit: Unit) -> str:

@@ -30,12 +30,19 @@ def signatures_in(declaration: model.Declaration) -> Iterator[model.Signature]:
         yield from (part for part, _ in walk(type_) if isinstance(part, model.Signature))
 
 
+def functions_of(declaration: model.Declaration) -> list[model.Function]:
+    """A function itself, or the members of a table."""
+    if isinstance(declaration, model.Record) and not declaration.imported:
+        return declaration.methods
+    return [declaration] if isinstance(declaration, model.Function) else []
+
+
 def slots_of(declaration: model.Declaration) -> Iterator[model.Slot]:
     """Its members or parameters, and the parameters of the function types that it spells out."""
     if isinstance(declaration, model.Record):
         yield from declaration.fields
-    elif isinstance(declaration, model.Function):
-        yield from declaration.signature.slots
+    for function in functions_of(declaration):
+        yield from function.signature.slots
     for signature in signatures_in(declaration):
         yield from signature.slots
 
@@ -73,10 +80,25 @@ def needs(declaration: model.Declaration) -> Iterator[tuple[model.Declaration, U
         return
     if isinstance(declaration, model.Synonym):
         yield declaration.target, Use.HELD
-    if isinstance(declaration, model.Function):
-        owners = (slot.contract.owned for slot in declaration.signature.slots)
-        yield from ((deallocator, Use.HELD) for deallocator in owners if deallocator)
+    for function in functions_of(declaration):
+        yield from ((other, Use.HELD) for other in _named_by_contracts(function))
     for type_ in types_of(declaration):
         for part, use in walk(type_):
             if isinstance(part, model.TypeDeclaration):
                 yield part, use
+
+
+def _named_by_contracts(function: model.Function) -> Iterator[model.Declaration]:
+    if function.loader:
+        yield function.loader
+    for slot in function.signature.slots:
+        if (contract := slot.contract) is model.NO_CONTRACT:
+            continue
+        for helper in contract.helpers():
+            table = helper.table if isinstance(helper, model.Function) else None
+            if table is None or table is not function.table:
+                yield table or helper
+        if contract.parent:
+            yield contract.parent
+        if isinstance(contract.default, model.PointerConstant):
+            yield contract.default

@@ -5,27 +5,22 @@ from __future__ import annotations
 import os
 import re
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from structbind._layout.targets import HOST, Target
 from structbind._plugins.info import printable
-from structbind._tools.toolchain import Unavailable, host_compiler
+from structbind._tools.toolchain import Driver, Outcome, Unavailable, host_compiler, run_program
 from structbind._tools.verify.header_text import HeaderText
 
 if TYPE_CHECKING:
     from structbind._plugins.headers import Headers
 
-_TIMEOUT_SECONDS = 300
 # Characters of preprocessed text. A check compiles the headers some thirty times.
 _WORTH_PRECOMPILING = 1_000_000
 # clang searches none of the host's folders for another system, yet portable headers live there.
 _HOST_INCLUDE_FOLDERS = ("/usr/local/include", "/usr/include")
-# Every error must be reported, on the line that caused it, without costly suggestions.
-_CLANG_DIAGNOSTICS = ("-ferror-limit=0", "-fno-spell-checking", "-fno-caret-diagnostics")
-_GCC_DIAGNOSTICS = ("-fmax-errors=0", "-ftrack-macro-expansion=0", "-fno-diagnostics-show-caret")
 # Characters that end a header's name early, or that the preprocessor may rewrite.
 _UNFIT_FOR_INCLUDE = re.compile(r'["<>\\\x00-\x1f\x7f]|\?\?')
 # gcc writes the letters of a name that are not ASCII as escapes.
@@ -54,8 +49,7 @@ class Compiler:
         self.is_cxx = headers.language == "c++"
         self.byte_order: Literal["little", "big"] = sys.byteorder if target is HOST else "little"
         self._folder = folder
-        self._source = folder / ("check.cpp" if self.is_cxx else "check.c")
-        self._command = _command_for(target, self.is_cxx)
+        self._driver = Driver(_command_for(target, self.is_cxx), headers.language)
         self._includes = ""
         self._choose_options(headers)
         self.missing = self._include(headers)
@@ -68,6 +62,12 @@ class Compiler:
         self.text = HeaderText(_ESCAPED_LETTER.sub(_unescaped, preprocessed))
         if len(preprocessed) > _WORTH_PRECOMPILING:
             self._precompile()
+
+    @property
+    def may_reverse_bytes(self) -> bool:
+        """Whether gcc's attribute, pragma or flag may give a struct another byte order."""
+        stated = {"scalar_storage_order", "__scalar_storage_order__"} & self.text.words
+        return bool(stated) or any(word.startswith("-fsso-struct") for word in self._driver.command)
 
     def compile(self, source: str) -> bytes:
         """The object file for the headers followed by `source`."""
@@ -87,18 +87,16 @@ class Compiler:
         """Build a program from the headers and `source`, and give what it prints."""
         program = str(self._folder / "check.exe")
         self._run(source, "-o", program)
-        return _output_of([program])
+        return _output_of(run_program([program]))
 
     def _choose_options(self, headers: Headers) -> None:
-        try:
-            predefined = self._run("", "-E", "-dM")
-        except CompileError as error:
-            raise Unavailable(f"the compiler {self._command[0]!r} does not work: {error}") from None
-        self._command += headers.flags
-        self._command += _CLANG_DIAGNOSTICS if "__clang__" in predefined else _GCC_DIAGNOSTICS
-        self._command += ["-w", "-Wno-fatal-errors", "-fdiagnostics-color=never", "-fno-lto", "-g0"]
+        driver = self._driver
+        if not driver.introduction.succeeded:
+            error = CompileError(driver.introduction.messages)
+            raise Unavailable(f"the compiler {driver.command[0]!r} does not work: {error}")
+        driver.command += [*headers.flags, *driver.diagnostic_flags, "-w", "-fno-lto", "-g0"]
         if self.is_cxx:
-            self._command.append("-fno-access-control")
+            driver.command.append("-fno-access-control")
 
     def _include(self, headers: Headers) -> list[str]:
         """Put the installed headers before all later source, and give the others' names."""
@@ -129,7 +127,7 @@ class Compiler:
             return f'"{path.as_posix()}"'
         link = self._folder / f"structbind-header-{index}.h"
         link.symlink_to(path)
-        self._command += ["-iquote", str(path.parent)]
+        self._driver.command += ["-iquote", str(self._folder), "-iquote", str(path.parent)]
         return f'"{link.name}"'
 
     def _precompile(self) -> None:
@@ -137,8 +135,9 @@ class Compiler:
         header = self._folder / "structbind-headers.h"
         header.write_bytes(os.fsencode(self._includes))
         language = "c++-header" if self.is_cxx else "c-header"
-        _output_of([*self._command, "-x", language, str(header), "-o", f"{header}.gch"])
-        self._command += ["-include", str(header)]
+        options = ["-x", language, str(header), "-o", f"{header}.gch"]
+        _output_of(run_program([*self._driver.command, *options]))
+        self._driver.command += ["-include", str(header)]
         self._includes = ""
 
     def _excuse(self, error: CompileError) -> None:
@@ -152,9 +151,7 @@ class Compiler:
             )
 
     def _run(self, source: str, *options: str) -> str:
-        self._source.write_bytes(os.fsencode(self._includes + source))
-        language = "c++" if self.is_cxx else "c"
-        return _output_of([*self._command, *options, "-x", language, str(self._source)])
+        return _output_of(self._driver.run(self._includes + source, *options))
 
 
 def not_installed(files: list[str]) -> str:
@@ -180,21 +177,7 @@ def _command_for(target: Target, is_cxx: bool) -> list[str]:
     return ["clang", f"--target={target.triple}", "-ffreestanding", *folders]
 
 
-def _output_of(command: list[str]) -> str:
-    try:
-        done = subprocess.run(
-            command,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            encoding="utf-8",
-            errors="replace",
-            env=os.environ | {"LC_ALL": "C"},  # Messages are parsed, so must not be translated.
-            timeout=_TIMEOUT_SECONDS,
-        )
-    except subprocess.TimeoutExpired:
-        raise CompileError(f"{command[0]} ran for over {_TIMEOUT_SECONDS} seconds") from None
-    except (OSError, ValueError) as error:
-        raise CompileError(f"{command[0]} could not be started: {error}") from None
-    if done.returncode:
-        raise CompileError(done.stderr)
-    return done.stdout
+def _output_of(outcome: Outcome) -> str:
+    if not outcome.succeeded:
+        raise CompileError(outcome.messages)
+    return outcome.output

@@ -6,6 +6,7 @@ import enum
 import math
 import re
 import struct
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from structbind._layout.targets import HOST
@@ -37,7 +38,12 @@ class _Shown(NamedTuple):
 class Constants:
     """Collects constants and enums, then fills in their findings in `run`."""
 
-    def __init__(self, prober: Prober) -> None:
+    def __init__(
+        self, prober: Prober, values: Iterable[object], is_required: Callable[[str], bool]
+    ) -> None:
+        """`values` are what the plugin lists under C's names, which may be members of enums."""
+        self._listed = set(map(id, values))
+        self._is_required = is_required
         self._prober = prober
         self._text = prober.compiler.text
         self._wanted: list[_Wanted] = []
@@ -46,7 +52,9 @@ class Constants:
     def add(self, findings: Findings, name: str, declared: Constant) -> None:
         self._wanted.append(_Wanted(findings, None, declared, name))
 
-    def add_enum(self, findings: Findings, spelling: str, declared: type[enum.Enum]) -> None:
+    def add_enum(
+        self, findings: Findings, type_name: str, spelling: str, declared: type[enum.Enum]
+    ) -> None:
         """Queue each member that the C enum has under its name, or under that after a prefix.
 
         Only the enumerators of this very enum count: another enum's `NONE` says nothing about it.
@@ -60,12 +68,21 @@ class Constants:
         prefixes = [start for start in starts if all(e.startswith(start) for e in enumerators)]
         scope = f"decltype(({spelling})0)::" if self._prober.compiler.is_cxx else ""
         compared = self._enumerators[declared] = {}
+        unknown = []
         for name, member in declared.__members__.items():
             c_name = next((p + name for p in prefixes if p + name in enumerators), None)
             if c_name is not None:
                 compared[c_name] = member
                 hidden = c_name if c_name in self._text.macros else None
                 self._wanted.append(_Wanted(findings, name, member.value, scope + c_name, hidden))
+            elif id(member) not in self._listed and self._text.words.isdisjoint(
+                prefix + spelling for prefix in prefixes for spelling in (name, name.rstrip("_"))
+            ):
+                unknown.append(name)
+        # If no member has C's name, the class has names of its own, and none was removed.
+        if compared and self._is_required(type_name):
+            for name in filter(self._is_required, unknown):
+                findings.compare(name, "presence", name, None)
 
     def is_compared_with_its_enum(self, name: str, declared: object) -> bool:
         """Whether `add_enum` has queued this constant, and no macro gives it another meaning."""

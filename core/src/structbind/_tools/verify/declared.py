@@ -11,7 +11,7 @@ from structbind._codecs.codec import ClassCodec, Codec
 from structbind._codecs.pointer import PointerCodec
 from structbind._declare.annotations import codec_of
 from structbind._errors import LayoutError
-from structbind._layout.ctype import CType
+from structbind._layout.ctype import Array, CType
 
 
 class Prototype(NamedTuple):
@@ -48,6 +48,11 @@ def target_of(codec: Codec) -> Codec | None:
     except LayoutError:
         return None
     return None if target.kind == "void" else target
+
+
+def element_of(codec: Codec) -> Codec | None:
+    """The element of an array. None for other types."""
+    return codec.element if isinstance(codec.ctype, Array) else None
 
 
 def field_types(codec: Codec) -> dict[str, Codec]:

@@ -43,7 +43,7 @@ class HeaderText:
 
     def is_only_macro_with_arguments(self, name: str) -> bool:
         """Such a macro may also have a function of its name, as `getc` does."""
-        return self.macros.get(name, "").startswith("(") and name not in self._called_in_code
+        return self.macros.get(name, "").startswith("(") and name not in self._words_in_code
 
     def is_unbalanced_macro(self, name: str) -> bool:
         """One such as `do {` would make the compiler misread every line after its use."""
@@ -56,8 +56,8 @@ class HeaderText:
         return _LITERAL.sub("0", _DEFINITION.sub("", self._text))
 
     @cached_property
-    def _called_in_code(self) -> set[str]:
-        return set(re.findall(r"(?<![\w$])([\w$]+)[\s)]*\(", self._code))
+    def _words_in_code(self) -> set[str]:
+        return set(IDENTIFIER.findall(self._code))
 
     @cached_property
     def defined_tags(self) -> set[tuple[str, str]]:

@@ -9,12 +9,11 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from structbind._layout import ctype as model
-from structbind._layout.placement import integer_of, measure
-from structbind._layout.report import fields_of
+from structbind._layout.placement import fields_of, integer_of, measure
 from structbind._tools.verify.header_text import IDENTIFIER
 from structbind._tools.verify.kinds import KIND_NAMES, SIGN_NAMES, is_half_in_an_integer, kind_of
 from structbind._tools.verify.preludes import Kind
-from structbind._tools.verify.probes import Answer, Bitfield, Mask, Prober, Question
+from structbind._tools.verify.probes import Answer, Bitfield, Line, Mask, Prober, Question
 from structbind._tools.verify.results import Findings
 from structbind._tools.verify.type_names import Found
 
@@ -180,6 +179,7 @@ class Layouts:
                 if answer.kind in (Kind.INTEGER, Kind.ENUM)
             }
         )
+        self._compare_byte_orders([f for f in fields if f in plain])
         for f in fields:
             if f in plain:
                 self._compare_plain(f, plain[f])
@@ -187,6 +187,28 @@ class Layouts:
                 self._compare_bits(f, bitfields[f], bits.get(f))
             elif not (f.owner.growing and f.part.declared_offset >= f.owner.compiler_size):
                 f.part.compare("presence", f.member.c_name, None)
+
+    def _compare_byte_orders(self, fields: list[_Field]) -> None:
+        """gcc refuses to take the address of a number that it stores with its bytes reversed.
+
+        The opposite is no mismatch: C has a plain integer for one that it keeps in network order.
+        """
+        if not self._prober.compiler.may_reverse_bytes:
+            return
+        native = self._prober.compiler.byte_order
+        lines = {}
+        for f in fields:
+            ctype, place = model.without_typedefs(f.member.type), f.member.c_name
+            while isinstance(ctype, model.Array):
+                ctype, place = model.without_typedefs(ctype.element), f"{place}[0]"
+            is_number = isinstance(ctype, model.Scalar | model.Enum)
+            is_wide = is_number and measure(ctype, self._target)[0] > 1
+            if is_wide and f.member.byte_order in (None, native):
+                use = f"void @(void) {{ (void)&(({f.owner.alias} *)0)->{place}; }}"
+                lines[f] = Line(use, f.hidden_macro)
+        for f, messages in self._prober.complaints(lines).items():
+            if "reverse storage order" in messages:
+                f.part.compare("byte_order", native, "big" if native == "little" else "little")
 
     def _classify(self, fields: list[_Field]) -> tuple[dict[_Field, Answer], dict[_Field, Answer]]:
         """The fields that have an offset, and those that exist but must be found by their bits."""

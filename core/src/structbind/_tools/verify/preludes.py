@@ -31,13 +31,16 @@ _SHARED = r"""
     (STRUCTBIND_ALIGNOF(T) < 16 ? STRUCTBIND_ALIGNOF(T) : __alignof__(T))
 """
 
-# Beside a type N, Nv is the type of its value once arrays have decayed, and Nc that value's class.
+# N is a variable and no typedef: gcc lists every typedef of a type and searches that list often, so
+# its time would grow with the square of the number of `int` members.
+# Beside N, Nv has the type of its value once arrays have decayed, and Nc is that value's class.
 # __builtin_classify_type gives 1 to 4 for integers, 5 for pointers and whatever decays to one,
 # 8 for floats, 9 for complex numbers, and 12 and 13 for records. An enum is compatible with its
 # integer type but with no other enum, which is the only way to tell it from that type.
 C = (
     _SHARED
     + r"""
+#pragma scalar_storage_order little-endian
 enum structbind_unsigned { structbind_zero };
 enum structbind_signed { structbind_negative = -1 };
 #define STRUCTBIND_ALIGNOF _Alignof
@@ -47,9 +50,9 @@ enum structbind_signed { structbind_negative = -1 };
 #define STRUCTBIND_MEMBER(N, T, m) STRUCTBIND_BOTH(N, ((T *)0)->m)
 #define STRUCTBIND_BITFIELD(N, T, m) STRUCTBIND_BOTH(N, ((void)0, ((T *)0)->m))
 #define STRUCTBIND_BOTH(N, object) \
-    typedef __typeof__(object) N; \
-    typedef __typeof__((void)0, *(N *)0) N##v; \
-    enum { N##c = __builtin_classify_type(*(N##v *)0) };
+    extern __typeof__(object) N; \
+    extern __typeof__((void)0, N) N##v; \
+    enum { N##c = __builtin_classify_type(N##v) };
 #define STRUCTBIND_SIZE(N) sizeof(N)
 #define STRUCTBIND_SAME __builtin_types_compatible_p
 #define STRUCTBIND_ONLY(condition, T) __typeof__(__builtin_choose_expr(condition, *(T *)0, 0u))
@@ -58,11 +61,12 @@ enum structbind_signed { structbind_negative = -1 };
      : STRUCTBIND_SAME(T, unsigned) && !STRUCTBIND_SAME(T, enum structbind_unsigned))
 #define STRUCTBIND_UNDECAYED(N, V, P) \
     (STRUCTBIND_SAME(N, V) || STRUCTBIND_SAME(N, _Atomic(P)) ? 4 : STRUCTBIND_SAME(N *, V) ? 7 : 5)
-#define STRUCTBIND_TRAITS(N) \
-    N##c - 1u < 4 ? 1 + STRUCTBIND_IS_ENUM(N##v) \
-    : N##c == 5 ? STRUCTBIND_UNDECAYED(N, N##v, STRUCTBIND_ONLY(N##c == 5, N##v)) \
-    : N##c == 8 ? 3 : N##c == 9 ? 8 : N##c == 12 || N##c == 13 ? 6 : 0, \
-    (STRUCTBIND_ONLY(N##c - 1u < 4, N##v))-1 < 0
+#define STRUCTBIND_TRAITS(N) STRUCTBIND_TRAITS_OF(__typeof__(N), __typeof__(N##v), N##c)
+#define STRUCTBIND_TRAITS_OF(T, V, c) \
+    c - 1u < 4 ? 1 + STRUCTBIND_IS_ENUM(V) \
+    : c == 5 ? STRUCTBIND_UNDECAYED(T, V, STRUCTBIND_ONLY(c == 5, V)) \
+    : c == 8 ? 3 : c == 9 ? 8 : c == 12 || c == 13 ? 6 : 0, \
+    (STRUCTBIND_ONLY(c - 1u < 4, V))-1 < 0
 """
 )
 

@@ -44,6 +44,19 @@ def signatures_of(prober: Prober, expressions: Iterable[str]) -> dict[str, Print
     return signatures
 
 
+def pointer_spellings(prober: Prober, types: Iterable[str]) -> dict[str, str]:
+    """How the compiler spells each pointer type that is given as a `__typeof__`."""
+    lines = {
+        each: Line(f"void @(void (*sb_take)(double), {each} sb_it) {{ sb_take(sb_it); }}")
+        for each in types
+    }
+    spellings = {}
+    for each, messages in prober.complaints(lines).items():
+        quoted = (text for text in _QUOTED.findall(messages) if "typeof" not in text)
+        spellings[each] = next((text for text in quoted if "*" in text), "another pointer")
+    return spellings
+
+
 def _split(printed: str, start: re.Match[str], is_cxx: bool) -> PrintedSignature:
     """C spells a type inside out, so the first `(*)(` is the function's own."""
     parameters = []

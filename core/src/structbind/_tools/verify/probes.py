@@ -89,10 +89,10 @@ class Prober:
         self._preamble = [preludes.CXX if compiler.is_cxx else preludes.C]
 
     def alias(self, spelling: str, hidden_macro: str | None = None) -> str:
-        """A plain name, for use in later questions, for a type that is known to exist."""
+        """A short name, for use in later questions, for a type that is known to exist."""
         name = f"structbind_type_{len(self._preamble)}"
-        self._preamble.append(_hiding(hidden_macro, f"typedef __typeof__({spelling}) {name};\n"))
-        return name
+        self._preamble.append(_hiding(hidden_macro, f"extern __typeof__({spelling}) *{name};\n"))
+        return f"__typeof__(*{name})"
 
     def ask(self, questions: Mapping[K, Question]) -> dict[K, Answer]:
         """The answer to each question that compiles."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 Value = int | float | str | None
+Subject = Literal["type", "constant", "function"]
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class Check:
     status: Literal["passed", "failed", "unchecked"]
     reason: str | None = None
     mismatches: tuple[Mismatch, ...] = ()
-    subject: Literal["type", "constant", "function"] = "type"
+    subject: Subject = "type"
 
 
 @dataclass(eq=False)
@@ -56,12 +57,13 @@ class Findings:
     """What the comparisons have learnt so far about one declaration.
 
     `unplaced` names the bitfields that were not found, and `obstacle` is any other reason why a
-    part could not be compared.
+    part could not be compared. `is_absent` says that this reason is that the headers lack the name.
     """
 
     mismatches: list[Mismatch] = field(default_factory=list)
     unplaced: list[str] = field(default_factory=list)
     obstacle: str | None = None
+    is_absent: bool = False
 
     def compare(self, path: str | None, what: str, declared: Value, compiler: Value) -> None:
         if declared != compiler:

@@ -1,4 +1,4 @@
-"""Comparing the signatures of functions and of function pointers with the compiler's.
+"""Comparing signatures, and what pointers point to, with the compiler's.
 
 Each round takes one level of all signatures at once: parameters and results first, then what they
 point to, then the signatures of the callbacks among them.
@@ -11,10 +11,10 @@ from dataclasses import dataclass, replace
 
 from structbind._codecs.codec import Codec
 from structbind._layout import ctype as model
-from structbind._layout.placement import integer_of, measure
-from structbind._layout.report import fields_of
+from structbind._layout.placement import fields_of, integer_of, measure
 from structbind._tools.verify.declared import (
     Prototype,
+    element_of,
     field_types,
     prototype_of,
     target_of,
@@ -23,7 +23,11 @@ from structbind._tools.verify.declared import (
 from structbind._tools.verify.header_text import IDENTIFIER
 from structbind._tools.verify.kinds import KIND_NAMES, SIGN_NAMES, is_half_in_an_integer, kind_of
 from structbind._tools.verify.preludes import Kind
-from structbind._tools.verify.printed_types import PrintedSignature, signatures_of
+from structbind._tools.verify.printed_types import (
+    PrintedSignature,
+    pointer_spellings,
+    signatures_of,
+)
 from structbind._tools.verify.probes import Answer, Prober, Question
 from structbind._tools.verify.results import Findings
 
@@ -79,6 +83,7 @@ class Signatures:
         self._target = prober.compiler.target
         self._spellings = spellings
         self._functions: list[_Function] = []
+        self._targets: list[_Slot] = []
         self._queued: set[tuple[Findings, int, str]] = set()
         self._parts: dict[int, int] = {}
 
@@ -86,26 +91,55 @@ class Signatures:
         self._queue(_Function(findings, None, codec, name, must_exist=True))
 
     def add_type(self, findings: Findings, spelling: str, codec: Codec) -> None:
-        """Queue a function pointer type, or the function pointers among a struct's fields."""
-        self._queue(_Function(findings, None, codec, f"*(__typeof__({spelling}) *)0"))
-        fields = field_types(codec)
-        for member, _ in fields_of(codec.ctype, self._target):
-            if member.name in fields and IDENTIFIER.fullmatch(member.c_name):
-                expression = f"((__typeof__({spelling}) *)0)->{member.c_name}"
-                self._queue(_Function(findings, member.name, fields[member.name], expression))
+        """Queue each pointer in a type, of which its layout shows only the size.
+
+        A registered struct inside it is compared under its own name.
+        """
+        places: list[tuple[str | None, Codec, str]] = [(None, codec, f"(*({_type(spelling)} *)0)")]
+        entered = set()
+        for path, part, expression in places:
+            if prototype_of(part) is not None:
+                self._queue(_Function(findings, path, part, expression))
+            elif (target := target_of(part)) is not None:
+                # This does not compile if C has an integer there, which a pointer may stand for.
+                pointer = _type(f"&*{expression}")
+                self._targets.append(_Slot(findings, path or "", target, pointer, depth=1))
+            elif (element := element_of(part)) is not None:
+                places.append((f"{path or ''}[0]", element, f"{expression}[0]"))
+            elif id(part) not in entered and (path is None or not self._spellings_of(part)):
+                entered.add(id(part))
+                fields, prefix = field_types(part), "" if path is None else f"{path}."
+                places += (
+                    (prefix + member.name, fields[member.name], f"{expression}.{member.c_name}")
+                    for member, _ in (fields_of(part.ctype, self._target) if fields else ())
+                    if member.name in fields and IDENTIFIER.fullmatch(member.c_name)
+                )
 
     def run(self) -> None:
-        while self._functions:
+        while self._functions or self._targets:
             functions, self._functions = self._functions, []
+            slots, self._targets = self._targets, []
             printed = signatures_of(self._prober, (each.expression for each in functions))
-            slots = []
             for function in functions:
                 if function.expression in printed:
                     slots += self._pair(function, printed[function.expression])
                 elif function.must_exist:
                     function.findings.obstacle = "the headers declare no function of that name"
+            others = (each for each in functions if each.expression not in printed)
+            self._compare_with_data([each for each in others if not each.must_exist])
             while slots:
                 slots = self._compare(slots)
+
+    def _compare_with_data(self, functions: list[_Function]) -> None:
+        """A function pointer may stand for a `void *` or a handle, but for no pointer to data."""
+        targets = {each: _type(f"*({each.expression})") for each in functions}
+        void = self._prober.same_types([(target, "void") for target in targets.values()])
+        readable = (target for target in targets.values() if void.get((target, "void")) is False)
+        answers = self._prober.ask({target: Question("TYPE", target) for target in readable})
+        for function, target in targets.items():
+            if target in answers:
+                kinds = KIND_NAMES[Kind.FUNCTION], KIND_NAMES[answers[target].kind]
+                function.findings.compare(f"{function.path or ''}[0]", "kind", *kinds)
 
     def _queue(self, function: _Function) -> None:
         key = function.findings, id(function.codec), function.expression
@@ -222,7 +256,7 @@ class Signatures:
         if declared is not kind and not is_half_in_an_integer(ctype, kind, answer.signed):
             slot.compare("kind", KIND_NAMES[declared], KIND_NAMES[kind])
             return False
-        if declared is Kind.RECORD and (slot.depth or self._spellings_of(codec)):
+        if declared is Kind.RECORD and self._spellings_of(codec):
             # A registered struct's size is reported once, under its own name.
             return True
         slot.compare("size", measure(ctype, self._target)[0], answer.size)
@@ -248,12 +282,15 @@ class Signatures:
             for slot in slots
         }
         same = self._prober.same_types([pair for each in pairs.values() for pair in each])
-        for slot, candidates in pairs.items():
-            answers = [same[pair] for pair in candidates if pair in same]
-            if answers and not any(answers):
-                assert slot.codec is not None
-                declared = f"{slot.codec.ctype.name} {'*' * slot.depth}".strip()
-                slot.findings.compare(slot.path, "type", declared, slot.printed)
+        answers = {slot: {same[p] for p in each if p in same} for slot, each in pairs.items()}
+        wrong = [slot for slot in slots if answers[slot] == {False}]
+        members = (slot.printed for slot in wrong if slot.printed.startswith("__typeof__"))
+        spelled = pointer_spellings(self._prober, members)
+        for slot in wrong:
+            assert slot.codec is not None
+            declared = f"{slot.codec.ctype.name} {'*' * slot.depth}".strip()
+            theirs = spelled.get(slot.printed, slot.printed)
+            slot.findings.compare(slot.path or None, "type", declared, theirs)
 
     def _compare_handles(self, slots: list[_Slot]) -> None:
         """An integer may stand for a pointer only if nothing can be read through that pointer."""
@@ -262,6 +299,10 @@ class Signatures:
         for slot, target in targets.items():
             if target in readable:
                 slot.compare("kind", KIND_NAMES[Kind.INTEGER], KIND_NAMES[Kind.POINTER])
+
+
+def _type(text: str) -> str:
+    return f"__typeof__({text})"
 
 
 def _kind_name(codec: Codec) -> str:

@@ -14,10 +14,11 @@ from typing import NamedTuple
 
 from clang.cindex import Cursor
 
-from structbind._tools.generate.reading.libclang import Position
+from structbind._tools.generate.reading.libclang import MAIN_FILE, Position
 from structbind._tools.generate.reading.parsing import Unit
 
 _BOM = b"\xef\xbb\xbf"
+_UNKNOWN_LETTER = "\N{REPLACEMENT CHARACTER}"
 _COMMENT_OR_LITERAL = re.compile(
     rb"""/\*.*?\*/|//(?:\\\r?\n|[^\r\n])*|"(?:\\.|[^"\\\r\n])*"|'(?:\\.|[^'\\\r\n])*'""", re.DOTALL
 )
@@ -47,21 +48,28 @@ class _FileComments(NamedTuple):
 
 
 class Comments:
+    """`misread` are the files in which a comment that was taken is not UTF-8."""
+
     def __init__(self, unit: Unit) -> None:
         self._unit = unit
+        self.misread: set[str] = set()
         self._files: dict[str, _FileComments] = {}
 
     def of(self, cursor: Cursor, *, member: bool = False) -> str:
         """The text beside a declaration, else above it, else (not for a member) right below."""
         start, end = self._unit.span(cursor)
-        if not start.file or start.file != end.file:
+        if start.file in ("", MAIN_FILE) or start.file != end.file:
             return ""
         file = self._file(start.file)
         comment = self._beside(file, end) or self._above(file, start)
         if comment is None and not member:
             comment = self._below(file, end)
         text = _plain_text(comment.parts) if comment else ""
-        return "" if comment and comment.alone and _LEGAL_NOTICE.search(text) else text
+        if comment is None or (comment.alone and _LEGAL_NOTICE.search(text)):
+            return ""
+        if _UNKNOWN_LETTER in text and _UNKNOWN_LETTER.encode() not in b"".join(comment.parts):
+            self.misread.add(start.file)
+        return text
 
     def _beside(self, file: _FileComments, end: Position) -> _Comment | None:
         comment = file.by_first_line.get(end.line)
@@ -127,10 +135,7 @@ def _is_blank(file: _FileComments, line: int) -> bool:
 def _plain_text(parts: list[bytes]) -> str:
     lines: list[str] = []
     for part in parts:
-        try:
-            text = part.decode()
-        except UnicodeDecodeError:
-            text = part.decode("cp1252", errors="replace")
+        text = part.decode(errors="replace")
         first, *rest = re.split(r"\r\n|\r|\n", _MARKERS.sub("", text.strip()))
         rest = [_MARGIN.sub("", line).expandtabs().rstrip() for line in rest]
         lines += [first.expandtabs().strip(), *textwrap.dedent("\n".join(rest)).splitlines()]

@@ -13,6 +13,7 @@ from clang.cindex import Cursor
 from structbind._tools.generate import model
 from structbind._tools.generate.reading import attributes, libclang
 from structbind._tools.generate.reading.comments import Comments
+from structbind._tools.generate.reading.handles import void_handles
 from structbind._tools.generate.reading.libclang import CursorKind, TypeKind, kind
 from structbind._tools.generate.reading.parsing import Entry, Unit
 from structbind._tools.generate.reading.scope import Scope
@@ -21,6 +22,7 @@ from structbind._tools.generate.reading.types import (
     is_signed,
     layout_of,
     standard_scalar,
+    system_scalar,
     tag_of,
 )
 from structbind._tools.generate.reading.weights import Weights
@@ -134,6 +136,10 @@ class Reader:
                 )
         return {cursor.get_usr(): cursor for cursor in cursors}
 
+    @functools.cached_property
+    def _void_handles(self) -> set[str]:
+        return void_handles(self._unit)
+
     def _name(self, declaration: model.TypeDeclaration, cursor: Cursor) -> None:
         """Name a struct, union or enum by its typedef, or else by its tag."""
         declaration.c_name = declaration.tag = tag_of(cursor)
@@ -158,22 +164,24 @@ class Reader:
             return self.type_of(self._named_by[name])
         place = self._unit.place(cursor)
         own = self._scope.owns(place) or self._scope.wants(name, place)
+        if kind(canonical) == TypeKind.VOID and name in self._void_handles:
+            return self.add(model.Record, cursor, c_spelling=name, union=False)
         align = self._alignment(cursor)
         if not own and not align:
             if scalar := standard_scalar(name, canonical):
                 return scalar
             if kind(canonical) == TypeKind.VOID:
-                return model.Void()
+                return self.types.of(underlying)
             if name.startswith("__") and is_signed(canonical) is not None:
                 # The C library's inner names for numbers mean nothing to a reader.
-                return self.types.of(underlying)
+                return system_scalar(name, canonical) or self.types.of(underlying)
         typedef = self.add(
             model.Typedef, cursor, c_spelling=name, layout=layout_of(cursor.type), align=align
         )
         typedef.loosens = cursor.type.get_align() < underlying.get_align()
 
         def fill() -> None:
-            target = standard_scalar(name, canonical)
+            target = standard_scalar(name, canonical) or system_scalar(name, canonical)
             typedef.target = target or self.types.of_declarator(cursor, underlying)
 
         self._unfilled.append(fill)
@@ -221,11 +229,12 @@ class Reader:
     def _fill(self, record: model.Record, cursor: Cursor) -> None:
         children = libclang.children(cursor)
         record.packed = attributes.is_packed(children)
-        record.under_pragma = attributes.is_under_pragma(children)
+        packs_all = self._unit.dialect.packs_structs
+        record.under_pragma = packs_all or attributes.is_under_pragma(children)
         typedef = self._typedefs.get(cursor.canonical)
         record.align = (typedef and self._alignment(typedef)) or self._alignment(cursor)
         stated = children + (libclang.attributes(typedef) if typedef else [])
-        record.byte_order = attributes.byte_order(stated) or self._unit.byte_order_at(cursor)
+        record.byte_order = attributes.byte_order(stated)
         for child in children:
             if kind(child) in _KEYWORDS:
                 self.type_of(child)

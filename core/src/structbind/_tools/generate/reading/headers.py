@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from structbind._tools.generate import model
 from structbind._tools.generate.notes import Note, last_for
 from structbind._tools.generate.progress import Progress
-from structbind._tools.generate.reading import probes
+from structbind._tools.generate.reading import cplusplus, probes
+from structbind._tools.generate.reading.confirmation import confirm
 from structbind._tools.generate.reading.declarations import Reader
 from structbind._tools.generate.reading.libclang import CursorKind
 from structbind._tools.generate.reading.libraries import Libraries
@@ -25,8 +26,11 @@ class Reading:
     def __init__(self, unit: Unit, scope: Scope, sources: Sequence[str]) -> None:
         self._unit = unit
         self._scope = scope
-        self._sources = {path: parse_source(unit, path) for path in sources}
-        self._reader = Reader(unit, scope, self._sources.values())
+        in_cxx = list(filter(cplusplus.is_cplusplus, sources))
+        self._sources = {path: parse_source(unit, path) for path in sources if path not in in_cxx}
+        self._cxx_sources = {path: cplusplus.Source(unit, path) for path in in_cxx}
+        parses = [*self._sources.values(), *(each.cursors for each in self._cxx_sources.values())]
+        self._reader = Reader(unit, scope, parses)
         self._symbols = Symbols(unit, self._reader)
         self._macros = Macros(unit)
         self._calls = MacroCalls(unit, self._reader, self._symbols, self._macros)
@@ -42,6 +46,8 @@ class Reading:
                 declaration.own = True
         for path, cursors in self._sources.items():
             self._symbols.take_source(path, cursors)
+        for path, source in self._cxx_sources.items():
+            self._symbols.take_cplusplus(path, source)
 
     def macros(self, notes: Sequence[Note], libraries: Libraries) -> None:
         values, calls, stated = [], [], {}
@@ -56,9 +62,16 @@ class Reading:
             elif not (name in self._unit.ordinary and libraries.is_standard(name)):
                 # C promises that such a macro does what the standard function of its name does.
                 calls.append(name)
-        MacroValues(self._unit, self._reader, self._symbols, self._macros).take(values)
+        calls += MacroValues(self._unit, self._reader, self._symbols, self._macros).take(values)
         self._calls.take(calls, stated)
         self._state_prototypes(notes)
+        confirm(self._unit, self.header)
+
+    def warnings(self) -> list[str]:
+        return [
+            f"{file} is not saved as UTF-8, so some letters are lost from its docstrings"
+            for file in sorted(self._reader.comments.misread)
+        ]
 
     def deallocator(self, name: str) -> model.Function | model.Variable | None:
         """What C means by a name. `free` is known even without `stdlib.h`."""

@@ -35,11 +35,17 @@ class CursorKind(enum.IntEnum):
     TYPEDEF = 20
     IMPLICIT_CAST = 100
     REFERENCE = 101
+    CALL = 103
     STRING = 109
     PARENTHESES = 111
+    UNARY_OPERATOR = 112
+    BINARY_OPERATOR = 114
     CAST = 117
     FIRST_STATEMENT = 200
+    BLOCK = 202
+    DO = 208
     EMPTY_STATEMENT = 230
+    DECLARATION_STATEMENT = 231
     OTHER_ATTRIBUTE = 400
     ANNOTATION = 406
     ASM_LABEL = 407
@@ -117,6 +123,7 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "getFileName": (_String, _HANDLE),
     "getFunctionTypeCallingConv": (ctypes.c_int, cindex.Type),
     "getTypeDeclaration": (Cursor, cindex.Type),
+    "isInvalidDeclaration": (ctypes.c_uint, Cursor),
     "visitChildren": (ctypes.c_uint, Cursor, _Visitor, ctypes.py_object),
 }
 
@@ -219,9 +226,9 @@ def message(diagnostic: cindex.Diagnostic) -> str:
     return _text(_function("getDiagnosticSpelling")(diagnostic))
 
 
-def evaluate(variable: Cursor) -> int | float | None:
-    """The number that a variable is initialized with."""
-    result = _function("Cursor_Evaluate")(variable)
+def evaluate(node: Cursor) -> int | float | None:
+    """The value of a constant expression, or the number that a variable is initialized with."""
+    result = _function("Cursor_Evaluate")(node)
     if not result:
         return None
     value: int | float | None = None
@@ -247,6 +254,10 @@ def printed(declaration: Cursor, *, body: bool = False) -> str:
 
 def included_file(directive: Cursor) -> str:
     return _text(_function("getFileName")(_function("getIncludedFile")(directive)))
+
+
+def is_invalid(declaration: Cursor) -> bool:
+    return bool(_function("isInvalidDeclaration")(declaration))
 
 
 def is_function_like(macro: Cursor) -> bool:

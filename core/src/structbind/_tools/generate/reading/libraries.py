@@ -6,6 +6,7 @@ import functools
 import os
 import re
 import struct
+import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,11 +18,14 @@ from elftools.elf.elffile import ELFFile
 from structbind._calls import library_search
 from structbind._tools.generate.reading.compiler import Compiler
 from structbind._tools.generate.reading.flags import Flags
+from structbind._tools.generate.reading.linker_scripts import inputs_of
 from structbind._tools.generate.settings import Settings, is_library_path
 
 # A C project lists these among its flags, but they come with every library that needs them.
 _PARTS_OF_THE_C_LIBRARY = ("c", "m", "dl", "rt", "pthread")
-_LONGEST_LINKER_SCRIPT = 4096
+_FILE_NAME = re.compile(r"\.(so(\.|$)|dll$|dylib$)")
+# The files that `-lNAME` may stand for.
+_LINKED_FILES = {"darwin": ["lib{}.dylib", "lib{}.so"], "win32": ["lib{}.dll", "{}.dll"]}
 # Where a symbol's name and section lie in an entry of the table, for 32 and 64 bits.
 _SYMBOL_FORMATS = {32: "I10xH", 64: "I2xH16x"}
 
@@ -41,7 +45,8 @@ class Library:
 
     `folder` is set where the loader would not look by itself. `shipped_as` is its path in the
     package, if it ships, with its `companions` beside it. `shared` says that another named
-    library uses its symbols without naming it.
+    library uses its symbols without naming it, and `as_needed` that a linker script wants it only
+    if it is used.
     """
 
     name: str
@@ -51,6 +56,7 @@ class Library:
     folder: str | None = None
     shipped_as: str | None = None
     shared: bool = False
+    as_needed: bool = False
     companions: list[str] = field(default_factory=list)
 
     @property
@@ -68,10 +74,24 @@ class Libraries:
         self._folders = flags.library_folders
         self._compiler = compiler
         self._read = functools.cache(_read_binary)
-        self.named = [self._library(name) for name in dict.fromkeys(settings.libraries)]
+        found = [each for name in settings.libraries for each in self._libraries(name)]
         known = (*settings.libraries, *_PARTS_OF_THE_C_LIBRARY)
-        listed = [self._library(n) for n in dict.fromkeys(flags.libraries) if n not in known]
-        self.named += [library for library in listed if library.path] or listed
+        listed = [each for n in flags.libraries if n not in known for each in self._libraries(n)]
+        found += [each for each in listed if each.path and not each.path.endswith(".a")] or listed
+        self._as_needed = [library for library in found if library.as_needed]
+        self.named: list[Library] = []
+        self._add(library for library in found if not library.as_needed)
+
+    def add_those_needed_for(self, symbols: Iterable[str]) -> None:
+        """Add each library that a linker script names `AS_NEEDED`, if it is."""
+        missing = {symbol for symbol in symbols if not self.have(symbol)} if self._as_needed else ()
+        spare = (library for library in self._as_needed if library.binary)
+        self._add(each for each in spare if each.binary and each.binary.exports & set(missing))
+
+    def _add(self, libraries: Iterable[Library]) -> None:
+        for library in libraries:
+            if all((library.path or library.name) != (n.path or n.name) for n in self.named):
+                self.named.append(library)
         self._binaries = [library.binary for library in self.named if library.binary]
         for library in self.named:
             library.shared = self._is_used_without_being_named(library)
@@ -102,7 +122,7 @@ class Libraries:
 
     @functools.cached_property
     def _standard(self) -> list[Binary]:
-        binaries = (self._library(name).binary for name in ("c", "m"))
+        binaries = (self._libraries(name)[0].binary for name in ("c", "m"))
         return [binary for binary in binaries if binary]
 
     @functools.cached_property
@@ -116,19 +136,34 @@ class Libraries:
                 paths += [each for each in found if each and each not in paths]
         return exports
 
-    def _library(self, name: str) -> Library:
-        if not is_library_path(name, self._settings.root):
-            is_file = bool(re.search(r"\.(so(\.|$)|dll$|dylib$)", name))
-            path = self._search([name] if is_file else [f"lib{name}.so"]) or _installed(name)
-            path = path and self._behind_script(path)
-            folder = os.path.dirname(path or "")
-            is_private = folder in self._folders and folder not in self._compiler.library_folders
-            binary = self._read(path) if path else None
-            return Library(name, path, binary, folder=folder if is_private else None)
-        path = self._settings.path(name)
+    def _libraries(self, name: str) -> list[Library]:
+        """What a name stands for, which is more than one library if it leads to a linker script."""
+        by_path = is_library_path(name, self._settings.root)
+        linked = self._settings.path(name) if by_path else self._linked(name)
+        path = linked or _installed(name)
+        if path is None:
+            return [Library(name, None, None)]
         if not os.path.isfile(path):
-            return Library(path, None, None, by_path=True, folder=os.path.dirname(path))
-        path = self._behind_script(path)
+            later = Library(path, None, None, by_path=True, folder=os.path.dirname(path))
+            # The project's own build may put it into the package.
+            if Path(path).is_relative_to(package := self._settings.package_folder):
+                later.shipped_as = Path(path).relative_to(package).as_posix()
+            return [later]
+        libraries: list[Library] = []
+        for file, as_needed in (self._behind_script(path, set()) or {path: False}).items():
+            if by_path:
+                library = self._by_path(name, file)
+            else:
+                folder = os.path.dirname(file)
+                is_usual = folder in self._compiler.library_folders or not linked
+                short = re.sub(r"^lib|\.so(\..*)?$", "", os.path.basename(file))
+                library = Library(short if libraries else name, file, self._read(file))
+                library.folder = None if is_usual else folder
+            library.as_needed = as_needed
+            libraries.append(library)
+        return libraries
+
+    def _by_path(self, name: str, path: str) -> Library:
         library = Library(name, path, self._read(path), by_path=True, folder=os.path.dirname(path))
         if not os.path.isabs(name):
             package = self._settings.package_folder
@@ -146,13 +181,27 @@ class Libraries:
         paths = (os.path.join(folder, name) for name in names for folder in folders)
         return next(filter(os.path.isfile, paths), None)
 
-    def _behind_script(self, path: str) -> str:
-        """`libc.so` and its like are text that sends the linker to the real file."""
-        if self._read(path) or os.path.getsize(path) > _LONGEST_LINKER_SCRIPT:
-            return path
-        with open(path, errors="replace") as file:
-            names = re.findall(r"\b(?:GROUP|INPUT)\s*\(\s*([^\s),]+)", file.read())
-        return self._search(names[:1], os.path.dirname(path)) or path
+    def _linked(self, name: str) -> str | None:
+        """The file that the linker takes for `-lNAME`, `-l:FILE` or `-framework NAME`."""
+        if name.endswith(".framework"):
+            binary = os.path.join(name, name.removesuffix(".framework"))
+            return self._search([binary], *self._compiler.frameworks)
+        patterns = ["{}"] if _FILE_NAME.search(name) else _LINKED_FILES.get(sys.platform)
+        return self._search(pattern.format(name) for pattern in patterns or ["lib{}.so"])
+
+    def _behind_script(self, path: str, seen: set[str]) -> dict[str, bool]:
+        """The shared libraries that a linker script names, and whether each is `AS_NEEDED`."""
+        seen.add(path)
+        files: dict[str, bool] = {}
+        for name, as_needed in inputs_of(path):
+            if name.startswith("-l"):
+                file = self._linked(name.removeprefix("-l").removeprefix(":"))
+            else:
+                file = self._search([name], os.path.dirname(path))
+            if file and file not in seen and not file.endswith(".a"):
+                inner = self._behind_script(file, seen) or {file: False}
+                files |= {each: as_needed or spare for each, spare in inner.items()}
+        return files
 
     def _needed_beside(self, path: str) -> list[str]:
         paths = [path]

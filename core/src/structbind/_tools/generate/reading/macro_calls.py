@@ -12,6 +12,7 @@ from structbind._tools.generate.model import Kind
 from structbind._tools.generate.notes import Note
 from structbind._tools.generate.reading import probes
 from structbind._tools.generate.reading.declarations import Reader
+from structbind._tools.generate.reading.forwarding import forward_of
 from structbind._tools.generate.reading.inference import Inference, Unbindable, placeholder
 from structbind._tools.generate.reading.libclang import CursorKind, TypeKind, kind
 from structbind._tools.generate.reading.macros import Macros, tokens_of
@@ -119,7 +120,10 @@ class MacroCalls:
 
     def _inferred(self, name: str, use: str, tokens: list[str]) -> model.Wrapper | None:
         """The wrapper, whose result is not known yet. None if there is nothing to bind."""
-        parameters = self._macros.parameters(name) or []
+        parameters = self._macros.parameters(name)
+        if parameters is None:
+            self._inference.check_can_be_wrapped(tokens, [])
+            return model.Wrapper("void", [], use)
         if isinstance(function := self._symbols.named(name), model.Function):
             return self._over_function(function, use, tokens)
         if "..." in parameters:
@@ -160,7 +164,7 @@ class MacroCalls:
             slot.c_name = c_name
         if note:
             note.applied = True
-        elif name not in self._unit.ordinary and (value := _only_expression(probe)):
+        elif not self._stands_for_a_function(name) and (value := _only_expression(probe)):
             signature.result.type = self._reader.types.of(value.type)
             is_void = kind(value.type.get_canonical()) == TypeKind.VOID
             wrapper = wrapper._replace(result="void" if is_void else value.type.spelling)
@@ -172,9 +176,14 @@ class MacroCalls:
             name,
             signature=signature,
             wrapper=wrapper,
+            forwards=forward_of(probe, signature, self._symbols),
             in_shim=True,
             externals=self._symbols.externals(tokens),
         )
+
+    def _stands_for_a_function(self, name: str) -> bool:
+        """Such a macro has the types of the function whose name it takes."""
+        return name in self._unit.ordinary and self._macros.parameters(name) is not None
 
     def _leave_out(self, name: str, reason: str, note: Note | None) -> None:
         if note:

@@ -12,7 +12,7 @@ from structbind._tools.generate import model
 from structbind._tools.generate.model import Kind
 from structbind._tools.generate.reading import libclang, probes
 from structbind._tools.generate.reading.declarations import Reader
-from structbind._tools.generate.reading.libclang import TypeKind, kind
+from structbind._tools.generate.reading.libclang import CursorKind, TypeKind, kind
 from structbind._tools.generate.reading.macros import Macros, only_decorates, tokens_of
 from structbind._tools.generate.reading.parsing import Unit
 from structbind._tools.generate.reading.symbols import Symbols
@@ -35,8 +35,10 @@ class MacroValues:
         self._reader = reader
         self._symbols = symbols
         self._macros = macros
+        self._at_run_time: list[str] = []
 
-    def take(self, names: Sequence[str]) -> None:
+    def take(self, names: Sequence[str]) -> list[str]:
+        """Gives back those whose value is known only at run time, which become functions."""
         macros = self._macros
         problems = {n: macros.expansion_problem(n) or macros.constant_problem(n) for n in names}
         values = probes.ask(self._unit, {n: probes.value_of(n) for n in names if not problems[n]})
@@ -58,6 +60,7 @@ class MacroValues:
             else:
                 self._take_other(name, values, others)
         self._reader.finish()
+        return self._at_run_time
 
     def _in_standard_floats(
         self, names: Iterable[str], others: dict[str, Cursor]
@@ -101,8 +104,16 @@ class MacroValues:
             )
         elif tokens and (pointer := others.get(f"type {name}")):
             self._take_type(name, pointer, tokens)
+        elif self._is_known_at_run_time(tokens, values.errors.get(name, "")):
+            self._at_run_time.append(name)
         elif tokens:
             self._add(model.Constant, name, problem=self._why(name, tokens, values))
+
+    def _is_known_at_run_time(self, tokens: list[str], error: str) -> bool:
+        """`1 / 0` is no constant either, but it uses no function or variable."""
+        used = (entry for token in tokens for entry in self._unit.ordinary.get(token, ()))
+        is_linked = any(entry.kind != CursorKind.TYPEDEF for entry in used)
+        return is_linked and "not a compile-time constant" in error
 
     def _take_pointer(
         self, name: str, value: Cursor, as_integer: Cursor | None, tokens: list[str]
@@ -131,9 +142,6 @@ class MacroValues:
             return f'its type is not known; add the note {name} = {{ type = "STRUCT" }}'
         if "undeclared" in error:
             return f"{_NO_CONSTANT}: {error}"
-        if "not a compile-time constant" in error and self._symbols.externals(tokens):
-            note = f'{name} = {{ signature = "TYPE (void)" }}'
-            return f"its value is known only at run time; for a function, add the note {note}"
         return _NO_CONSTANT
 
     def _add(self, cls: type[D], name: str, **details: Any) -> D:

@@ -14,16 +14,15 @@ from clang.cindex import Cursor, Diagnostic, SourceLocation, TranslationUnit
 
 from structbind._tools.generate.model import Place
 from structbind._tools.generate.reading import attributes, libclang
-from structbind._tools.generate.reading.compiler import Outcome, included_files
+from structbind._tools.generate.reading.compiler import included_files
+from structbind._tools.generate.reading.dialect import Dialect
 from structbind._tools.generate.reading.libclang import CursorKind, Position, kind
 from structbind._tools.generate.reading.search import SearchPath, is_inside
+from structbind._tools.toolchain import Outcome
 
 # Some of clang's warnings are errors by default, for code that gcc accepts.
 _FLAGS = ("-xc", "-Wno-everything", "-ferror-limit=0", "-fno-spell-checking")
 _ERRORS_SHOWN = 10
-_ORDER_PRAGMA = re.compile(
-    rb"^[ \t]*#[ \t]*pragma[ \t]+scalar_storage_order[ \t]+(?:(big|little)|default)", re.MULTILINE
-)
 _CPLUSPLUS = re.compile(
     rb"^\s*((namespace|template|class)\b[^;]*[{<]|#\s*include\s*<\w+>)", re.MULTILINE
 )
@@ -53,9 +52,7 @@ class Unit:
         self.search = search
         self.contents = functools.cache(lambda path: Path(path).read_bytes())
         self.real_path = functools.cache(os.path.realpath)
-        self._order_pragmas = functools.cache(
-            lambda path: list(_ORDER_PRAGMA.finditer(self.contents(path)))
-        )
+        self.dialect = Dialect(search.compiler)
         self._preprocess = functools.cache(search.compiler.run)
         self._as_gcc = search.compiler.is_gcc
         self._locate = libclang.Locator()
@@ -102,12 +99,6 @@ class Unit:
         flags = ["-fsyntax-only", "-w", *options, *self.search.compiler_flags()]
         return self.search.compiler.run(self.includes() + more, *flags, language=language)
 
-    def byte_order_at(self, cursor: Cursor) -> str | None:
-        """What gcc's `#pragma scalar_storage_order`, which clang ignores, sets in that file."""
-        file, _, _, offset = self._locate(cursor.location)
-        earlier = [p[1] for p in self._order_pragmas(file) if p.start() < offset] if file else []
-        return earlier[-1].decode() if earlier and earlier[-1] else None
-
     def text(self, cursor: Cursor) -> bytes:
         """A declaration or macro as the header writes it."""
         start, end = self.span(cursor)
@@ -139,7 +130,7 @@ class Unit:
         return libclang.parse(source, self._flags(self.search), macros=macros, bodies=bodies)
 
     def _flags(self, search: SearchPath) -> list[str]:
-        dialect = search.compiler.libclang_flags(as_gcc=self._as_gcc)
+        dialect = self.dialect.libclang_flags(as_gcc=self._as_gcc)
         return [*_FLAGS, *attributes.FLAGS, *search.libclang_flags(), *dialect]
 
     def _misses_a_file(self) -> bool:

@@ -63,6 +63,7 @@ class Scope:
 
     def take_the_libraries_headers(self, libraries: Libraries) -> None:
         """Add each file that declares what a named library exports, and its files of types."""
+        libraries.add_those_needed_for(self._unit.ordinary)
         if not libraries.are_known:
             parts = (file for files in self.passed_over().values() for file in files)
             self.own.update([file for file in parts if not self._is_the_systems(file)])

@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from structbind._tools.generate.reading.compiler import Compiler
+
+# `<OpenCL/cl.h>` is `OpenCL.framework/Headers/cl.h`.
+_IN_FRAMEWORK = re.compile(r"([^/]+)\.framework/Headers/(.+)")
 
 
 @dataclass(frozen=True)
@@ -40,7 +44,8 @@ class SearchPath:
 
     def libclang_flags(self) -> list[str]:
         standard = ["-nostdinc", *(f"-isystem{f}" for f in self.system)] if self.system else []
-        return standard + self.compiler_flags()
+        frameworks = [f"-iframework{f}" for f in self.compiler.frameworks]
+        return standard + frameworks + self.compiler_flags()
 
     def remedy(self) -> str:
         """What to do about a header that is not found."""
@@ -61,7 +66,7 @@ class SearchPath:
         return includable(path)
 
     def is_system(self, path: str) -> bool:
-        return any(is_inside(path, folder) for folder in self.system)
+        return any(is_inside(path, folder) for folder in self.system + self.compiler.frameworks)
 
     def library_folder(self, header: str) -> str:
         """Where the other headers of a header's library are: beside it, or `x/` for `<x.h>`."""
@@ -72,10 +77,15 @@ class SearchPath:
         """The shortest name by which `#include <...>` reaches a file."""
         folders = (f for f in self.user + self.system if is_inside(path, f))
         names = sorted((os.path.relpath(path, f).replace(os.sep, "/") for f in folders), key=len)
+        if in_framework := _IN_FRAMEWORK.search(path.replace(os.sep, "/")):
+            names.append("/".join(in_framework.groups()))
         return next((name for name in names if self._find(name) == path), None)
 
     def _find(self, name: str) -> str | None:
-        paths = (os.path.join(folder, name) for folder in self.user + self.system)
+        paths = [os.path.join(folder, name) for folder in self.user + self.system]
+        framework, _, inner = name.partition("/")
+        headers = os.path.join(f"{framework}.framework", "Headers", inner)
+        paths += (os.path.join(folder, headers) for folder in self.compiler.frameworks)
         return next((os.path.normpath(path) for path in paths if os.path.isfile(path)), None)
 
 

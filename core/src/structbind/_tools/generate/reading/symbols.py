@@ -10,7 +10,7 @@ from clang.cindex import Cursor, LinkageKind, TLSKind
 
 from structbind._tools.generate import model
 from structbind._tools.generate.model import Kind
-from structbind._tools.generate.reading import libclang, probes
+from structbind._tools.generate.reading import cplusplus, libclang, probes
 from structbind._tools.generate.reading.declarations import HEXADECIMAL, Reader
 from structbind._tools.generate.reading.libclang import CursorKind, TypeKind, kind
 from structbind._tools.generate.reading.macros import tokens_of
@@ -59,12 +59,33 @@ class Symbols:
                 continue
             if self._unit.place(cursor).file != path:
                 continue
-            function = self.named(cursor.spelling) or self._function([cursor])
-            self._reader.finish()
-            if isinstance(function, model.Function):
-                self._known[cursor.spelling] = function
-                function.kind, function.own, function.in_shim = Kind.SOURCE_FUNCTION, True, True
-                function.externals = frozenset()
+            self._take_own(cursor)
+
+    def take_cplusplus(self, path: str, source: cplusplus.Source) -> None:
+        """Bind each `extern "C"` function that a C++ file of the project defines."""
+        for cursor, qualified, in_c, problem in source.definitions:
+            function = self._take_own(in_c or cursor, readable=not problem)
+            if function:
+                function.problem = problem
+                function.in_cplusplus = model.InCplusplus(path, qualified)
+                function.doc = function.doc or self._reader.comments.of(cursor)
+                if in_c:
+                    function.place = self._unit.place(cursor)
+
+    def _take_own(self, cursor: Cursor, *, readable: bool = True) -> model.Function | None:
+        function = self.named(cursor.spelling)
+        if function is None and readable:
+            function = self._function([cursor])
+        elif function is None:
+            signature = model.Signature([], model.Slot(type=model.Void()), False)
+            function = self._reader.add(model.Function, cursor, signature=signature)
+        self._reader.finish()
+        if not isinstance(function, model.Function):
+            return None
+        self._known[cursor.spelling] = function
+        function.kind, function.own, function.in_shim = Kind.SOURCE_FUNCTION, True, True
+        function.externals = frozenset()
+        return function
 
     def externals(self, tokens: Iterable[str]) -> frozenset[str]:
         """The symbols that some C refers to, itself or through inline functions."""

@@ -9,6 +9,7 @@ from dataclasses import replace
 from clang import cindex
 
 import structbind as sb
+from structbind._layout.targets import HOST
 from structbind._tools.generate import model, references
 from structbind._tools.generate.reading import attributes, libclang
 from structbind._tools.generate.reading.libclang import CursorKind, TypeKind, kind
@@ -16,8 +17,9 @@ from structbind._tools.generate.reading.libclang import CursorKind, TypeKind, ki
 # The C standard asks for 12 levels of pointers, arrays and functions in one declarator.
 MAX_DEPTH = 40
 
+# `sb.c_char` has this machine's usual sign, which a flag such as -funsigned-char changes.
 _SIGNED: dict[int, str] = {
-    TypeKind.CHAR_SIGNED: "c_char",
+    TypeKind.CHAR_SIGNED: "c_char" if HOST.char_signed else "c_schar",
     TypeKind.SCHAR: "c_schar",
     TypeKind.SHORT: "c_short",
     TypeKind.INT: "c_int",
@@ -26,7 +28,7 @@ _SIGNED: dict[int, str] = {
 }
 _UNSIGNED: dict[int, str] = {
     TypeKind.BOOL: "c_bool",
-    TypeKind.CHAR_UNSIGNED: "c_char",
+    TypeKind.CHAR_UNSIGNED: "c_uchar" if HOST.char_signed else "c_char",
     TypeKind.UCHAR: "c_uchar",
     TypeKind.USHORT: "c_ushort",
     TypeKind.UINT: "c_uint",
@@ -41,10 +43,10 @@ FLOATING: dict[int, str] = {
     TypeKind.LONGDOUBLE: "c_longdouble",
 }
 _COMPLEX: dict[int, str] = {TypeKind.FLOAT: "complex64", TypeKind.DOUBLE: "complex128"}
+_OTHER_CHAR = TypeKind.CHAR_UNSIGNED if HOST.char_signed else TypeKind.CHAR_SIGNED
 _SCALARS = _SIGNED | _UNSIGNED | FLOATING
 ARRAYS = (TypeKind.ARRAY, TypeKind.INCOMPLETE_ARRAY, TypeKind.VARIABLE_ARRAY)
 FUNCTIONS = (TypeKind.FUNCTION, TypeKind.FUNCTION_WITHOUT_PROTOTYPE)
-_WITHOUT_COUNTERPART = (TypeKind.INT128, TypeKind.UINT128, TypeKind.FLOAT128, TypeKind.COMPLEX)
 _LENGTH = re.compile(r"len|size|count|\A_*n\Z", re.IGNORECASE)
 _VA_LISTS = ("__builtin_va_list", "__gnuc_va_list", "va_list")
 
@@ -66,11 +68,32 @@ _STANDARD = {
 }
 
 
+# The system's typedefs that are `long` on 64-bit Linux, but not wherever `long` has 32 bits. Each
+# gets the first of its scalars that fits here. `time_t` is as wide as a pointer on every target,
+# unless a 32-bit system is asked for 64 bits.
+_SYSTEM_TYPES = {
+    re.compile(r"_*time_t"): ("intptr_t", "int64"),
+    re.compile(
+        r"_*(u?intmax|u?int_(least|fast)64|(u_)?quad|loff|dev"
+        r"|(time|off|ino|blkcnt|fsblkcnt|fsfilcnt|rlim|suseconds)64)_t"
+    ): ("int64", "uint64"),
+}
+
+
 def standard_scalar(name: str, canonical: cindex.Type) -> model.Scalar | None:
     """The scalar for `uint32_t` and its kin, unless a header gave the name another meaning."""
-    scalar = _STANDARD.get(name)
+    return _if_it_fits(_STANDARD[name], canonical) if name in _STANDARD else None
+
+
+def system_scalar(name: str, canonical: cindex.Type) -> model.Scalar | None:
+    """For `time_t` and its kin, a scalar that has the right size on other targets too."""
+    scalars = next((each for names, each in _SYSTEM_TYPES.items() if names.fullmatch(name)), ())
+    return next(filter(None, (_if_it_fits(scalar, canonical) for scalar in scalars)), None)
+
+
+def _if_it_fits(scalar: str, canonical: cindex.Type) -> model.Scalar | None:
     signed = is_signed(canonical)
-    if scalar is None or signed is None or sb.sizeof(getattr(sb, scalar)) != canonical.get_size():
+    if signed is None or sb.sizeof(getattr(sb, scalar)) != canonical.get_size():
         return None
     right_sign = scalar == "wchar_t" or signed != scalar.startswith(("u", "size_t"))
     return model.Scalar(scalar) if right_sign else None
@@ -132,6 +155,9 @@ class TypeReader:
             return model.Unsupported(f"a type more than {MAX_DEPTH} levels deep")
         depth += 1
         match kind(type_):
+            case TypeKind.LONGDOUBLE if type_.get_size() != sb.sizeof(sb.c_longdouble):
+                is_double = type_.get_size() == 8
+                return model.Scalar("float64") if is_double else model.Unsupported("long double")
             case scalar if scalar in _SCALARS:
                 return model.Scalar(_SCALARS[scalar])
             case TypeKind.VOID:
@@ -146,10 +172,16 @@ class TypeReader:
                 return self._declared(libclang.declaration_of(type_))
             case TypeKind.POINTER:
                 return self._pointer(type_.get_pointee(), depth)
+            case TypeKind.ARRAY if kind(libclang.element(type_).get_canonical()) == _OTHER_CHAR:
+                # It is text, whatever the sign.
+                return model.Array(model.Scalar("c_char"), type_.get_array_size())
             case TypeKind.ARRAY:
                 return model.Array(self.of(libclang.element(type_), depth), type_.get_array_size())
             case TypeKind.INCOMPLETE_ARRAY:
                 return model.Array(self.of(libclang.element(type_), depth), None)
+            case TypeKind.VECTOR if libclang.element(type_).spelling.startswith("_BitInt"):
+                # dialect.py has put this in the place of gcc's type.
+                return model.Unsupported(f"_Decimal{8 * type_.get_size()}")
             case TypeKind.VECTOR | TypeKind.EXTENDED_VECTOR:
                 return model.Vector(self.of(libclang.element(type_), depth), type_.element_count)
             case TypeKind.FUNCTION:
@@ -171,10 +203,10 @@ class TypeReader:
         element = type_ = member.type
         while kind(element := element.get_canonical()) == TypeKind.ARRAY:
             element = libclang.element(element)
-        if kind(element) in _WITHOUT_COUNTERPART and not (
-            member.is_bitfield() or _complex_name(element)
-        ):
-            return model.RawBytes(element.spelling, type_.get_size(), type_.get_align())
+        is_number = kind(element) not in (TypeKind.POINTER, TypeKind.RECORD, *ARRAYS)
+        held = self.of(element) if is_number and not member.is_bitfield() else None
+        if isinstance(held, model.Unsupported):
+            return model.RawBytes(held.spelling, type_.get_size(), type_.get_align())
         return self.of_declarator(member, type_)
 
     def of_function(self, function: cindex.Cursor) -> model.Signature:
@@ -202,9 +234,12 @@ class TypeReader:
         self, function: cindex.Type, parameters: list[cindex.Type], depth: int
     ) -> model.Signature:
         canonical = function.get_canonical()
+        # A typedef of `void` may be a handle, but only behind a pointer.
+        is_void = kind(canonical.get_result()) == TypeKind.VOID
+        result = model.Void() if is_void else self.of(function.get_result(), depth)
         signature = model.Signature(
             [model.Slot(type=self._parameter(parameter, depth)) for parameter in parameters],
-            model.Slot(c_name="return", type=self.of(function.get_result(), depth)),
+            model.Slot(c_name="return", type=result),
             kind(canonical) == TypeKind.FUNCTION and canonical.is_function_variadic(),
         )
         if not libclang.has_c_convention(canonical):

@@ -6,7 +6,7 @@ from structbind._tools.generate import model
 from structbind._tools.generate.model import NO_LIBRARY, Kind
 from structbind._tools.generate.reading.libraries import Libraries
 
-_NO_SHIM = "it needs the shim, and the project is made with --no-shim"
+_NO_SHIM = "it needs the shim, which is not made with --no-shim or with package"
 
 
 def link(declarations: list[model.Declaration], libraries: Libraries, *, shim: bool) -> None:
@@ -39,6 +39,10 @@ def link(declarations: list[model.Declaration], libraries: Libraries, *, shim: b
             declaration.problem = (
                 NO_LIBRARY if is_function else "variables are bound only with --library"
             )
+        elif isinstance(declaration, model.Function) and declaration.loader:
+            declaration.absent = False
+            if libraries.are_known and not is_missing(declaration.symbol):
+                declaration.loader = None
         elif is_missing(declaration.symbol):
             if isinstance(declaration, model.Function):
                 # Another build of the library may have it, so it is looked up when it is called.

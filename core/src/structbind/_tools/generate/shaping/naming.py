@@ -12,14 +12,14 @@ from structbind._tools.generate import model, references
 
 LIBRARY = "_library"
 SHIM = "_shim"
-ON_DEMAND = "_on_demand"
+API = "_api"
 
 _USED_IN_CLASSES = frozenset({"Annotated", "TYPE_CHECKING", "builtins", "sb"})
-_SUBMODULES = {"_bindings", "_compiled", "_runtime", "plugin"}
+_SUBMODULES = {"_bindings", "_compiled", "_runtime", "api", "plugin"}
 _USED_IN_MODULE = (
     _USED_IN_CLASSES
     | _SUBMODULES
-    | {LIBRARY, ON_DEMAND, SHIM, "_Any", "_Callable", "bytes", "enum", "math", "str"}
+    | {API, LIBRARY, SHIM, "_Any", "_Callable", "bytes", "enum", "math", "str"}
 )
 # Spelt out, so that the output is the same under every version of Python.
 _ENUM_ATTRIBUTES = frozenset(
@@ -62,6 +62,7 @@ def assign_names(header: model.Header) -> None:
     for declaration in declarations:
         if isinstance(declaration, model.Record):
             _name_stand_ins(declaration, module)
+            _name_prototypes(declaration, module)
         elif isinstance(declaration, model.Function):
             _name_parameters(declaration)
             _name_callbacks(declaration, module)
@@ -175,12 +176,19 @@ def _name_stand_ins(record: model.Record, module: _Scope) -> None:
                 part.stand_in = module.claim(_unmangled(f"_{part.python_name}_type"))
 
 
-def _name_parameters(function: model.Function) -> None:
+def _name_prototypes(table: model.Record, module: _Scope) -> None:
+    for member in table.fields:
+        if member.method:
+            member.method.python_name = module.claim(f"{table.python_name}_{member.python_name}")
+            _name_parameters(member.method, reserved=["self"])
+
+
+def _name_parameters(function: model.Function, reserved: Sequence[str] = ()) -> None:
     c_names = [parameter.c_name for parameter in function.signature.parameters]
     # The C library hides its parameters' names from macros behind underscores.
     stripped = (_identifier(name).lstrip("_") for name in c_names)
     wishes = [name if name.isidentifier() else f"arg{n}" for n, name in enumerate(stripped, 1)]
-    *names, function.rest_name = _Scope().claim_all([*c_names, ""], [*wishes, "args"])
+    *names, function.rest_name = _Scope(reserved).claim_all([*c_names, ""], [*wishes, "args"])
     for parameter, name in zip(function.signature.parameters, names, strict=True):
         parameter.python_name = name
     function.signature.result.python_name = "return"

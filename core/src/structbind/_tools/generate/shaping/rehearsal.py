@@ -13,20 +13,23 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import structbind as sb
+from structbind import generated
 from structbind._tools.generate import model, references
 from structbind._tools.generate.progress import Progress
 from structbind._tools.generate.shaping import naming
 from structbind._tools.generate.shaping.layouts import differences
 from structbind._tools.generate.writing import statements
-from structbind._tools.generate.writing.spelling import Speller, Unwritable
-from structbind._tools.generate.writing.templates import _runtime
+from structbind._tools.generate.writing.markers import Unwritable
+from structbind._tools.generate.writing.spelling import Speller
 
 _PACKS = (16, 8, 4, 2, 1)
 # What structbind, enum and the compiler of Python raise for a declaration that they refuse.
 _REFUSALS = (Unwritable, TypeError, ValueError, OverflowError, SyntaxError, RecursionError)
 
 
-def rehearse(header: model.Header, progress: Progress) -> None:
+@contextlib.contextmanager
+def rehearsed(header: model.Header, progress: Progress) -> Iterator[types.ModuleType]:
+    """Gives a module with the declarations, none of which can be called."""
     # Names in quotes are looked up through sys.modules.
     module = types.ModuleType(f"_structbind_draft_{id(header)}")
     sys.modules[module.__name__] = module
@@ -35,18 +38,19 @@ def rehearse(header: model.Header, progress: Progress) -> None:
         exec("\n".join(statements.plugin_imports(header.declarations)), vars(module))
         for declaration in progress.over("checking layouts", header.declarations):
             draft.add(declaration)
+        yield module
     finally:
         del sys.modules[module.__name__]
 
 
 class _Draft:
     def __init__(self, namespace: dict[str, Any]) -> None:
-        namespace.update(sb=sb, builtins=builtins, enum=enum, math=math, _runtime=_runtime)
+        namespace.update(sb=sb, builtins=builtins, enum=enum, math=math, _runtime=generated)
         namespace.update(Annotated=typing.Annotated, TYPE_CHECKING=False)
         namespace.update(_Any=Any, _Callable=Callable)
         # They are never opened, since nothing is called.
         namespace[naming.LIBRARY] = namespace[naming.SHIM] = sb.Library("draft")
-        namespace[naming.ON_DEMAND] = _runtime.OnDemand("draft", {})
+        namespace[naming.API] = types.SimpleNamespace(Error=sb.CallError)
         self._namespace = namespace
         self._defined: set[model.Declaration] = set()
         self._reported: set[model.Signature] = set()
@@ -102,6 +106,9 @@ class _Draft:
                 self._reported.add(signature)
                 name = f"a function pointer's signature in {declaration.title}"
                 yield model.Omission(declaration.place, name, f"{error}; it is an sb.VoidPtr")
+        for member in declaration.fields if isinstance(declaration, model.Record) else ():
+            if (declared := model.signature_of(member.type)) and declared.problem:
+                member.method = None
 
     def _find_packing(self, record: model.Record) -> None:
         """libclang hides the pragma's value. Where it matters, it is mostly the alignment."""

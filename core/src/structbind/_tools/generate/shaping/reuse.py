@@ -55,7 +55,8 @@ def _where(
     """None if the plugin registers a type without offering it for import."""
     wanted = _enum_class(type_) if isinstance(declaration, model.Enum) else type_
     for module in map(importlib.import_module, modules):
-        for attribute in (name, *vars(module)):
+        # A generated module has a name in `vars` only once it has been read.
+        for attribute in (name, getattr(wanted, "__name__", name), *vars(module)):
             if wanted is not None and getattr(module, attribute, None) is wanted:
                 return model.Import(module.__name__, attribute)
     return None

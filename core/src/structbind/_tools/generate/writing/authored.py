@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
+import tomllib
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import tomlkit
@@ -11,121 +13,117 @@ import tomlkit
 from structbind._tools import scaffold
 from structbind._tools.generate import settings
 from structbind._tools.generate.settings import Settings
+from structbind._tools.generate.writing import sections
 from structbind._tools.generate.writing.source import docstring
 
-# Only the generated files speak of the command in these words.
-_MARK = re.compile(rb"made by `structbind generate`|`structbind generate` writes this file")
+_MARK = b"`structbind generate` writes this file"
 _IMPORT = "from ._bindings import *"
 
 
 class Earlier:
-    """What the project's folder holds already.
+    """What the project's folder holds already, and the `settings` that it is to be made with.
 
-    A project of the same name keeps its notes and its `__init__.py`, even when the command line
-    replaces its settings. Anything else there is replaced, which needs `--force`.
+    `arguments` are the settings of a command line. They replace the recorded ones that have a
+    flag. A project of the same name keeps all else; one of another name is replaced.
     """
 
-    def __init__(self, wanted: Settings, *, from_arguments: bool) -> None:
-        self._wanted = wanted
-        self._from_arguments = from_arguments
-        self._init = wanted.package_folder / "__init__.py"
+    def __init__(self, root: Path, arguments: Settings | None) -> None:
+        self._root = root
         self._text = ""
         self._document: dict[str, Any] = {}
-        self.notes: dict[str, Any] = {}
-        path = wanted.root / "pyproject.toml"
-        if not from_arguments or (path.is_file() and b"structbind]" in path.read_bytes()):
-            text, document = settings.read_pyproject(wanted.root)
-            table = settings.table_in(document)
-            if table and table.get("name") == wanted.name:
-                self._text, self._document = text, document
-                self.notes = settings.load(wanted.root).notes
-
-    def files(self, titles: str, dependencies: Sequence[str]) -> dict[str, str]:
-        """Which of `pyproject.toml` and `__init__.py` must be written, and how."""
-        files = {}
-        if not (self._text and self._init.exists()):
-            doc = f"The bindings of {titles}. This file is yours: add Python of your own here."
-            path = f"src/{self._wanted.package}/__init__.py"
-            files[path] = "\n".join([*docstring(doc), "", f"{_IMPORT}  # noqa: F403, RUF100", ""])
-        if self._from_arguments or "project" not in self._document:
-            files["pyproject.toml"] = self._pyproject(titles, dependencies)
-        return files
-
-    def readme(self) -> str:
-        """The name of the generated README, which makes way for one that the author wrote."""
-        return "BINDINGS.md" if self._is_authors("README.md") else "README.md"
-
-    def spare(self, generated: dict[str, str | bytes], *, force: bool) -> dict[str, str | bytes]:
-        """The generated files, less any that would replace the author's work."""
-        files = {
-            self.readme() if path == "README.md" else path: generated[path] for path in generated
-        }
-        if (
-            self._text
-            and (self._wanted.root / (test := f"tests/test_{self._wanted.name}.py")).exists()
-        ):
-            del files[test]
-        for path in ("setup.py", f"src/{self._wanted.package}/plugin.py"):
-            if self._is_authors(path) and not force:
-                raise FileExistsError(
-                    f"{self._wanted.root / path} was not generated; move it away, or pass --force "
-                    "to replace it"
+        self._from_arguments = arguments is not None
+        if arguments is None or (root / "pyproject.toml").exists():
+            recorded = settings.load(root)
+            if arguments and recorded.subpackage:
+                raise ValueError(
+                    f"{root} holds the package {recorded.subpackage}; edit [tool.structbind] in "
+                    "its pyproject.toml, and generate without a header"
                 )
+            if arguments is None or arguments.name == recorded.name:
+                self._text, self._document = settings.read_pyproject(root)
+        self._is_same_project = bool(self._text)
+        if arguments is not None:
+            self._text = _with_table(self._text, arguments.table())
+            recorded = settings.from_table(root, tomllib.loads(self._text)["tool"]["structbind"])
+        self.settings: Settings = recorded
+        self._init = recorded.package_folder / "__init__.py"
+        self.readme = "README.md"
+
+    def files(
+        self, generated: dict[str, str | bytes], titles: str, needs: Sequence[str], *, force: bool
+    ) -> dict[str, str | bytes]:
+        """All that must be written, with the author's work kept. `needs` are distributions."""
+        files: dict[str, str | bytes] = {}
+        for path, content in generated.items():
+            if path.startswith("tests/") and self._is_same_project and self._read(path) is not None:
+                continue
+            if path.endswith("README.md") and isinstance(content, str):
+                self.readme = path = self._place_for_readme(path)
+                files[path] = self._with_section(path, content, force)
+            elif Path(path).name in ("setup.py", "plugin.py") and isinstance(content, str):
+                files[path] = self._with_section(path, content, force)
+            elif path.endswith(".py") and _MARK not in (self._read(path) or _MARK) and not force:
+                raise self._refusal(path, "was not generated")
+            else:
+                files[path] = content
+        if not (self._is_same_project and self._init.exists()):
+            doc = f"The bindings of {titles}. This file is yours: add Python of your own here."
+            lines = [*docstring(doc), "", f"{_IMPORT}  # noqa: F403, RUF100", ""]
+            files[self._init.relative_to(self._root).as_posix()] = "\n".join(lines)
+        if "project" not in self._document and not self.settings.subpackage:
+            description = f"A structbind plugin for {titles}"
+            tables = scaffold.pyproject(self.settings.name, description, needs, self._document)
+            # The author's tables come last, so that notes can be added at the end of the file.
+            files["pyproject.toml"] = f"{tables}\n{self._text}"
+        elif self._from_arguments:
+            files["pyproject.toml"] = self._text
         return files
 
-    def _is_authors(self, path: str) -> bool:
-        file = self._wanted.root / path
-        return bool(self._text) and file.is_file() and not _MARK.search(file.read_bytes())
+    def _read(self, path: str) -> bytes | None:
+        return (self._root / path).read_bytes() if (self._root / path).is_file() else None
+
+    def _place_for_readme(self, path: str) -> str:
+        """A README that the author has written or edited stays as it is."""
+        existing = self._read(path)
+        is_ours = existing is None or sections.renewed(existing, "") is not None
+        return path if is_ours else path.replace("README.md", "BINDINGS.md")
+
+    def _with_section(self, path: str, text: str, force: bool) -> str | bytes:
+        section, existing = sections.enclosed(text, path), self._read(path)
+        if existing is None:
+            return section
+        if (renewed := sections.renewed(existing, section)) is not None:
+            return renewed
+        if force or (_MARK in existing and not sections.has_section(existing)):
+            return section
+        was_edited = sections.has_section(existing)
+        raise self._refusal(
+            path, "was edited in its generated section" if was_edited else "was not generated"
+        )
+
+    def _refusal(self, path: str, why: str) -> FileExistsError:
+        return FileExistsError(
+            f"{self._root / path} {why}; move it away, or pass --force to replace it"
+        )
 
     def warnings(self, dependencies: Sequence[str]) -> Iterator[str]:
-        """What the author must change in those files, since nothing else will."""
-        if self._text and b"_bindings" not in self._init.read_bytes():
+        """What the author must change in their own files, since nothing else will."""
+        if self._init.exists() and b"_bindings" not in self._init.read_bytes():
             yield f"{self._init} lacks the line: {_IMPORT}"
         project = self._document.get("project")
         if not isinstance(project, dict):
             return
         listed = {_normalized(str(text)) for text in project.get("dependencies", [])}
-        for name in dependencies:
-            if _normalized(name) not in listed:
+        for name in ("structbind", *dependencies):
+            if _normalized(name) not in listed and "dependencies" not in project.get("dynamic", ()):
                 yield f"add {name} to the dependencies in pyproject.toml"
-        if self._wanted.name not in project.get("entry-points", {}).get("structbind", {}):
+        name, package = self.settings.name, self.settings.package
+        registered = project.get("entry-points", {}).get("structbind", {})
+        if name not in registered and not self.settings.subpackage:
             yield (
-                f'add {self._wanted.name} = "{self._wanted.package}.plugin" to '
-                "[project.entry-points.structbind] in pyproject.toml"
+                f'add {name} = "{package}.plugin" to [project.entry-points.structbind] in '
+                "pyproject.toml"
             )
-
-    def _pyproject(self, titles: str, dependencies: Sequence[str]) -> str:
-        text = self._text
-        if self._from_arguments:
-            text = _with_table(text, self._wanted.table())
-        if "project" in self._document:
-            return text
-        name, package = self._wanted.name, self._wanted.package
-        tables: dict[str, dict[str, Any]] = {
-            "build-system": {
-                "requires": ["setuptools>=77"],
-                "build-backend": "setuptools.build_meta",
-            },
-            "project": {
-                "name": scaffold.distribution_name(name),
-                "version": "0.1.0",
-                "description": f"A structbind plugin for {titles}",
-                "requires-python": ">=3.11",
-                "dependencies": ["structbind>=0.1,<1", *dependencies],
-                "entry-points": {"structbind": {name: f"{package}.plugin"}},
-            },
-            "tool": {
-                "pytest": {"ini_options": {"pythonpath": ["src"]}},
-                "ruff": {"line-length": 100},
-            },
-        }
-        tools = self._document.get("tool", {})
-        tables["tool"] = {key: value for key, value in tables["tool"].items() if key not in tools}
-        lacking = {
-            k: v for k, v in tables.items() if v and (k == "tool" or k not in self._document)
-        }
-        # The author's tables come last, so that notes can be added at the end of the file.
-        return f"{tomlkit.dumps(lacking)}\n{text}"
 
 
 def _with_table(text: str, table: dict[str, object]) -> str:

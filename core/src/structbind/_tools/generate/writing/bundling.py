@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from structbind._tools.generate.reading.compiler import included_files
+from structbind._tools.generate.reading.cplusplus import compiler_for
 from structbind._tools.generate.reading.parsing import Unit
 from structbind._tools.generate.reading.search import SearchPath, is_inside
 from structbind._tools.generate.settings import Settings
@@ -27,10 +28,16 @@ class Reference(NamedTuple):
 
 @dataclass
 class Bundle:
-    """`sources` are the project's own C files, by their paths from the project's folder."""
+    """`sources` gives, for each of the project's own C files, the path to compile in the project.
+
+    `depends` are the other files there that they or the bindings are made from. `uses_python` says
+    that any of them includes `Python.h`.
+    """
 
     headers: list[Reference]
-    sources: list[str]
+    sources: dict[str, str]
+    depends: list[str]
+    uses_python: bool
     folders: list[Reference]
     last_resort: list[Reference]
     copies: dict[str, bytes]
@@ -40,8 +47,9 @@ class Bundle:
 def bundle(unit: Unit, sources: Sequence[str], settings: Settings) -> Bundle:
     """A source in the project's folder is compiled where it is, and any other from a copy."""
     search = unit.search.with_folders_of(unit.included) if sources else unit.search
-    files = [*unit.files_to_verify(), *(f for path in sources for f in _read_by(path, search))]
-    in_place = [path for path in sources if Path(path).is_relative_to(settings.root)]
+    read = {path: _read_by(path, search) for path in sources}
+    files = [*unit.files_to_verify(), *(name for names in read.values() for name in names)]
+    in_place = [path for path in sources if _builds_in_place(path, read[path], settings.root)]
     files = list(dict.fromkeys([*files, *(path for path in sources if path not in in_place)]))
     foreign = [name for name in files if not search.is_system(os.path.abspath(name))]
     folders = [f for f in search.user if any(is_inside(name, f) for name in files)]
@@ -68,7 +76,13 @@ def bundle(unit: Unit, sources: Sequence[str], settings: Settings) -> Bundle:
 
     return Bundle(
         headers=[refer(path) for path in unit.included],
-        sources=[from_project(path) for path in sources],
+        sources={path: from_project(path) for path in sources},
+        depends=sorted(
+            path.relative_to(settings.root).as_posix()
+            for path in map(Path, {os.path.abspath(name) for name in foreign})
+            if path.is_relative_to(settings.root)
+        ),
+        uses_python=any(os.path.basename(name) == "Python.h" for name in files),
         folders=[refer_to_folder(folder) for folder in folders],
         last_resort=[refer_to_folder(folder) for folder in search.last_resort],
         copies={refer(name).path: unit.contents(name) for name in foreign},
@@ -79,7 +93,17 @@ def bundle(unit: Unit, sources: Sequence[str], settings: Settings) -> Bundle:
 
 def _read_by(source: str, search: SearchPath) -> list[str]:
     flags = ["-E", "-H", *search.compiler_flags()]
-    return included_files(search.compiler.run(f'#include "{source}"\n', *flags))[1:]
+    compiler = compiler_for(source, search.compiler)
+    names = included_files(compiler.run(f'#include "{source}"\n', *flags))[1:]
+    # C++ has standard folders that C lacks.
+    only_its_own = set(compiler.folders) - set(search.system)
+    return [n for n in names if not any(is_inside(os.path.abspath(n), f) for f in only_its_own)]
+
+
+def _builds_in_place(source: str, read: list[str], root: Path) -> bool:
+    """An sdist has only the project's folder, so no `#include "../x.h"` may lead out of it."""
+    from_inside = (name for name in read if Path(name).is_relative_to(root))
+    return all(Path(os.path.normpath(n)).is_relative_to(root) for n in (source, *from_inside))
 
 
 def _anchor(name: str) -> str:

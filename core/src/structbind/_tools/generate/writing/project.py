@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import os
 import posixpath
-from collections.abc import Iterator, Sequence
-from importlib import resources
+from collections.abc import Container, Iterator, Sequence
 from pathlib import Path
 
 from structbind._tools.generate import model
+from structbind._tools.generate.api.names import Names
+from structbind._tools.generate.reading.compiler import options_for
+from structbind._tools.generate.reading.cplusplus import is_cplusplus
 from structbind._tools.generate.reading.libraries import Library
 from structbind._tools.generate.settings import Settings
-from structbind._tools.generate.writing import bindings, build, hooks, readme, shim, templates
+from structbind._tools.generate.writing import api, bindings, build, guards, hooks, readme, shim
 from structbind._tools.generate.writing.bundling import Bundle
 
 # `isort: split` is there because a linter takes the package for first-party only from inside it.
@@ -42,6 +44,7 @@ def files(
     settings: Settings,
     titles: str,
     header: model.Header,
+    names: Names,
     bundle: Bundle,
     libraries: Sequence[Library],
     options: Sequence[str],
@@ -54,6 +57,8 @@ def files(
         "plugin.names": "".join(f"{name}\n" for name in types),
         **{f"include/{path}": content for path, content in bundle.copies.items()},
     }
+    folder = settings.package_folder.relative_to(settings.root).as_posix()
+    compiled = [f"{folder}/_shim.c"] if header.in_shim() else []
     stamp = None
     if header.in_shim():
         includes = "".join(
@@ -63,26 +68,46 @@ def files(
         # The declarations say what the types are, which the shim's own text does not.
         seal = "\n".join(line for block in blocks for line in block)
         data["_shim.c"], stamp = shim.text(includes, header.in_shim(), seal)
+        for number, (source, path) in enumerate(bundle.sources.items(), 1):
+            if is_cplusplus(source):
+                name = f"_shim_{number}.cpp"
+                inside = posixpath.relpath(f"/{path}", f"/{folder}")
+                data[name] = guards.text(source, inside, header.functions())
+                path = f"{folder}/{name}"
+            compiled.append(path)
     shipped = dict(_shipped(libraries))
-    listed = [*data, *shipped]
     for path, source in shipped.items():
         if settings.package_folder / path != Path(source):
             data[path] = Path(source).read_bytes()
-    code = {
-        "_bindings.py": bindings.text(header, blocks, titles, libraries, stamp, bundle.short_names),
-        "_runtime.py": resources.files(templates).joinpath("_runtime.py").read_text("utf-8"),
-        "plugin.py": hooks.text(header, bundle, options, has_library=bool(libraries)),
-    }
-    package = settings.package
+    data |= bindings.files(
+        header, blocks, titles, libraries, stamp, bundle.short_names, settings.library_variable
+    )
+    data |= api.files(header, names, titles)
+    data["plugin.py"] = hooks.text(
+        header, bundle, options_for("c", options), has_library=bool(libraries)
+    )
+    built_later = [library.shipped_as for library in libraries if library.shipped_as]
+    listed = [path for path in (*data, *shipped, *built_later) if not path.endswith(".py")]
+    made = {f"{folder}/{path}": content for path, content in data.items()}
+    listing = readme.text(settings, titles, header, bundle.short_names)
+    if settings.subpackage:
+        return made | {f"{folder}/README.md": listing}
     test = _LAYOUT_TEST if types else _LOADING_TEST
-    return {
-        "README.md": readme.text(settings.name, titles, header, bundle.short_names),
-        "setup.py": build.setup_script(
-            package, listed, bundle, options, libraries, has_shim=bool(stamp)
-        ),
-        **{f"src/{package}/{path}": content for path, content in (code | data).items()},
-        f"tests/test_{settings.name}.py": test.format(package=package),
+    return made | {
+        "README.md": listing,
+        "setup.py": build.setup_script(settings, listed, compiled, bundle, options, libraries),
+        f"tests/test_{settings.name}.py": test.format(package=settings.package),
     }
+
+
+def outdated(settings: Settings, made: Container[str]) -> list[Path]:
+    """The shim's files of an earlier run, which this one has no use for."""
+    return [
+        path
+        for path in settings.package_folder.glob("_shim*.c*")
+        if path.relative_to(settings.root).as_posix() not in made
+        and path.read_bytes().startswith(shim.SIGNATURE.encode())
+    ]
 
 
 def _shipped(libraries: Sequence[Library]) -> Iterator[tuple[str, str]]:

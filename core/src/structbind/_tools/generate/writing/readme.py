@@ -9,9 +9,10 @@ from structbind._plugins.info import printable
 from structbind._tools import scaffold
 from structbind._tools.generate import model
 from structbind._tools.generate.model import Kind
+from structbind._tools.generate.settings import Settings
 from structbind._tools.generate.writing.source import INDENT
 
-_README = """\
+_OF_A_PLUGIN = """\
 # {distribution}
 
 A structbind plugin for {titles}, made by `structbind generate`.
@@ -22,11 +23,22 @@ structbind types --plugin {name}
 structbind verify {name}
 ```
 
-Every type, constant, variable and function is an attribute of `structbind_{name}`.
+Every type, constant, variable and function is an attribute of `{package}`.
+`{package}.api` has the settled functions in Python's shape.
 
-`pyproject.toml` and `src/structbind_{name}/__init__.py` are yours to edit. `structbind generate`,
-run in this folder, writes the other files again, this one included.
+`pyproject.toml` and `src/{package}/__init__.py` are yours to edit. `structbind generate`,
+run in this folder, writes the other files again.
+"""
 
+_OF_A_SUBPACKAGE = """\
+# {package}
+
+The bindings of {titles}, made by `structbind generate` from `[tool.structbind]` in the project's
+`pyproject.toml`. `__init__.py` is yours to edit. `structbind verify {package}` checks them.
+"""
+
+_README = """\
+{introduction}
 ## Bound
 
 | In C | Bound | Declared |
@@ -51,15 +63,20 @@ Each raises `SymbolNotFoundError` when it is called.
 """
 
 
-def text(name: str, titles: str, header: model.Header, short_names: Mapping[str, str]) -> str:
+def text(
+    settings: Settings, titles: str, header: model.Header, short_names: Mapping[str, str]
+) -> str:
     def file_of(place: model.Place) -> str:
         return short_names.get(place.file, "")
 
     absent = header.absent_functions()
     return _README.format(
-        distribution=scaffold.distribution_name(name),
-        titles=titles,
-        name=name,
+        introduction=(_OF_A_SUBPACKAGE if settings.subpackage else _OF_A_PLUGIN).format(
+            distribution=scaffold.distribution_name(settings.name),
+            titles=titles,
+            name=settings.name,
+            package=settings.package,
+        ),
         counts="\n".join(_counts(header)),
         guesses=_listing(_guesses(header)),
         absent=_listing(f"{file_of(f.place)}:{f.place.line}: {f.c_name}" for f in absent),
@@ -85,7 +102,7 @@ def _guesses(header: model.Header) -> Iterator[str]:
     for declaration in header.declarations:
         if not declaration.problem:
             if isinstance(declaration, model.Function):
-                yield from _guesses_in(declaration.title, declaration.signature.parameters)
+                yield from _guesses_in(declaration.title, declaration.signature.slots)
             elif isinstance(declaration, model.Record) and not declaration.imported:
                 yield from _guesses_in(declaration.title, declaration.fields)
             elif isinstance(declaration, model.Typedef):

@@ -11,11 +11,14 @@ from structbind._tools.generate.model import Kind
 from structbind._tools.generate.reading.macro_calls import definition
 from structbind._tools.generate.reading.parsing import Unit
 
-_HEADING = "/* Written by `structbind generate`; do not edit. Each variable holds one address. */\n"
+SIGNATURE = "/* Written by `structbind generate`; do not edit."
+_HEADING = f"{SIGNATURE} Each variable holds one address. */\n"
+_RAISE = "void (*structbind_raise)(const char *function, const char *message);"
 
 
 def shim_symbol(declaration: model.Linked) -> str:
-    if declaration.kind == Kind.SOURCE_FUNCTION:
+    is_guarded = isinstance(declaration, model.Function) and declaration.in_cplusplus
+    if declaration.kind == Kind.SOURCE_FUNCTION and not is_guarded:
         return declaration.symbol
     return f"structbind_shim_{declaration.c_name}"
 
@@ -23,7 +26,8 @@ def shim_symbol(declaration: model.Linked) -> str:
 def text(includes: str, declarations: Sequence[model.Linked], seal: str) -> tuple[str, str]:
     """The file and its stamp: a symbol that changes with the file, and with the text `seal`."""
     entries = ("\n".join(_lines(d)) for d in declarations if d.kind != Kind.SOURCE_FUNCTION)
-    body = "\n\n".join([_HEADING + includes.rstrip(), *entries])
+    has_guards = any(isinstance(d, model.Function) and d.in_cplusplus for d in declarations)
+    body = "\n\n".join([_HEADING + includes.rstrip(), *entries, *[_RAISE] * has_guards])
     stamp = f"structbind_stamp_{hashlib.sha256((body + seal).encode()).hexdigest()[:16]}"
     return f"{body}\n\nconst char {stamp} = 0;\n", stamp
 

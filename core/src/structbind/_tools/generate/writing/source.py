@@ -34,7 +34,7 @@ def union(*members: str) -> str:
 
 
 def packed(items: Iterable[str], opening: str, closing: str, indent: str = "") -> list[str]:
-    """A long list with many items on a line, which the formatter is told to leave so."""
+    """A long list with many items on a line."""
     inner = indent + INDENT
     rows = textwrap.wrap(
         " ".join(f"{item}," for item in items),
@@ -44,13 +44,19 @@ def packed(items: Iterable[str], opening: str, closing: str, indent: str = "") -
         break_long_words=False,
         break_on_hyphens=False,
     )
-    return [indent + opening, *rows, f"{indent}{closing}  # fmt: skip"]
+    return [indent + opening, *rows, indent + closing]
 
 
 def prefixed(prefix: str, expression: Expression) -> Expression:
     if isinstance(expression, str):
         return prefix + expression
     return expression._replace(opening=prefix + expression.opening)
+
+
+def suffixed(expression: Expression, suffix: str) -> Expression:
+    if isinstance(expression, str):
+        return expression + suffix
+    return expression._replace(closing=expression.closing + suffix)
 
 
 def lines(expression: Expression, suffix: str = "", indent: str = "") -> list[str]:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Set
+from collections.abc import Set
 from dataclasses import dataclass, replace
 
 from structbind._tools.generate import model
-from structbind._tools.generate.shaping.naming import ON_DEMAND
+from structbind._tools.generate.shaping import lifetimes
+from structbind._tools.generate.writing.markers import Markers, Unwritable, const
 from structbind._tools.generate.writing.source import (
     Brackets,
     Expression,
@@ -20,26 +21,22 @@ _WIDE_CHAR = model.Scalar("wchar_t")
 _VOID_POINTER = "sb.VoidPtr"
 
 
-class Unwritable(Exception):
-    """structbind has no spelling for a type. The message says why."""
-
-
 def annotated(base: Expression, *markers: str) -> Expression:
     if isinstance(base, Brackets) and base.opening == "Annotated[":
         return subscript("Annotated", *base.items, *markers)
     return subscript("Annotated", base, *markers) if markers else base
 
 
-def _python_name(slot: model.Slot) -> str:
-    return slot.python_name
-
-
 @dataclass(frozen=True)
 class Speller:
-    """`defined` are the declarations written so far, and `hidden` the fields of the open class."""
+    """`defined` are the declarations written so far, and `hidden` the fields of the open class.
+
+    `prefix` goes before each name of the bindings, in another module.
+    """
 
     defined: Set[model.Declaration]
     hidden: Set[str] = frozenset()
+    prefix: str = ""
 
     def value(self, type_: model.Type) -> Expression:
         """The annotation of a field, an element or a result."""
@@ -68,41 +65,68 @@ class Speller:
                 raise Unwritable(f"structbind has no type for {spelling}")
         raise Unwritable("void has no values; a pointer to it is sb.VoidPtr")
 
-    def parameter(self, slot: model.Slot, callback_name: str | None) -> Expression:
+    def parameter(self, function: model.Function, slot: model.Slot) -> Expression:
         """The annotation of a function's parameter, which tells a checker all that it takes."""
         type_, contract = slot.type, slot.contract
-        pointer = model.resolved(type_)
+        pointer, markers = model.resolved(type_), Markers(self.defined, function.table)
         if isinstance(pointer, model.Enum) and not pointer.problem:
             return subscript("_runtime.OrInt", self.value(type_))
         if not isinstance(pointer, model.Pointer):
-            return self._passed(type_)
+            return annotated(self._passed(type_), *markers.of_argument(contract))
+        if (stored := lifetimes.given_type(function, slot)) is not None:
+            return self._output(function, slot, pointer, stored)
         target = model.resolved(pointer.target)
         is_handle = isinstance(target, model.Record) and target.opaque
         is_text = pointer.text or (pointer.const and target == _WIDE_CHAR and not pointer.length)
-        markers = list(self._markers(contract, _python_name))
         if pointer.length and contract.length is None and not (is_text or is_handle):
-            markers.insert(0, f"sb.Length({pointer.length})")
+            contract = replace(contract, length=pointer.length)
         if is_text:
             spelled: Expression = "_runtime.WideText" if target == _WIDE_CHAR else "_runtime.Text"
         elif isinstance(target, model.Signature) and not target.problem:
-            callables = ["_Callable[..., _Any]"] if contract.kept else []
-            spelled = union(callback_name or str(self.value(type_)), *callables, "None")
+            callables = ["_Callable[..., _Any]"] if contract.kept or contract.until else []
+            name = function.callback_names.get(slot) or str(self.value(type_))
+            spelled = union(name, *callables, "None")
         elif is_handle and isinstance(_written(type_), model.Typedef):
-            spelled = union(str(self.value(type_)), "None")
+            spelled = subscript("_runtime.OrObject", self.value(type_), self.value(target))
+        elif pointer.const or is_handle:
+            spelled = self._reference(pointer, "sb.Ref")
         else:
-            spelled = self._reference(pointer, contract, writes=not (pointer.const or is_handle))
-        return annotated(spelled, *markers)
+            spelled = self._reference(pointer, "sb.Mut", *const(pointer.target))
+        return annotated(spelled, *markers.length(contract), *markers.of_argument(contract))
 
-    def result(
-        self, slot: model.Slot, name_of: Callable[[model.Slot], str] = _python_name
-    ) -> Expression:
+    def result(self, slot: model.Slot, markers: Markers) -> Expression:
         if model.resolved(slot.type) == model.Void():
             return "None"
-        owned = [self._owned(slot.contract.owned)] if slot.contract.owned else []
-        return annotated(self._passed(slot.type), *self._markers(slot.contract, name_of), *owned)
+        contract = slot.contract
+        stated = (
+            *const(slot.type),
+            *markers.length(contract),
+            *markers.of_given(contract, slot.type),
+        )
+        return annotated(_as_id(self._passed(slot.type), slot.type, contract), *stated)
 
     def member(self, field: model.Field) -> Expression:
-        return annotated(self.value(field.type), *self._markers(field.contract, _python_name))
+        if field.method:
+            return field.method.python_name
+        length = Markers(self.defined).length(field.contract)
+        return annotated(self.value(field.type), *const(field.type), *length)
+
+    def default(self, slot: model.Slot) -> str:
+        """The default of a member or a parameter, which has one."""
+        default, type_ = slot.contract.default, _written(model.resolved(slot.type))
+        if isinstance(default, model.PointerConstant):
+            if default.in_shim or default.problem:
+                raise Unwritable(f"only the loader knows the address {default.c_name}")
+            return self.prefix + default.python_name
+        if isinstance(type_, model.Pointer):
+            return "sb.ZERO" if isinstance(slot, model.Field) else "None"
+        number = default.value if isinstance(default, model.Constant) else default or 0
+        if isinstance(type_, model.Enum) and not type_.imported:
+            members = [default] if default in type_.members else type_.members
+            for member in members:
+                if isinstance(member, model.Constant) and member.value == number:
+                    return f"{self.name(type_)}.{member.python_name}"
+        return literal(bool(number) if type_ == model.Scalar("c_bool") else number)
 
     def function(self, signature: model.Signature) -> Expression:
         if signature.problem:
@@ -111,12 +135,17 @@ class Speller:
         def name_of(slot: model.Slot) -> str:
             return f"arg{signature.parameters.index(slot) + 1}"
 
+        markers = Markers(self.defined, name_of=name_of)
         parameters = [
-            annotated(self._passed(slot.type), *self._markers(slot.contract, name_of))
+            annotated(
+                self._given_to_a_pointer(slot.type),
+                *const(slot.type),
+                *markers.length(slot.contract),
+            )
             for slot in signature.parameters
         ]
         parameters += ["sb.VarArgs"] * signature.variadic
-        result = self.result(signature.result, name_of)
+        result = self.result(signature.result, markers)
         return subscript("sb.Function", Brackets("[", parameters, "]"), result)
 
     def pointer_class(self, type_: model.Type) -> Expression:
@@ -130,7 +159,7 @@ class Speller:
         name = declaration.python_name
         if name in self.hidden:
             name = declaration.stand_in or name
-        return name if declaration in self.defined else f'"{name}"'
+        return self.prefix + name if declaration in self.defined else f'"{name}"'
 
     def _builtin(self, name: str) -> str:
         return f"builtins.{name}" if name in self.hidden else name
@@ -143,35 +172,42 @@ class Speller:
                 raise Unwritable(f"{record.title} holds raw bytes, so it cannot go by value")
         return self.value(type_)
 
-    def _markers(
-        self, contract: model.Contract, name_of: Callable[[model.Slot], str]
-    ) -> Iterator[str]:
-        if isinstance(contract.length, model.Slot):
-            yield f"sb.Length({literal(name_of(contract.length))})"
-        elif contract.length is not None:
-            yield f"sb.Length({contract.length})"
-        if isinstance(contract.kept, model.Slot):
-            yield f"sb.Kept(by={literal(name_of(contract.kept))})"
-        elif contract.kept:
-            yield "sb.Kept()"
+    def _given_to_a_pointer(self, type_: model.Type) -> Expression:
+        """A function pointer's parameter: `sb.Mut` to structbind, a pointer to a callback."""
+        pointer, target = model.resolved(type_), model.pointee(type_)
+        is_handle = isinstance(target, model.Record) and target.opaque
+        if not isinstance(pointer, model.Pointer) or pointer.const or is_handle:
+            return self._passed(type_)
+        spelled = self._pointer(pointer, "_runtime.Writable")
+        if isinstance(target, model.Signature):
+            return self._passed(type_)
+        return "_runtime.WritableVoid" if spelled == _VOID_POINTER else spelled
 
-    def _owned(self, deallocator: model.Function | model.Variable) -> str:
-        if deallocator.problem or deallocator not in self.defined:
-            reason = deallocator.problem or "it needs this function itself"
-            raise Unwritable(f"its deallocator {deallocator.c_name} is left out: {reason}")
-        if isinstance(deallocator, model.Variable):
-            return f"sb.Owned({ON_DEMAND}.deallocator({literal(deallocator.python_name)}))"
-        return f"sb.Owned({deallocator.python_name})"
-
-    def _reference(
-        self, pointer: model.Pointer, contract: model.Contract, *, writes: bool
+    def _output(
+        self, function: model.Function, slot: model.Slot, pointer: model.Pointer, stored: model.Type
     ) -> Expression:
+        """What is said of the value that C stores goes inside `Mut`, and all else outside."""
+        contract, markers = slot.contract, Markers(self.defined, function.table)
+        inner = [*const(stored), *markers.of_given(contract, stored)]
+        outer = list(markers.of_argument(contract))
+        if lifetimes.length_is_of_given(function, slot):
+            inner += markers.length(contract)
+        elif contract.length is None:
+            outer += markers.length(replace(contract, length=pointer.length))
+        else:
+            outer += markers.length(contract)
+        if isinstance(model.resolved(stored), model.Record):
+            # The struct is the program's, and `Owned` is about what C puts in it.
+            inner, outer = [], [*outer, *inner]
+        if not inner:
+            return annotated(self._reference(replace(pointer, text=False), "sb.Mut"), *outer)
+        element = annotated(_as_id(self.value(stored), stored, contract), *inner)
+        return annotated(subscript("sb.Mut", element), *outer)
+
+    def _reference(self, pointer: model.Pointer, generic: str, *markers: str) -> Expression:
         """A pointer to data as a parameter, which takes structs and buffers too."""
-        generic = "sb.Mut" if writes else "sb.Ref"
-        if contract.owned:
-            return subscript(
-                generic, annotated(self.value(pointer.target), self._owned(contract.owned))
-            )
+        if markers:
+            return subscript(generic, annotated(self.value(pointer.target), *markers))
         spelled = self._pointer(pointer, generic)
         return subscript(generic, "_Any") if spelled == _VOID_POINTER else spelled
 
@@ -203,6 +239,11 @@ class Speller:
         for _ in bounds:
             spelled = subscript("sb.Array", spelled)
         return annotated(spelled, f"sb.Length({', '.join(map(str, bounds))})")
+
+
+def _as_id(spelled: Expression, type_: model.Type, contract: model.Contract) -> Expression:
+    is_handle = model.is_integer(type_) and (contract.owned or contract.borrowed)
+    return subscript("sb.Id", spelled) if is_handle else spelled
 
 
 def enum_marker(enum: model.Enum) -> str:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import enum
 import importlib
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Iterable, Iterator, Sequence, Set
 
-from structbind._tools.generate import model
-from structbind._tools.generate.shaping.naming import LIBRARY, ON_DEMAND, SHIM
+from structbind._tools.generate import helping, model
+from structbind._tools.generate.shaping.naming import LIBRARY, SHIM
+from structbind._tools.generate.writing.markers import Markers, Unwritable, python_function
 from structbind._tools.generate.writing.shim import shim_symbol
 from structbind._tools.generate.writing.source import (
     INDENT,
@@ -20,8 +21,9 @@ from structbind._tools.generate.writing.source import (
     literal,
     prefixed,
     subscript,
+    suffixed,
 )
-from structbind._tools.generate.writing.spelling import Speller, Unwritable, annotated, enum_marker
+from structbind._tools.generate.writing.spelling import Speller, annotated, enum_marker
 
 
 def of(declaration: model.Declaration, defined: Set[model.Declaration]) -> list[list[str]]:
@@ -52,7 +54,11 @@ def of(declaration: model.Declaration, defined: Set[model.Declaration]) -> list[
         case model.Typedef():
             blocks = [_typedef(declaration, speller)]
         case model.Record():
-            blocks = [_record(declaration, defined)]
+            methods = () if declaration.opaque else declaration.methods
+            blocks = [
+                *(_prototype(each, speller) for each in methods),
+                _record(declaration, defined),
+            ]
     if isinstance(declaration, model.TypeDeclaration) and declaration.stand_in:
         blocks.append(assignment(declaration.stand_in, name))
     return blocks
@@ -114,6 +120,7 @@ def _enum(enum: model.Enum) -> list[str]:
         first = first_names.setdefault(member.value, member.python_name)
         value = _value(member) if first == member.python_name else first
         body += assignment(member.python_name, value, INDENT) + docstring(member.doc, INDENT)
+    body.append(f"{INDENT}__width__ = {enum_marker(enum)}")
     return _class(enum, ["enum.IntFlag" if enum.flags else "enum.IntEnum"], body, enum.doc)
 
 
@@ -158,7 +165,8 @@ def _field(field: model.Field, record: model.Record, speller: Speller, indent: s
     except Unwritable as error:
         raise Unwritable(f"member {field.c_name or '(anonymous)'}: {error}") from None
     target = prefixed(f"{field.python_name}: ", type_)
-    return assignment(target, "sb.ZERO", indent) + docstring(field.doc, indent)
+    default = "sb.ZERO" if field.contract.default is None else speller.default(field)
+    return assignment(target, default, indent) + docstring(field.doc, indent)
 
 
 def _redeclared(field: model.Field, speller: Speller) -> list[str]:
@@ -211,11 +219,8 @@ def _looked_up_later(declaration: model.Declaration, speller: Speller) -> list[l
     else:
         raise Unwritable("it has no address")
     library, symbol = _where(target)
-    arguments = [literal(name), type_, library, literal(symbol), *details]
-    return [
-        lines(prefixed(f"{name}: ", type_)) + docstring(declaration.doc or target.doc),
-        lines(Brackets(f"{ON_DEMAND}.add(", arguments, ")")),
-    ]
+    value = Brackets("_runtime.variable(", [type_, library, literal(symbol), *details], ")")
+    return [assignment(f"{name}: {type_}", value) + docstring(declaration.doc or target.doc)]
 
 
 def _where(declaration: model.Linked) -> tuple[str, str]:
@@ -225,43 +230,55 @@ def _where(declaration: model.Linked) -> tuple[str, str]:
 
 
 def _function(function: model.Function, speller: Speller) -> Iterator[list[str]]:
+    parameters, result = _signature(function, speller)
+    for slot, alias in function.callback_names.items():
+        yield assignment(alias, speller.value(slot.type))
+    library, symbol = _where(function)
+    keywords = [f"symbol={literal(symbol)}"] * (symbol != function.python_name)
+    keywords += _options(function)
+    if function.loader:
+        keywords.append(f"loader={Markers(speller.defined).helper(function.loader, 'loader')}")
+    name = f"@{library}.function"
+    decorator = lines(Brackets(f"{name}(", keywords, ")") if keywords else name)
+    yield decorator + definition(function.python_name, parameters, result, function.doc)
+
+
+def _prototype(member: model.Function, speller: Speller) -> list[str]:
+    parameters, result = _signature(member, speller)
+    head = Brackets(f"class {member.python_name}(", ["sb.Function", *_options(member)], ")")
+    return lines(head, ":") + definition("__call__", ["self", *parameters], result, "", INDENT)
+
+
+def _signature(function: model.Function, speller: Speller) -> tuple[list[Expression], Expression]:
     signature = function.signature
     if signature.problem:
         raise Unwritable(signature.problem)
+    with_default = [] if signature.variadic else helping.trailing_defaults(signature.parameters)
     parameters = []
     for slot in signature.parameters:
-        if alias := function.callback_names.get(slot):
-            yield assignment(alias, speller.value(slot.type))
-        parameters.append(prefixed(f"{slot.python_name}: ", speller.parameter(slot, alias)))
+        parameter = prefixed(f"{slot.python_name}: ", speller.parameter(function, slot))
+        default = f" = {speller.default(slot)}" if slot in with_default else ""
+        parameters.append(suffixed(parameter, default))
     if signature.variadic:
         parameters.append(f"*{function.rest_name}: sb.VarArgs")
-    yield _definition(function, parameters, speller.result(signature.result))
+    return parameters, speller.result(signature.result, Markers(speller.defined, function.table))
 
 
-def _decorator(function: model.Function) -> Expression:
-    library, symbol = _where(function)
-    keywords: list[Expression] = [f"symbol={literal(symbol)}"] * (symbol != function.python_name)
-    keywords += ["release_gil=False"] * (not function.release_gil)
-    match function.check:
-        case ("structbind", name):
-            keywords.append(f"check=sb.{name}")
-        case (module, name):
-            arguments = ["__name__", literal(module), literal(name)]
-            keywords.append(Brackets("check=_runtime.check(", arguments, ")"))
-    return Brackets(f"@{library}.function(", keywords, ")") if keywords else f"@{library}.function"
+def _options(function: model.Function) -> list[str]:
+    check = [f"check={python_function(*function.check)}"] if function.check else []
+    return ["release_gil=False"] * (not function.release_gil) + check
 
 
-def _definition(
-    function: model.Function, parameters: list[Expression], result: Expression
+def definition(
+    name: str, parameters: Sequence[Expression], result: Expression, doc: str, indent: str = ""
 ) -> list[str]:
-    body = docstring(function.doc, INDENT)
+    """A `def` with no body but its docstring."""
+    body = docstring(doc, indent + INDENT)
     end = ":" if body else ": ..."
-    opening = f"def {function.python_name}("
-    if parameters and len(f") -> {result}{end}") <= WIDTH:
-        head = lines(Brackets(opening, parameters, f") -> {result}"), end)
-    elif parameters:
-        inner = [line for parameter in parameters for line in lines(parameter, ",", INDENT)]
-        head = [opening, *inner, *lines(prefixed(") -> ", result), end)]
-    else:
-        head = lines(prefixed(f"{opening}) -> ", result), end)
-    return lines(_decorator(function)) + head + body
+    opening = f"def {name}("
+    if parameters and len(f"{indent}) -> {result}{end}") <= WIDTH:
+        return lines(Brackets(opening, parameters, f") -> {result}"), end, indent) + body
+    if not parameters:
+        return lines(prefixed(f"{opening}) -> ", result), end, indent) + body
+    inner = [line for each in parameters for line in lines(each, ",", indent + INDENT)]
+    return [indent + opening, *inner, *lines(prefixed(") -> ", result), end, indent), *body]

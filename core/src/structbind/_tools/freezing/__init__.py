@@ -1,0 +1,7 @@
+"""Support for PyInstaller, which finds it through the entry point `pyinstaller40`."""
+
+import os
+
+
+def hook_folders() -> list[str]:
+    return [os.path.dirname(__file__)]

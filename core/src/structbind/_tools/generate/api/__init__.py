@@ -1,0 +1,1 @@
+"""The module `api`: which functions are settled, their names, and their forms."""

@@ -1,0 +1,1 @@
+"""One module for each kind of convention. None knows a library by name."""
