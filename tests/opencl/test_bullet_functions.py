@@ -170,7 +170,7 @@ def test_a_kernel_is_compiled_and_everything_is_released(context, capfd):
         name = ask("clGetKernelInfo", kernel, CL_KERNEL_FUNCTION_NAME, sb.Pointer[sb.c_char](16))
         assert name.read_text() == "fill"
         assert references(context) > before
-    with pytest.raises(OpenCLError, match="'empty' failed with CL_INVALID_KERNEL_NAME"):
+    with pytest.raises(OpenCLError, match="CL_INVALID_KERNEL_NAME.*'empty'"):
         b3OpenCLUtils.compileCLKernelFromString(
             context, device, SOURCE, "empty", additionalMacros="-DVALUE=7"
         )

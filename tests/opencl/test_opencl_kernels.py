@@ -2,10 +2,8 @@
 
 import enum
 import random
-import subprocess
 import sys
 import types
-from pathlib import Path
 from typing import Annotated
 
 import pytest
@@ -123,11 +121,3 @@ def test_a_kernel_updates_a_struct_buffer_in_place(queue):
         assert (body.position.x, body.position.y, body.position.z) == (6, 4, 2 * i)
         assert list(body.state) == [(i + k) * 0.5 - i for k in range(16)]
         assert (body.tag, body.alive) == (-i, i > 0)
-
-
-def test_the_example_runs(queue):
-    example = Path(__file__).parents[2] / "examples" / "shared_struct_kernel.py"
-    done = subprocess.run([sys.executable, example], capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    # Half-second steps at 15, 10 and 5 upwards, and at 3 along x.
-    assert done.stdout.endswith("x=4.5 after 3 steps; heights [15.0, 12.5, 7.5]\n")

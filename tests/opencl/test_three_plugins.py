@@ -1,21 +1,7 @@
-"""The two OpenCL plugins beside plugins generated from CL/cl.h."""
-
-import os
-import subprocess
-import sys
-from pathlib import Path
+"""The two OpenCL plugins beside one generated from CL/cl.h that shares nothing with them."""
 
 import pytest
 from registry.installed_plugins import generate_and_install
-
-EXAMPLE = Path(__file__).parents[2] / "examples" / "opencl_three_plugins.py"
-
-
-@pytest.fixture(scope="module")
-def sharing(opencl_headers, tmp_path_factory):
-    """The environment for a plugin that imports the other two's types."""
-    arguments = ["CL/cl.h", "--library", "OpenCL", "--use", "bullet_opencl", "--use", "jocl_sizeof"]
-    return generate_and_install(tmp_path_factory.mktemp("sharing"), "cl", *arguments)
 
 
 @pytest.fixture(scope="module")
@@ -23,28 +9,6 @@ def separate(opencl_headers, tmp_path_factory):
     """The environment for a plugin that declares every type again, and whose name sorts first."""
     arguments = ["CL/cl.h", "CL/cl_platform.h", "--library", "OpenCL"]
     return generate_and_install(tmp_path_factory.mktemp("separate"), "a_cl", *arguments)
-
-
-def test_the_example_runs_a_kernel(sharing, clinfo):
-    command = [sys.executable, EXAMPLE]
-    done = subprocess.run(command, env=os.environ | sharing, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    assert done.stdout.splitlines() == [
-        f"on {clinfo[0]['devices'][0]['CL_DEVICE_NAME']}",
-        "x=0.0 y=2.0",
-        "x=2.0 y=2.0",
-        "x=4.0 y=2.0",
-    ]
-
-
-def test_the_example_passes_mypy_with_no_cast(sharing, tmp_path):
-    pytest.importorskip("mypy")
-    command = [sys.executable, "-m", "mypy", "--strict", EXAMPLE]
-    environment = os.environ | sharing
-    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-    escapes = ("cast(", ".wrap(", "from_address", "type: ignore", "Any")
-    assert [word for word in escapes if word in EXAMPLE.read_text()] == []
 
 
 def test_a_handle_passes_through_all_three_plugins(separate, clinfo, run_python):

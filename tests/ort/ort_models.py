@@ -1,5 +1,7 @@
 """Real models, built with the onnx package and loaded by the real runtime."""
 
+import contextlib
+
 import numpy as np
 import onnx.parser
 import onnxruntime
@@ -86,10 +88,15 @@ def run(session, x=(1, 2, 3)):
 def inspect_info(look, serialized=None, inputs=(F,), outputs=(F,), prepare=None):
     """Call `look` with a borrowed info. Give its result and the session, or raise its error."""
     results, errors = [], []
+    nodes = onnx.load_from_string(serialized).graph.node if serialized else []
+    names = [attribute.name for each in nodes for attribute in each.attribute]
 
     @op(inputs=inputs, outputs=outputs)
     class Looker:
         def __init__(self, info):
+            for name in names:
+                with contextlib.suppress(TypeError):
+                    info.attribute(name, int, None)
             try:
                 results.append(look(info))
             except Exception as error:

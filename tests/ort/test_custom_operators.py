@@ -65,11 +65,11 @@ def test_every_dtype_and_shape_goes_in_and_out(dtype):
 
 @pytest.mark.parametrize("x", ["one", [], [""], [["größe", ""], ["a\0b\0", "😀" * 1000]]], ids=len)
 def test_strings_go_in_and_out_in_both_forms(x):
-    @op(inputs=[str], outputs=[str])
+    @op(inputs=[str], outputs=[str], copy=False)
     class Twice:
         def compute(self, ctx):
             x = ctx.input(0)
-            assert x.dtype == object and not x.flags.writeable
+            assert x.dtype == object
             np.add(x, x, out=ctx.output(0, x.shape))
 
     @op(inputs=[np.str_], outputs=[object])
@@ -108,10 +108,10 @@ def test_strings_that_are_not_utf8_or_not_contiguous_survive():
     assert session.run(None, {})[0].tolist() == [100, 99, 0xDCFF, 97]
 
 
-def test_an_input_is_the_callers_memory_and_read_only():
+def test_without_copies_an_input_is_the_callers_memory_and_read_only():
     facts = []
 
-    @op()
+    @op(copy=False)
     def look(x):
         facts.append((x.ctypes.data, x.flags.writeable))
         return x
@@ -252,7 +252,7 @@ def test_attribute_types_come_from_annotations_or_defaults():
 def test_threads_are_inside_one_kernel_at_once():
     together = threading.Barrier(4, timeout=600)
 
-    @op()
+    @op(copy=False)
     class Meet:
         def compute(self, ctx):
             x = ctx.input(0)
@@ -285,7 +285,7 @@ def test_the_runtimes_own_threads_can_compute():
 
 
 def test_compute_may_leave_its_views_in_garbage():
-    @op()
+    @op(copy=False)
     def negate(x):
         cycle = [x]
         cycle.append(cycle)
@@ -301,7 +301,7 @@ def test_a_run_waits_for_another_thread_to_let_go_of_a_view(monkeypatch):
     monkeypatch.setattr(time, "sleep", lambda seconds: (may_end.set(), worker.join()))
     worker.start()
     try:
-        assert run(load(op()(lambda x: held.append(x) or -x))) == [-1, -2, -3]
+        assert run(load(op(copy=False)(lambda x: held.append(x) or -x))) == [-1, -2, -3]
         assert may_end.is_set()
     finally:
         may_end.set()
@@ -330,10 +330,7 @@ def test_sessions_have_their_own_operators_of_one_name():
     sessions = []
     for value in range(5):
         options = options_with(op()(lambda x, *, add=float(value): x + F(add)))
-        sessions.append(
-            onnxruntime.capi._pybind_state.InferenceSession(options, model(), False, False)
-        )
-        sessions[-1].initialize_session(["CPUExecutionProvider"], [{}], set())
+        sessions.append(load(options)._sess)
         del options
     feed = {"x": np.zeros(1, F)}
     assert [session.run(["y"], feed, None)[0][0] for session in sessions] == [0, 1, 2, 3, 4]

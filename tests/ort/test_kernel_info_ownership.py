@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import gc
+import weakref
 
 import pytest
 from ort_models import inspect_info, load, model, node, op, options_with, seen
@@ -10,7 +11,7 @@ from ort_models import inspect_info, load, model, node, op, options_with, seen
 import structbind as sb
 import structbind_onnxruntime as sbo
 from structbind_onnxruntime import BaseKernelInfo, KernelInfo, OrtKernelInfo
-from structbind_onnxruntime._runtime import current_api
+from structbind_onnxruntime._c_api import runtime
 
 Handle = sb.Pointer[OrtKernelInfo]
 
@@ -26,13 +27,16 @@ def original():
 def released(monkeypatch):
     """The addresses that reach ReleaseKernelInfo, in order."""
     gc.collect()
-    addresses, real = [], current_api().ReleaseKernelInfo
+    addresses, real = [], runtime.api().ReleaseKernelInfo
 
     def release(handle):
         addresses.append(handle.address)
         real(handle)
 
-    monkeypatch.setattr(current_api(), "ReleaseKernelInfo", release)
+    # The runtime's own table is read-only.
+    table = copy.copy(runtime.api())
+    table.ReleaseKernelInfo = release
+    monkeypatch.setattr(runtime, "_api", table)
     return addresses
 
 
@@ -124,7 +128,7 @@ def test_release_gives_up_ownership_without_freeing(original, released):
 def test_a_released_handle_can_be_freed_by_c(original, released):
     handle = original.copy().release()
     expected = handle.address
-    current_api().ReleaseKernelInfo(handle)
+    runtime.api().ReleaseKernelInfo(handle)
     del handle
     gc.collect()
     with original.copy() as successor:
@@ -134,7 +138,9 @@ def test_a_released_handle_can_be_freed_by_c(original, released):
 
 def test_a_handle_made_by_c_is_adopted(original, released):
     out = sb.Pointer[Handle]()
-    assert not current_api().CopyKernelInfo(original.as_ort_kernel_info(), out)
+    address_of_copy = runtime.api().CopyKernelInfo.address
+    plain = sb.Function[[Handle, sb.Pointer[Handle]], sb.VoidPtr].from_address(address_of_copy)
+    assert not plain(original.as_ort_kernel_info(), out)
     stranger = KernelInfo.cast(out)
     with pytest.raises(ValueError, match="unknown origin"):
         stranger.node_name
@@ -288,3 +294,22 @@ def test_memory_and_handles_are_not_taken_for_each_other(original):
         BaseKernelInfo.cast(original.as_ort_kernel_info())
     with pytest.raises(ValueError, match="at least 8 bytes"):
         BaseKernelInfo.cast(bytearray(7))
+
+
+def test_a_read_keeps_the_session_that_another_thread_drops(monkeypatch):
+    info, *held = inspect_info(KernelInfo.copy)
+    native, real = weakref.ref(held[0]._sess), runtime.api().KernelInfo_GetInputCount
+    alive = []
+
+    class Dropping(runtime.Api):
+        def input_count(self, handle):
+            held.clear()
+            alive.append(native() is not None)
+            count = sb.Pointer[sb.size_t]()
+            real(handle, count)
+            return count[0]
+
+    monkeypatch.setattr(runtime, "_api", sb.Pointer[Dropping].wrap(runtime.api())[0])
+    assert (info.input_count, alive, native()) == (1, [True], None)
+    with pytest.raises(sb.ClosedError, match="is gone"):
+        info.input_count

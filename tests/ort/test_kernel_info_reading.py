@@ -9,7 +9,7 @@ from ort_models import DOMAIN, RELEASE, F, inspect_info, model, node, parsed, se
 
 import structbind as sb
 import structbind_onnxruntime as sbo
-from structbind_onnxruntime._runtime import current_api
+from structbind_onnxruntime._c_api import runtime
 
 STRING_LISTS = RELEASE >= (1, 25)
 ONE_OF_EACH = {
@@ -206,7 +206,8 @@ def test_the_operator_and_the_config_entries():
 )
 def test_a_feature_that_is_too_new_names_its_version(minor, look, monkeypatch):
     # On onnxruntime 1.23 itself this changes nothing.
-    monkeypatch.setattr(current_api(), "_release", (1, 23))
+    runtime.api()
+    monkeypatch.setattr(runtime, "_version", "1.23.0")
     with pytest.raises(sbo.RuntimeVersionError, match=f"needs onnxruntime 1.{minor} or later"):
         seen(look, model(node(a=["text"])))
 

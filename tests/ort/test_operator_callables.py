@@ -1,4 +1,4 @@
-"""Any callable is an operator, and `copy=True` makes its tensors Python's own."""
+"""Any callable is an operator, and by default its tensors are Python's own."""
 
 import dataclasses
 import functools
@@ -83,7 +83,7 @@ def test_a_method_that_is_declared_in_its_class_is_registered_bound():
 def test_copies_may_be_kept_changed_and_logged(caplog):
     kept = []
 
-    @op(copy=True)
+    @op()
     def negate(x):
         logging.getLogger("operator").warning("got %s", x[1:])
         kept.append(x)
@@ -99,7 +99,7 @@ def test_copies_may_be_kept_changed_and_logged(caplog):
 def test_the_class_form_may_keep_its_outputs_too(dtype, value):
     kept = []
 
-    @op(inputs=[dtype], outputs=[dtype], copy=True)
+    @op(inputs=[dtype], outputs=[dtype])
     class Twice:
         def compute(self, ctx):
             x, y = ctx.input(0), ctx.output(0, 1)
@@ -114,7 +114,7 @@ def test_the_class_form_may_keep_its_outputs_too(dtype, value):
 
 
 def test_a_copied_output_keeps_its_first_shape():
-    @op(outputs=[sbo.optional(F)], copy=True)
+    @op(outputs=[sbo.optional(F)])
     class Fickle:
         def compute(self, ctx):
             ctx.output(0, 1)
@@ -122,3 +122,29 @@ def test_a_copied_output_keeps_its_first_shape():
 
     with pytest.raises(Fail, match=r"already has the shape \(1,\); got \(2,\)"):
         run(load(Fickle))
+
+
+@pytest.mark.parametrize("copy", [True, False])
+def test_an_output_starts_as_zeros_and_keeps_what_was_written(copy):
+    @op(outputs=[F, F], copy=copy)
+    class Positive:
+        def compute(self, ctx):
+            x = ctx.input(0)
+            np.copyto(ctx.output(0, x.shape), x, where=x > 0)
+            ctx.output(0, x.shape)[0] += 1
+            ctx.set_output(1, x)
+            ctx.output(1, x.shape, zeros=False)[0] += 1
+
+    session = load(Positive, model(node(outputs=["y", "z"]), outputs=[tensor("y"), tensor("z")]))
+    session.run(None, {"x": np.full(1000, 42, F)})
+    y, z = session.run(None, {"x": np.full(1000, -1, F)})
+    assert (y.tolist(), z.tolist()) == ([1] + [0] * 999, [0] + [-1] * 999)
+
+
+def test_a_slice_of_an_inner_value_outlives_later_runs():
+    kept = []
+    keep = op()(lambda x: kept.append(x[:2]) or x)
+    session = load(keep, model(node("Neg", outputs=["a"], domain=""), node(inputs=["a"])))
+    for value in (1, 2):
+        run(session, [value] * 1000)
+    assert [each.tolist() for each in kept] == [[-1, -1], [-2, -2]]

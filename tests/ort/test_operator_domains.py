@@ -1,7 +1,5 @@
 """Where an operator can live: opsets, other people's domains, and functions of a model."""
 
-import inspect
-import io
 import random
 from concurrent.futures import ThreadPoolExecutor
 
@@ -12,7 +10,7 @@ import pytest
 from ort_models import F, Fail, load, op, options_with, parsed, run
 
 import structbind_onnxruntime as sbo
-from structbind_onnxruntime._models import ModelFile
+from structbind_onnxruntime._run.models import Model
 
 ONE_NODE = "g (float[n] x) => (float[n] y) { y = test.Op(x) }"
 
@@ -64,7 +62,7 @@ def test_a_load_whose_opsets_were_not_read_gets_no_version_rather_than_a_wrong_o
     load(options, parsed(ONE_NODE, 1))
     native = onnxruntime.capi._pybind_state.InferenceSession
     with pytest.raises(Fail, match="is not a registered"):
-        inspect.unwrap(native.__init__)(native.__new__(native), options, parsed(ONE_NODE, 2), 0, 0)
+        native(options, parsed(ONE_NODE, 2), False, False)
 
 
 def test_opsets_that_overlap_are_refused():
@@ -92,19 +90,15 @@ def test_a_missing_or_damaged_model_is_left_to_the_runtime(tmp_path):
     for source, text in [(tmp_path / "none.onnx", "NO_SUCHFILE"), (b"\xff" * 99, "PROTOBUF")]:
         with pytest.raises(Exception, match=text):
             load(adding(1, (1, 1)), source)
-    whole, chance = parsed(ONE_NODE, 300), random.Random(0)
-    intact = ModelFile(io.BytesIO(whole))
-    assert (intact.opsets(), intact.fewest_outputs()) == (
-        {"": 18, "test": 300},
-        {("test", "Op"): 1},
-    )
+    whole, chance = parsed(ONE_NODE.replace("Op(", "Op <by = 1> ("), 300), random.Random(0)
+    intact = Model(whole)
+    assert intact.opsets == {"": 18, "test": 300} and intact.fewest_outputs == {("test", "Op"): 1}
+    assert intact.attributes == {("test", "Op"): {"by"}}
     for _ in range(2000):
         damaged = bytearray(whole[: chance.randrange(1, 2 * len(whole))])
         damaged[chance.randrange(len(damaged))] = chance.randrange(256)
-        file = ModelFile(io.BytesIO(damaged))
-        assert all(
-            type(n) is int for n in (*file.opsets().values(), *file.fewest_outputs().values())
-        )
+        read = Model(bytes(damaged))
+        assert all(type(n) is int for n in (*read.opsets.values(), *read.fewest_outputs.values()))
 
 
 @pytest.mark.parametrize("domain", ["", "ai.onnx"])

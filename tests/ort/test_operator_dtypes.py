@@ -49,6 +49,44 @@ def test_any_may_be_optional_or_variadic():
     assert run(load(op(inputs=[F, sbo.optional(ANY)])(lambda x, y=1: x + y))) == [2, 3, 4]
 
 
+@pytest.mark.parametrize(
+    ("inputs", "output", "type_"),
+    [
+        ([sbo.variadic(ANY)], F, "float"),
+        ([sbo.variadic(ANY, at_least=0)], F, "float"),
+        ([sbo.variadic(ANY, at_least=3)], ANY, "float"),
+        ([F, sbo.variadic(ANY)], ANY, "float"),
+        ([ANY, sbo.variadic(ANY)], ANY, "float"),
+        ([sbo.variadic(ANY)], np.int8, "int8"),
+    ],
+)
+def test_variadic_inputs_of_any_may_have_mixed_dtypes(inputs, output, type_):
+    dtypes = []
+
+    @op(inputs=inputs, outputs=[output], shapes=lambda first=None, *rest: first)
+    def total(*parts):
+        dtypes.extend(part.dtype for part in parts)
+        return sum(part.astype(F if output is ANY else output) for part in parts)
+
+    graph = f"""g (float[1] x, string[1] s, int64[1] k) => ({type_}[1] y) {{
+        a = test.Op(x, s, k) y = Neg(a) }}"""
+    feed = {"x": np.ones(1, F), "s": np.array(["2"], object), "k": np.array([4], np.int64)}
+    assert load(total, parsed(graph)).run(None, feed) == [-7]
+    assert dtypes == [F, object, np.int64]
+
+
+def test_the_first_tensor_picks_between_variadic_inputs_of_a_named_dtype_and_of_any():
+    named = op(inputs=[sbo.variadic(F)])(lambda *x: -x[0])
+    general = op(inputs=[sbo.variadic(ANY)], outputs=[ANY])(lambda *x: x[0])
+    graph = "g (float[1] x, int64[1] k) => (%s[1] y) { y = test.Op(%s) }"
+    feed = {"x": np.ones(1, F), "k": np.ones(1, np.int64)}
+    for case, expected in [(("float", "x"), -1), (("float", "x, x"), -1), (("int64", "k, x"), 1)]:
+        assert load([general, named], parsed(graph % case)).run(None, feed) == [expected]
+    for operators in (named, [general, named]):
+        with pytest.raises(Exception, match="int64|Could not find an implementation"):
+            load(operators, parsed(graph % ("float", "x, k")))
+
+
 def test_a_named_dtype_goes_before_any_in_either_order():
     general, special = op(inputs=[ANY], outputs=[ANY])(lambda x: x), op()(lambda x: -x)
     for operators in ([general, special], [special, general]):

@@ -1,6 +1,7 @@
 """Each mistake is an exception that names its cause, and later runs go on."""
 
 import contextlib
+import threading
 import time
 
 import numpy as np
@@ -22,7 +23,7 @@ def failure_of(misbehave, dtype=F):
     """The message of a run whose compute is `misbehave`. The next run must work."""
     pending = [misbehave]
 
-    @op(outputs=[dtype])
+    @op(outputs=[dtype], copy=False)
     class Once:
         def compute(self, ctx):
             if pending:
@@ -60,7 +61,7 @@ def test_an_exception_in_compute_comes_with_its_traceback(error, text):
     message = failure_of(lambda ctx: throw(error))
     assert "'node of y'" in message and f"{DOMAIN}.Op: " in message and text in message
     assert "Traceback (most recent call last)" in message
-    assert "in throw\n    raise error" in message and "_kernels.py" not in message
+    assert "in throw\n    raise error" in message and "kernels.py" not in message
 
 
 def test_endless_recursion_is_reported():
@@ -197,7 +198,9 @@ def test_a_view_kept_past_compute_fails_the_run(side, derive):
         kept.append(derive(arrays[side]))
 
     message = failure_of(keep)
-    assert f"a view of {side} 0 was kept past compute" in message and "copy=True" in message
+    assert (
+        f"a view of {side} 0 was kept past compute" in message and "without copy=False" in message
+    )
 
 
 def test_a_kept_array_is_emptied_and_a_kept_copy_is_not():
@@ -297,3 +300,29 @@ def test_a_refused_registration_changes_nothing():
         load(options, model(node("Extra")))
     with pytest.raises(TypeError, match="SessionOptions first"):
         sbo.register(onnxruntime.RunOptions(), first)
+
+
+def test_a_thread_that_outlives_compute_gets_whole_inputs_or_an_error():
+    results, threads = [], []
+
+    def read(ctx, started):
+        with contextlib.suppress(sb.ClosedError):
+            while True:
+                results.append(ctx.input(0)[::50_000].tolist())
+                started.set()
+
+    @op()
+    class Careless:
+        def compute(self, ctx):
+            started = threading.Event()
+            threads.append(threading.Thread(target=read, args=[ctx, started]))
+            threads[-1].start()
+            started.wait()
+            ctx.output(0, 1)
+
+    session = load(Careless, model(node("Neg", outputs=["a"], domain=""), node(inputs=["a"])))
+    for value in range(10):
+        run(session, np.full(200_000, value))
+    for thread in threads:
+        thread.join()
+    assert {tuple(result) for result in results} == {(-value,) * 4 for value in range(10)}

@@ -82,10 +82,11 @@ class Nested:
         self.session = load(self.settings["options"][0])
 
 
+FREE_THREADED = bool(sysconfig.get_config_var("Py_GIL_DISABLED"))
 # That collector adds a reference to each dead object, which then looks like one from outside.
 NOT_FREE_THREADED = [
     pytest.mark.optional,
-    pytest.mark.skipif(bool(sysconfig.get_config_var("Py_GIL_DISABLED")), reason="a stated limit"),
+    pytest.mark.skipif(FREE_THREADED, reason="a stated limit"),
 ]
 
 
@@ -124,6 +125,8 @@ def test_any_part_that_can_run_the_operator_keeps_the_model(part, session_from):
     assert reference() is None
 
 
+@pytest.mark.optional
+@pytest.mark.skipif(FREE_THREADED, reason="that collector has no generations")
 def test_a_young_collection_leaves_an_old_model_whole():
     owner = Closure.__new__(Closure)
     owner.itself = owner
@@ -137,8 +140,7 @@ def test_a_young_collection_leaves_an_old_model_whole():
         revived = reference()
     finally:
         gc.enable()
-    # Free-threaded Python has no generations, and frees it at once.
-    assert revived is None or run(revived.session) == [2, 4, 6]
+    assert run(revived.session) == [2, 4, 6]
 
 
 def test_a_finaliser_may_run_the_session_and_revive_the_model():
@@ -182,3 +184,50 @@ def test_options_that_outlive_a_collected_session_keep_their_operators():
     del cycle
     gc.collect()
     assert run(load(options)) == [-1, -2, -3]
+
+
+class Sharing:
+    def __init__(self, shared):
+        self.shared, self.options = shared, options_with(op()(lambda x: x * len(self.shared)))
+        self.session = load(self.options)
+
+
+def test_models_that_share_an_object_are_each_freed_by_one_collection():
+    shared = [[[number] for number in range(300)] for _ in range(2)]
+    owners = [Sharing(shared) for _ in range(6)]
+    references = list(map(weakref.ref, owners))
+    gc.collect()
+    del owners[::2]
+    gc.collect()
+    assert [reference() is None for reference in references] == [True, False] * 3
+    assert [run(owner.session) for owner in owners] == [[2, 4, 6]] * 3
+    # Now each operator leads to every model, and is searched from in turn.
+    shared.append(owners)
+    del shared, owners
+    gc.collect()
+    assert [reference() for reference in references] == [None] * 6
+
+
+def test_options_that_a_finaliser_saves_from_a_cycle_of_models_keep_their_operator():
+    saved = []
+
+    class Saver(Sharing):
+        def __del__(self):
+            saved.append(self.options)
+
+    shared = []
+    shared += [Sharing(shared), Saver(shared), Sharing(shared)]
+    del shared
+    gc.collect()
+    gc.collect()
+    assert run(load(saved.pop())) == [3, 6, 9]
+
+
+def test_a_cycle_through_options_that_made_no_session_is_freed():
+    class Unloaded:
+        def __init__(self):
+            self.options = options_with(op()(lambda x: x * len(vars(self))))
+
+    options, reference = Unloaded().options, weakref.ref(Unloaded())
+    gc.collect()
+    assert reference() is None and run(load(options)) == [1, 2, 3]

@@ -5,6 +5,7 @@ import functools
 import operator
 import signal
 import sys
+import threading
 import traceback
 
 import numpy as np
@@ -91,6 +92,26 @@ def test_every_way_to_run_is_interrupted(start):
         start(session, onnxruntime.OrtValue.ortvalue_from_numpy(np.ones(1, F)))
 
 
+@pytest.mark.parametrize("kind", [KeyboardInterrupt, SystemExit])
+def test_an_interruption_on_a_thread_of_the_runtime_arrives_as_itself(kind):
+    pending, threads = [kind("stop")], []
+
+    def stop(x):
+        threads.append(threading.get_ident())
+        if pending:
+            raise pending.pop()
+        return x
+
+    options, raised = options_with(op()(stop)), pending[0]
+    options.execution_mode = onnxruntime.ExecutionMode.ORT_PARALLEL
+    options.inter_op_num_threads = 2
+    session = load(options)
+    with pytest.raises(kind) as caught:
+        run(session)
+    assert caught.value is raised and threads[0] != threading.get_ident()
+    assert run(session) == [1, 2, 3]
+
+
 def test_an_interrupt_passes_through_a_session_inside_an_operator():
     inner = load(op()(interrupted_once()))
     signal.signal(signal.SIGINT, plain)
@@ -117,14 +138,14 @@ def test_loading_is_interrupted(place):
 
 
 def test_a_signal_that_is_pending_on_entering_compute_is_not_lost():
-    from structbind_onnxruntime._sessions import _raising_deferred
+    from structbind_onnxruntime._register.patches import _running
 
     session = load(op()(lambda x: x))
     native_run = type(session._sess).run.__wrapped__
     start = functools.partial(native_run, session._sess, ["y"], {"x": np.ones(1, F)}, None)
     # `map` calls one built-in after the other, so no Python code runs before the operator's.
     with pytest.raises(KeyboardInterrupt):
-        _raising_deferred(list)(map(operator.call, [_thread.interrupt_main, start]))
+        _running(list)(map(operator.call, [_thread.interrupt_main, start]))
     assert run(session) == [1, 2, 3]
 
 
@@ -132,7 +153,7 @@ def test_the_traceback_of_an_interrupt_holds_no_view_of_a_tensor():
     def inner(part):
         raise ValueError
 
-    @op()
+    @op(copy=False)
     def stop(x):
         try:
             inner(x[1:])

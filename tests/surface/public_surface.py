@@ -7,6 +7,7 @@ import re
 import sys
 
 import structbind as sb
+from structbind._habits import Absent
 
 MODULES = [
     "structbind",
@@ -16,6 +17,7 @@ MODULES = [
     "structbind_jocl_sizeof",
     "structbind_onnxruntime",
     "structbind_vulkan_amd",
+    "structbind_vulkan_amd.api",
 ]
 # Only structbind makes these, so their constructors are no promise.
 RESULTS = {"Description", "Field", "Layout", "PluginInfo", "TypeInfo"}
@@ -40,6 +42,8 @@ def members_of(cls, in_core):
         package = base.__module__.partition(".")[0]
         if package.startswith("structbind") and (in_core or package != "structbind"):
             names = [name for name in vars(base) if name[0] != "_" or name in PROTOCOLS]
+            # A name that only raises a hint, such as a pointer's `contents`, is no member.
+            names = [name for name in names if not isinstance(vars(base)[name], Absent)]
             members |= {name: inspect.getattr_static(cls, name) for name in names}
     return dict(sorted(members.items()))
 
@@ -77,7 +81,8 @@ def parameters(value):
         return ""
     receivers = ("self", "cls", "_cls", *["type"] * inspect.ismethoddescriptor(value))
     bare = [each.replace(annotation=each.empty) for each in found if each.name not in receivers]
-    return re.sub(r"<object object at \w+>", "...", str(inspect.Signature(bare)))
+    text = re.sub(r"<class '[\w.]*?(\w+)'>", r"\1", str(inspect.Signature(bare)))
+    return re.sub(r"<object object at \w+>", "...", text)
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ DECORATED = (property, classmethod, staticmethod)
 
 def with_behaviour(module):
     for name, value in exported(module).items():
-        if inspect.isfunction(value) or isinstance(value, sb.Function):
+        if inspect.isroutine(value) or isinstance(value, sb.Function):
             yield name, value
         elif inspect.isclass(value) and value.__module__.startswith(module):
             methods = {

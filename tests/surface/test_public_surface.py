@@ -22,8 +22,10 @@ FLAGS = {
     "probe": "--json",
     "verify": "--header --json --strict --target -D -I",
     "new": "--force --out",
-    "generate": "--cflags --force --library --name --no-shim --only --out --pkg-config --source "
-    "--use -D -I",
+    "generate": "--cflags --check --force --library --name --no-shim --notes-from --only --out "
+    "--pkg-config --prefix --source --use -D -I",
+    "audit": "--json",
+    "suggest": "--write",
 }
 
 

@@ -123,7 +123,7 @@ def contracts(sample: Sample, compare: Compare, words: list[str]) -> None:
     fill(compare, 1)  # error
     realpath(".", sb.Pointer[sb.int32]())  # error
     watch(lambda a, b: 0, compare)  # error
-    sb.Owned("free")  # error
+    sb.Owned(0)  # error
 
 
 @libc.function(check=sb.check_errno)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 import vk_xml
+from registry.installed_plugins import generate_and_install
 
 import structbind_vulkan_amd as vk
 
@@ -29,6 +30,18 @@ def xml():
 @pytest.fixture(scope="session")
 def installed_header():
     return installed("/usr/include/vulkan", "vulkan_core.h", "libvulkan-dev")[0].read_text()
+
+
+@pytest.fixture(scope="session")
+def installed_xml():
+    return installed("/usr/share/vulkan/registry", "vk.xml", "libvulkan-dev")[0]
+
+
+@pytest.fixture(scope="session")
+def whole_api(installed_xml, tmp_path_factory):
+    """The environment in which all of Vulkan is installed as structbind_vk."""
+    arguments = ["vulkan/vulkan_core.h", "--library", "vulkan", "--notes-from", installed_xml]
+    return generate_and_install(tmp_path_factory.mktemp("whole"), "vk", *arguments)
 
 
 @pytest.fixture

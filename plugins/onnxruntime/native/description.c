@@ -4,7 +4,7 @@
  * So Python writes the answers in front of each OrtCustomOp, and these only read them. */
 #include "entry.h"
 
-/* _slots.py declares the same three structs. */
+/* _register/slots.py declares the same three structs. */
 typedef struct {
     int type;
     int characteristic;
@@ -14,6 +14,7 @@ typedef struct {
     const Port *ports;
     int count;
     int at_least; /* How many tensors a variadic last port needs. */
+    int is_mixed; /* Whether they may differ in type. */
 } Side;
 
 typedef struct {
@@ -61,14 +62,12 @@ static int GetEndVersion(const void *op) {
     static int GetVariadic##Name##MinArity(const void *op) {                                       \
         return described(op)->side.at_least;                                                       \
     }                                                                                              \
-    static int GetVariadic##Name##Homogeneity(const void *Py_UNUSED(op)) {                         \
-        return 1;                                                                                  \
+    static int GetVariadic##Name##Homogeneity(const void *op) {                                    \
+        return !described(op)->side.is_mixed;                                                      \
     }
 
 DESCRIBE_SIDE(Input, inputs)
 DESCRIBE_SIDE(Output, outputs)
-
-#define ADD(member) add_address(table, #member, (void *)member)
 
 int add_description_callbacks(PyObject *table) {
     return ADD(GetName) && ADD(GetExecutionProviderType) && ADD(GetInputMemoryType) &&

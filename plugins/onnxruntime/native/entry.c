@@ -69,8 +69,8 @@ static PyObject *take_deferred(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(
     return exception;
 }
 
-/* The status for what a handler gave. On a thread of the runtime's own no Python caller takes the
- * deferred exception, so the message names it too. */
+/* The status for what a handler gave. The message names a deferred exception, in case no Python
+ * caller takes it. */
 static OrtStatus *status_of(PyObject *result) {
     if (result != NULL) {
         return PyBytes_Check(result) ? failure(PyBytes_AsString(result)) : NULL;
@@ -188,27 +188,18 @@ static OrtStatus *InferOutputShapeFn(const void *op, void *context) {
     return NULL;
 }
 
-static void replace(PyObject **handler, PyObject *function) {
-    PyObject *old = *handler;
-    *handler = Py_NewRef(function);
-    Py_XDECREF(old);
-}
-
 static PyObject *serve_registration(PyObject *Py_UNUSED(module), PyObject *function) {
-    replace(&on_register, function);
+    PyObject *old = on_register;
+    on_register = Py_NewRef(function);
+    Py_XDECREF(old);
     Py_RETURN_NONE;
 }
 
-#define ADD(member) add_address(table, #member, (void *)member)
-
 static PyObject *serve_operators(PyObject *Py_UNUSED(module), PyObject *args) {
-    PyObject *create, *compute, *infer;
-    if (!PyArg_ParseTuple(args, "OOO", &create, &compute, &infer)) {
+    if (!PyArg_ParseTuple(args, "OOO", &on_create, &on_compute, &on_infer)) {
         return NULL;
     }
-    replace(&on_create, create);
-    replace(&on_compute, compute);
-    replace(&on_infer, infer);
+    Py_INCREF(args); /* The handlers are kept for good. */
     PyObject *table = PyDict_New();
     if (table && !(ADD(CreateKernelV2) && ADD(KernelComputeV2) && ADD(KernelDestroy) &&
                    ADD(InferOutputShapeFn) && add_description_callbacks(table))) {
@@ -224,7 +215,6 @@ static PyMethodDef functions[] = {
     {0},
 };
 
-/* It does not declare that it runs without the GIL, so free-threaded Python switches that on. */
 static PyModuleDef definition = {
     .m_base = PyModuleDef_HEAD_INIT,
     .m_name = "structbind_onnxruntime._entry",
@@ -234,7 +224,8 @@ static PyModuleDef definition = {
 
 PyMODINIT_FUNC PyInit__entry(void) {
     deferred_key = PyUnicode_InternFromString("structbind_onnxruntime.deferred");
-    if (deferred_key == NULL || keeper_setup() < 0 || holders_setup() < 0) {
+    name_key = PyUnicode_InternFromString("__name__");
+    if (deferred_key == NULL || name_key == NULL || keeper_setup() < 0) {
         return NULL;
     }
     PyObject *module = PyModule_Create(&definition);
@@ -243,5 +234,11 @@ PyMODINIT_FUNC PyInit__entry(void) {
          PyModule_AddFunctions(module, keeper_functions) < 0 || frame_setup(module) < 0)) {
         Py_CLEAR(module);
     }
+#ifdef Py_GIL_DISABLED
+    /* Python sets the globals under its own lock, and a collection stops every other thread. */
+    if (module && PyUnstable_Module_SetGIL(module, Py_MOD_GIL_NOT_USED) < 0) {
+        Py_CLEAR(module);
+    }
+#endif
     return module;
 }

@@ -1,26 +1,30 @@
-/* The usual cases of a KernelContext. In Python they would be a large part of a small run.
+/* A KernelContext's dealings with the runtime. In Python they would be a large part of a small run.
  *
- * Each method deals only with a valid call for a plain tensor. It hands every other call, and so
- * every mistake, to the method of the subclass in _frames.py that has its name after an underscore.
- */
+ * Each method takes only the usual spelling of a valid call. It hands any other to the method of
+ * the subclass in _run/frames.py that has its name after an underscore, which raises or calls
+ * again. */
 #include "entry.h"
 
-#include <stddef.h>
-#include <structmember.h>
+#include <stdatomic.h>
 
 typedef struct {
     PyObject_HEAD
     PyObject *node;
-    PyObject *context; /* Its address, or 0 once the call has returned. */
-    PyObject *inputs;  /* The node's `plain_inputs`: a dict from index to dtype. */
-    PyObject *outputs; /* Its `plain_outputs`. */
-    PyObject *loans;   /* A list of (weak reference to an array, "input" or "output", index). */
-    PyObject *set;     /* The indices of the outputs that have been allocated. */
-    PyObject *staged;  /* None until the subclass stages an output. */
+    PyObject *context; /* Its address. */
+    PyObject *inputs;  /* By index, a `Tensor` of _run/frames.py for each that the node has. */
+    PyObject *outputs;
+    PyObject *loans;  /* A list of (weak reference to an array, "input" or "output", index). */
+    PyObject *set;    /* The indices of the outputs that have been allocated. */
+    PyObject *staged; /* By index, the outputs that are in Python's memory until the end. */
+    atomic_int is_open;
+    atomic_int users; /* How many threads are between `enter` and `leave`. */
 } Frame;
 
-static PyObject *plain_inputs_name, *plain_outputs_name, *wanted_name, *input_name, *output_name;
-static PyObject *dtype_name, *shape_name, *setflags_name;
+#define DTYPE(tensor) PyTuple_GetItem(tensor, 0)
+#define STORED(tensor) PyTuple_GetItem(tensor, 1)
+#define IS_LENT(tensor) (PyTuple_GetItem(tensor, 2) == Py_True)
+
+static PyObject *input_name, *output_name, *dtype_name, *astype_name, *zeros_name;
 
 static PyObject *call_subclass(Frame *self, const char *name, PyObject *const *args,
                                Py_ssize_t count, PyObject *keyword_names) {
@@ -41,10 +45,26 @@ static PyObject *call_subclass(Frame *self, const char *name, PyObject *const *a
     return result;
 }
 
-/* The dtype of a plain tensor, borrowed. NULL, with no exception, if the subclass must decide. */
-static PyObject *plain_dtype(Frame *self, PyObject *dtypes, PyObject *index) {
-    int is_usual = PyLong_CheckExact(index) && PyObject_IsTrue(self->context);
-    return is_usual ? PyDict_GetItem(dtypes, index) : NULL;
+/* A tensor, borrowed, whose context lasts until `leave`. NULL if the subclass must decide. */
+static PyObject *enter(Frame *self, PyObject *tensors, PyObject *index) {
+    self->users++;
+    PyObject *tensor =
+        self->is_open && PyLong_CheckExact(index) ? PyDict_GetItem(tensors, index) : NULL;
+    self->users -= tensor == NULL;
+    return tensor;
+}
+
+static PyObject *leave(Frame *self, PyObject *result) {
+    self->users--;
+    return result;
+}
+
+/* Ends the context, and waits for any other thread that the operator left inside a method. */
+static PyObject *end(Frame *self, PyObject *Py_UNUSED(none)) {
+    for (self->is_open = 0; self->users > 0;) {
+        PyEval_RestoreThread(PyEval_SaveThread());
+    }
+    Py_RETURN_NONE;
 }
 
 /* Notes the loan of an array, which may be NULL, and passes its reference on. */
@@ -59,92 +79,118 @@ static PyObject *lend(Frame *self, PyObject *array, PyObject *side, PyObject *in
     return array;
 }
 
-static PyObject *read_only(PyObject *array) {
-    PyObject *none =
-        array ? PyObject_CallMethodObjArgs(array, setflags_name, Py_False, NULL) : NULL;
-    if (none == NULL) {
-        Py_CLEAR(array);
+/* An array that Python owns. It takes over the reference to `array`, which may be NULL. */
+static PyObject *owned(PyObject *array, PyObject *dtype) {
+    if (array == NULL || dtype == string_dtype) {
+        return array;
     }
-    Py_XDECREF(none);
-    return array;
+    PyObject *copy = PyObject_CallMethodObjArgs(array, astype_name, dtype, NULL);
+    Py_DECREF(array);
+    return copy;
 }
 
 static PyObject *input(Frame *self, PyObject *const *args, Py_ssize_t count, PyObject *names) {
-    PyObject *dtype = count == 1 && !names ? plain_dtype(self, self->inputs, args[0]) : NULL;
-    if (dtype == NULL) {
+    PyObject *tensor = count == 1 && !names ? enter(self, self->inputs, args[0]) : NULL;
+    if (tensor == NULL) {
         return call_subclass(self, "_input", args, count, names);
     }
-    PyObject *array = tensor_input(self->context, args[0], dtype);
-    return dtype == string_dtype ? read_only(array) : lend(self, array, input_name, args[0]);
+    PyObject *array = tensor_array(tensor_input(self->context, args[0]), STORED(tensor), READ);
+    return leave(self, IS_LENT(tensor) ? lend(self, array, input_name, args[0])
+                                       : owned(array, DTYPE(tensor)));
+}
+
+static int is_unstaged(Frame *self, PyObject *index) {
+    return PyLong_CheckExact(index) && !PyDict_Contains(self->staged, index);
 }
 
 static PyObject *output(Frame *self, PyObject *const *args, Py_ssize_t count, PyObject *names) {
-    PyObject *dtype = count == 2 && !names ? plain_dtype(self, self->outputs, args[0]) : NULL;
-    if (dtype == NULL || dtype == string_dtype || !is_valid_shape(args[1])) {
+    int has_zeros = count == 2 && names && PyTuple_Size(names) == 1 &&
+                    PyTuple_GetItem(names, 0) == zeros_name && PyBool_Check(args[2]);
+    int is_usual = (has_zeros || (count == 2 && !names)) && is_valid_shape(args[1]) &&
+                   is_unstaged(self, args[0]);
+    PyObject *tensor = is_usual ? enter(self, self->outputs, args[0]) : NULL;
+    if (tensor == NULL) {
         return call_subclass(self, "_output", args, count, names);
     }
-    PyObject *array = tensor_output(self->context, args[0], dtype, args[1]);
-    if (array != NULL && PySet_Add(self->set, args[0]) < 0) {
+    /* An output that has been asked for or set before keeps what it holds. */
+    PyObject *index = args[0], *shape = args[1], *array;
+    int is_new = !PySet_Contains(self->set, index), good;
+    if (is_new && !IS_LENT(tensor)) {
+        array = PyObject_CallFunctionObjArgs(new_blank, DTYPE(tensor), shape, NULL);
+    } else {
+        Access access = is_new && !(has_zeros && args[2] == Py_False) ? CLEAR : WRITE;
+        array = tensor_array(tensor_output(self->context, index, shape), STORED(tensor), access);
+        array =
+            IS_LENT(tensor) ? lend(self, array, output_name, index) : owned(array, DTYPE(tensor));
+    }
+    good = array && (IS_LENT(tensor) ? PySet_Add(self->set, index)
+                                     : PyDict_SetItem(self->staged, index, array)) == 0;
+    if (!good) {
         Py_CLEAR(array);
     }
-    return lend(self, array, output_name, args[0]);
+    return leave(self, array);
 }
 
 static int is_array_of(PyObject *value, PyObject *dtype) {
     PyObject *own =
         (PyObject *)Py_TYPE(value) == ndarray ? PyObject_GetAttr(value, dtype_name) : NULL;
-    Py_XDECREF(own); /* The array still has it. */
-    return own == dtype;
+    int is_same = own && PyObject_RichCompareBool(own, dtype, Py_EQ) == 1;
+    Py_XDECREF(own);
+    return is_same;
+}
+
+static int store(Frame *self, PyObject *index, PyObject *tensor, PyObject *array) {
+    return tensor_store(self->context, index, STORED(tensor), array) &&
+           PySet_Add(self->set, index) == 0;
 }
 
 static PyObject *set_output(Frame *self, PyObject *const *args, Py_ssize_t count, PyObject *names) {
-    PyObject *dtype = count == 2 && !names ? plain_dtype(self, self->outputs, args[0]) : NULL;
-    if (dtype == NULL || self->staged != Py_None || !is_array_of(args[1], dtype)) {
-        return call_subclass(self, "_set_output", args, count, names);
+    int is_usual = count == 2 && !names && is_unstaged(self, args[0]);
+    PyObject *tensor = is_usual ? enter(self, self->outputs, args[0]) : NULL;
+    if (tensor && is_array_of(args[1], DTYPE(tensor))) {
+        return leave(self, store(self, args[0], tensor, args[1]) ? Py_NewRef(Py_None) : NULL);
     }
-    PyObject *shape = PyObject_GetAttr(args[1], shape_name);
-    int good = shape != NULL && tensor_store(self->context, args[0], dtype, shape, args[1]) &&
-               PySet_Add(self->set, args[0]) == 0;
-    Py_XDECREF(shape);
-    return good ? Py_NewRef(Py_None) : NULL;
-}
-
-static int is_complete(Frame *self) {
-    PyObject *wanted = PyObject_GetAttr(self->node, wanted_name);
-    int complete = self->staged == Py_None && PySet_Size(wanted) == PySet_Size(self->set);
-    Py_DECREF(wanted);
-    for (Py_ssize_t i = 0; complete && i < PyList_Size(self->loans); i++) {
-        PyObject *array = PyObject_CallNoArgs(PyTuple_GetItem(PyList_GetItem(self->loans, i), 0));
-        complete = array == Py_None;
-        Py_XDECREF(array);
-    }
-    return complete;
+    self->users -= tensor != NULL;
+    return call_subclass(self, "_set_output", args, count, names);
 }
 
 static PyObject *finish(Frame *self, PyObject *Py_UNUSED(none)) {
-    if (!is_complete(self)) {
-        return PyErr_Occurred() ? NULL : call_subclass(self, "_finish", NULL, 0, NULL);
+    PyObject *index, *array;
+    if (!self->is_open) {
+        return call_subclass(self, "_check_open", NULL, 0, NULL);
     }
-    Py_DECREF(self->context);
-    self->context = PyLong_FromLong(0);
-    Py_RETURN_NONE;
+    Py_DECREF(end(self, NULL));
+    for (Py_ssize_t place = 0; PyDict_Next(self->staged, &place, &index, &array);) {
+        PyObject *tensor = PyDict_GetItem(self->outputs, index);
+        if (!is_array_of(array, DTYPE(tensor))) {
+            return PyErr_Format(PyExc_TypeError, "the dtype of output %S was changed", index);
+        }
+        if (!store(self, index, tensor, array)) {
+            return NULL;
+        }
+    }
+    int good = PyDict_Size(self->outputs) == PySet_Size(self->set);
+    for (Py_ssize_t i = 0; good && i < PyList_Size(self->loans); i++) {
+        array = PyObject_CallNoArgs(PyTuple_GetItem(PyList_GetItem(self->loans, i), 0));
+        good = array == Py_None;
+        Py_XDECREF(array);
+    }
+    return good ? Py_NewRef(Py_None) : call_subclass(self, "_finish", NULL, 0, NULL);
 }
 
 static PyObject *frame_new(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(keywords)) {
     PyObject *node, *context;
-    if (!PyArg_UnpackTuple(args, "Frame", 2, 2, &node, &context)) {
-        return NULL;
-    }
-    Frame *self = (Frame *)PyType_GenericAlloc(type, 0);
+    int has_arguments = PyArg_UnpackTuple(args, "Frame", 2, 2, &node, &context);
+    Frame *self = has_arguments ? (Frame *)PyType_GenericAlloc(type, 0) : NULL;
     if (self == NULL) {
         return NULL;
     }
     self->node = Py_NewRef(node);
     self->context = Py_NewRef(context);
-    self->staged = Py_NewRef(Py_None);
-    if (!(self->inputs = PyObject_GetAttr(node, plain_inputs_name)) ||
-        !(self->outputs = PyObject_GetAttr(node, plain_outputs_name)) ||
-        !(self->loans = PyList_New(0)) || !(self->set = PySet_New(NULL))) {
+    atomic_init(&self->is_open, 1);
+    if (!(self->inputs = Py_XNewRef(PyTuple_GetItem(node, 0))) ||
+        !(self->outputs = Py_XNewRef(PyTuple_GetItem(node, 1))) || !(self->loans = PyList_New(0)) ||
+        !(self->set = PySet_New(NULL)) || !(self->staged = PyDict_New())) {
         Py_CLEAR(self);
     }
     return (PyObject *)self;
@@ -168,20 +214,19 @@ static PyMethodDef methods[] = {
     METHOD(input),
     METHOD(output),
     METHOD(set_output),
+    {"end", (PyCFunction)end, METH_NOARGS, NULL},
     {"finish", (PyCFunction)finish, METH_NOARGS, NULL},
     {0},
 };
 
 static PyMemberDef members[] = {
     {"_node", T_OBJECT, offsetof(Frame, node), READONLY, NULL},
-    {"_context", T_OBJECT, offsetof(Frame, context), 0, NULL},
+    {"_is_open", T_INT, offsetof(Frame, is_open), READONLY, NULL},
     {"_loans", T_OBJECT, offsetof(Frame, loans), READONLY, NULL},
     {"_set", T_OBJECT, offsetof(Frame, set), READONLY, NULL},
-    {"_staged", T_OBJECT, offsetof(Frame, staged), 0, NULL},
+    {"_staged", T_OBJECT, offsetof(Frame, staged), READONLY, NULL},
     {0},
 };
-
-#define INTERN(name) (name##_name = PyUnicode_InternFromString(#name))
 
 int frame_setup(PyObject *module) {
     PyType_Slot slots[] = {
@@ -197,9 +242,8 @@ int frame_setup(PyObject *module) {
         .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE,
         .slots = slots,
     };
-    int has_names = INTERN(plain_inputs) && INTERN(plain_outputs) && INTERN(wanted) &&
-                    INTERN(input) && INTERN(output) && INTERN(dtype) && INTERN(shape) &&
-                    INTERN(setflags);
+    int has_names =
+        INTERN(input) && INTERN(output) && INTERN(dtype) && INTERN(astype) && INTERN(zeros);
     PyObject *type = has_names ? PyType_FromSpec(&spec) : NULL;
     int result = type ? PyModule_AddObjectRef(module, "Frame", type) : -1;
     Py_XDECREF(type);

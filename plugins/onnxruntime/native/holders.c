@@ -1,24 +1,34 @@
 /* Finds out whether every holder of a SessionOptions leads to its keeper; keeper.c says why.
  *
  * Only a cycle matters, so the search starts at the keeper. A reference that the search misses
- * looks like one from outside and makes the answer no, so it is always safe to search less. */
+ * looks like one from outside and makes the answer no, so it is always safe to search less.
+ *
+ * Two rules keep the time from growing with the number of keepers. An object that leads to no
+ * keeper and no SessionOptions, such as a shared tokenizer, is a *dead end*, which no later search
+ * of that collection enters. And keepers that lead to each other are all answered by one search.
+ * Those answers hold for one *pass* of the collector, since a finalizer may run before the next. */
 #include "entry.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* These bound the time that one keeper adds to a garbage collection. The manual states them. */
+/* These bound the time that one search adds to a garbage collection. The manual states them. */
 #define MOST_OBJECTS 50000
 #define MOST_REFERENCES_OF_ONE 1000
 
 #define NONE (-1)
 
+enum {
+    LEADS_ON = 1, /* The object leads to some keeper or SessionOptions. */
+    COVERED = 2,  /* It can only be alive while this search's keeper is. */
+};
+
 typedef struct {
     PyObject *object;
     int first_out; /* Its references are edges[first_out] up to edges[end_out]. */
     int end_out;
-    int last_in;    /* The newest reference to it. */
-    int covered;    /* Whether it can only be alive while the keeper is. */
+    int last_in; /* The newest reference to it. */
+    int marks;
     int covered_in; /* How many references to it come from covered objects. */
 } Node;
 
@@ -29,9 +39,8 @@ typedef struct {
 } Edge;
 
 typedef struct {
-    const void *target;
-    int target_node;
     int current; /* The node whose references are being listed. */
+    int listed;  /* How many of them have been, so far. */
     Node *nodes;
     int node_count;
     int node_room; /* A power of two. */
@@ -41,12 +50,9 @@ typedef struct {
     int edge_room;
 } Graph;
 
-static PyObject *name_key;
-
-int holders_setup(void) {
-    name_key = PyUnicode_InternFromString("__name__");
-    return name_key ? 0 : -1;
-}
+PyObject *name_key;
+static Graph dead_ends; /* It has no edges, and its objects are only compared. */
+static uint64_t pass = 1;
 
 /* Every function refers to its module's globals, and they lead to most of the program. */
 static int is_module_or_globals(PyObject *object) {
@@ -105,43 +111,60 @@ static int make_room(Graph *graph) {
     return 1;
 }
 
-/* The node of an object, which is added if it is new. NONE if the graph is full. */
-static int node_of(Graph *graph, PyObject *object) {
+/* The node of an object, which is added if it is new and `may_add`. Otherwise NONE. */
+static int node_of(Graph *graph, PyObject *object, int may_add) {
     if (!make_room(graph)) {
         return NONE;
     }
     int *place = place_of(graph, object);
-    if (*place == NONE && (graph->node_count < MOST_OBJECTS || object == graph->target)) {
+    if (*place == NONE && may_add) {
         *place = graph->node_count++;
         graph->nodes[*place] = (Node){.object = object, .last_in = NONE};
     }
     return *place;
 }
 
+static void empty(Graph *graph) {
+    free(graph->nodes);
+    free(graph->places);
+    free(graph->edges);
+    *graph = (Graph){0};
+}
+
+PyObject *forget_searches(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args)) {
+    empty(&dead_ends);
+    pass++;
+    Py_RETURN_NONE;
+}
+
 /* A visitproc. Its result stops the listing when the current object has too many references. */
 static int add_reference(PyObject *object, void *argument) {
     Graph *graph = argument;
-    int to = object == graph->target || is_worth_entering(object) ? node_of(graph, object) : NONE;
-    if (to == NONE) {
+    int is_options = PyObject_TypeCheck(object, options_type);
+    if (!is_options && !is_worth_entering(object)) {
         return 0;
     }
-    if (object == graph->target) {
-        graph->target_node = to;
+    int may_add = is_options || graph->node_count < MOST_OBJECTS;
+    int to = node_of(&dead_ends, object, 0) == NONE ? node_of(graph, object, may_add) : NONE;
+    if (to != NONE) {
+        graph->nodes[to].marks |= is_options ? LEADS_ON : 0;
+        graph->edges[graph->edge_count] = (Edge){graph->current, to, graph->nodes[to].last_in};
+        graph->nodes[to].last_in = graph->edge_count++;
     }
-    graph->edges[graph->edge_count] = (Edge){graph->current, to, graph->nodes[to].last_in};
-    graph->nodes[to].last_in = graph->edge_count++;
-    return graph->edge_count - graph->nodes[graph->current].first_out >= MOST_REFERENCES_OF_ONE;
+    return ++graph->listed >= MOST_REFERENCES_OF_ONE;
 }
 
-static void explore(Graph *graph, ContentsOf contents_of) {
+static void explore(Graph *graph) {
     for (int i = 0; i < graph->node_count; i++) {
         PyObject *object = graph->nodes[i].object;
         graph->current = i;
+        graph->listed = 0;
         graph->nodes[i].first_out = graph->edge_count;
         /* A keeper's own tp_traverse would start this search again. */
-        PyObject *contents = contents_of(object);
-        if (contents != NULL) {
-            add_reference(contents, graph);
+        if (Py_TYPE(object) == keeper_type) {
+            PyObject *contents = ((Keeper *)object)->contents;
+            graph->nodes[i].marks |= LEADS_ON;
+            add_reference(contents ? contents : Py_None, graph);
         } else if (is_worth_entering(object)) {
             traverseproc traverse = (traverseproc)PyType_GetSlot(Py_TYPE(object), Py_tp_traverse);
             traverse(object, add_reference, graph);
@@ -150,46 +173,74 @@ static void explore(Graph *graph, ContentsOf contents_of) {
     }
 }
 
-/* Covers the keeper, whatever leads to it, and then whatever only covered objects refer to. */
-static void cover(Graph *graph, int *queue) {
+/* Gives a mark to whatever leads to a node that has it. Queues all of them, and gives how many. */
+static int spread_back(Graph *graph, int mark, int *queue) {
     Node *nodes = graph->nodes;
     int count = 0;
-    nodes[0].covered = 1;
-    queue[count++] = 0;
+    for (int i = 0; i < graph->node_count; i++) {
+        if (nodes[i].marks & mark) {
+            queue[count++] = i;
+        }
+    }
     for (int i = 0; i < count; i++) {
         for (int e = nodes[queue[i]].last_in; e != NONE; e = graph->edges[e].previous_in) {
             int from = graph->edges[e].from;
-            if (!nodes[from].covered) {
-                nodes[from].covered = 1;
+            if (!(nodes[from].marks & mark)) {
+                nodes[from].marks |= mark;
                 queue[count++] = from;
             }
         }
     }
+    return count;
+}
+
+/* Covers the keeper, whatever leads to it, and then whatever only covered objects refer to. */
+static void cover(Graph *graph, int *queue) {
+    Node *nodes = graph->nodes;
+    nodes[0].marks |= COVERED;
+    int count = spread_back(graph, COVERED, queue);
     for (int i = 0; i < count; i++) {
         for (int e = nodes[queue[i]].first_out; e < nodes[queue[i]].end_out; e++) {
             int to = graph->edges[e].to;
             nodes[to].covered_in++;
-            if (!nodes[to].covered && nodes[to].covered_in == Py_REFCNT(nodes[to].object)) {
-                nodes[to].covered = 1;
+            if (!(nodes[to].marks & COVERED) &&
+                nodes[to].covered_in == Py_REFCNT(nodes[to].object)) {
+                nodes[to].marks |= COVERED;
                 queue[count++] = to;
             }
         }
     }
 }
 
-int holders_lead_to(const void *target, PyObject *keeper, ContentsOf contents_of) {
-    Graph graph = {.target = target, .target_node = NONE};
-    node_of(&graph, keeper);
-    explore(&graph, contents_of);
-    int answer = 0;
-    int *queue = graph.target_node == NONE ? NULL : malloc((size_t)graph.node_count * sizeof(int));
+static void search_from(Keeper *start) {
+    Graph graph = {0};
+    node_of(&graph, (PyObject *)start, 1);
+    explore(&graph);
+    int *queue = graph.node_count ? malloc((size_t)graph.node_count * sizeof(int)) : NULL;
     if (queue != NULL) {
+        spread_back(&graph, LEADS_ON, queue);
         cover(&graph, queue);
-        answer = graph.nodes[graph.target_node].covered;
+    }
+    for (int i = 0; queue && i < graph.node_count; i++) {
+        Node node = graph.nodes[i];
+        node_of(&dead_ends, node.object, !(node.marks & LEADS_ON));
+        if (Py_TYPE(node.object) == keeper_type && (node.marks & COVERED)) {
+            Keeper *keeper = (Keeper *)node.object;
+            int options = node_of(&graph, keeper->options, 0);
+            keeper->answer = options != NONE && (graph.nodes[options].marks & COVERED);
+            keeper->answered_in = pass;
+        }
     }
     free(queue);
-    free(graph.nodes);
-    free(graph.places);
-    free(graph.edges);
-    return answer;
+    empty(&graph);
+}
+
+int holders_lead_to(Keeper *keeper) {
+    /* One pass asks about each keeper once. */
+    pass += keeper->asked_in == pass;
+    keeper->asked_in = pass;
+    if (keeper->answered_in != pass) {
+        search_from(keeper);
+    }
+    return keeper->answered_in == pass && keeper->answer;
 }

@@ -14,28 +14,13 @@
 
 #define ANCHOR "structbind_onnxruntime.anchor"
 
-typedef struct {
-    PyObject_HEAD
-    PyObject *contents;  /* A dict; NULL once it has been collected. */
-    const void *options; /* Only compared. NULL once the options or the anchor are gone. */
-} Keeper;
-
-static PyTypeObject *keeper_type;
-
-static PyObject *contents_of(PyObject *object) {
-    if (Py_TYPE(object) != keeper_type) {
-        return NULL;
-    }
-    PyObject *contents = ((Keeper *)object)->contents;
-    return contents ? contents : Py_None;
-}
+PyTypeObject *keeper_type, *options_type;
 
 static int keeper_traverse(PyObject *self, visitproc visit, void *arg) {
     Keeper *keeper = (Keeper *)self;
     Py_VISIT(Py_TYPE(self));
     Py_VISIT(keeper->contents);
-    int has_sessions = Py_REFCNT(self) > 1;
-    if (keeper->options && has_sessions && holders_lead_to(keeper->options, self, contents_of)) {
+    if (keeper->options && holders_lead_to(keeper)) {
         Py_VISIT(self);
     }
     return 0;
@@ -63,7 +48,11 @@ PyObject *anchored_contents(PyObject *anchor) {
     return ((Keeper *)PyCapsule_GetPointer(anchor, ANCHOR))->contents;
 }
 
-static PyObject *new_anchor(PyObject *Py_UNUSED(module), PyObject *options) {
+static PyObject *new_anchor(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *options;
+    if (!PyArg_ParseTuple(args, "OO!", &options, &PyType_Type, &options_type)) {
+        return NULL;
+    }
     Keeper *keeper = (Keeper *)PyType_GenericAlloc(keeper_type, 0);
     if (keeper == NULL) {
         return NULL;
@@ -82,31 +71,23 @@ static PyObject *keeper_of(PyObject *Py_UNUSED(module), PyObject *anchor) {
     return Py_XNewRef((PyObject *)PyCapsule_GetPointer(anchor, ANCHOR));
 }
 
-static PyObject *contents(PyObject *Py_UNUSED(module), PyObject *anchor) {
-    PyObject *keeper = PyCapsule_GetPointer(anchor, ANCHOR);
-    return keeper ? Py_NewRef(contents_of(keeper)) : NULL;
-}
-
-static PyObject *forget_options(PyObject *Py_UNUSED(module), PyObject *anchor) {
-    Keeper *keeper = PyCapsule_GetPointer(anchor, ANCHOR);
-    if (keeper == NULL) {
-        return NULL;
-    }
-    keeper->options = NULL;
-    Py_RETURN_NONE;
-}
+static PyMemberDef members[] = {
+    {"contents", T_OBJECT, offsetof(Keeper, contents), READONLY, NULL},
+    {"options_address", T_PYSSIZET, offsetof(Keeper, options), 0, NULL},
+    {0},
+};
 
 PyMethodDef keeper_functions[] = {
-    {"new_anchor", new_anchor, METH_O, NULL},
+    {"new_anchor", new_anchor, METH_VARARGS, NULL},
+    {"forget_searches", forget_searches, METH_VARARGS, NULL},
     {"keeper_of", keeper_of, METH_O, NULL},
-    {"contents", contents, METH_O, NULL},
-    {"forget_options", forget_options, METH_O, NULL},
     {0},
 };
 
 int keeper_setup(void) {
     PyType_Slot slots[] = {
         {Py_tp_traverse, (void *)keeper_traverse},
+        {Py_tp_members, members},
         {Py_tp_clear, (void *)keeper_clear},
         {Py_tp_dealloc, (void *)keeper_dealloc},
         {0},

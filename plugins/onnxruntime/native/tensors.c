@@ -8,6 +8,8 @@
 
 /* Filled in by name from Python's declaration of OrtApi, so no slot number is repeated here. */
 static struct {
+    const char *(*GetErrorMessage)(OrtStatus *status);
+    void (*ReleaseStatus)(OrtStatus *status);
     OrtStatus *(*KernelContext_GetInput)(void *context, size_t index, void **value);
     OrtStatus *(*KernelContext_GetOutput)(void *context, size_t index, const int64_t *sizes,
                                           size_t rank, void **value);
@@ -26,8 +28,8 @@ static struct {
                                                       char **buffer);
 } ort;
 
-static PyObject *api;
-PyObject *ndarray, *string_dtype;
+static PyObject *error_type, *shape_name;
+PyObject *ndarray, *new_blank, *string_dtype;
 
 static void *address_of(PyObject *table, const char *name) {
     PyObject *function = PyObject_GetAttrString(table, name);
@@ -41,9 +43,11 @@ static void *address_of(PyObject *table, const char *name) {
 #define BIND(name) (ort.name = address_of(table, #name))
 
 static PyObject *bind(PyObject *Py_UNUSED(module), PyObject *args) {
-    PyObject *table, *array_type, *dtype;
+    PyObject *table;
     int lends_shapes;
-    if (!(PyArg_ParseTuple(args, "OOOp", &table, &array_type, &dtype, &lends_shapes) &&
+    if (!(PyArg_ParseTuple(args, "OOOOOp", &table, &error_type, &ndarray, &new_blank, &string_dtype,
+                           &lends_shapes) &&
+          INTERN(shape) && BIND(GetErrorMessage) && BIND(ReleaseStatus) &&
           (!lends_shapes || BIND(GetTensorElementTypeAndShapeDataReference)) &&
           BIND(KernelContext_GetInput) && BIND(KernelContext_GetOutput) &&
           BIND(GetTensorTypeAndShape) && BIND(GetDimensionsCount) && BIND(GetDimensions) &&
@@ -52,38 +56,40 @@ static PyObject *bind(PyObject *Py_UNUSED(module), PyObject *args) {
           BIND(GetStringTensorContent) && BIND(GetResizedStringTensorElementBuffer))) {
         return NULL;
     }
-    api = Py_NewRef(table);
-    ndarray = Py_NewRef(array_type);
-    string_dtype = Py_NewRef(dtype);
+    Py_INCREF(args); /* They are kept for good. */
     Py_RETURN_NONE;
 }
 
 /* Whether there is a status, which is then raised. */
 static int failed(OrtStatus *status) {
     if (status) {
-        Py_XDECREF(PyObject_CallMethod(api, "raise_status", "N", PyLong_FromVoidPtr(status)));
+        PyErr_Format(error_type, "%s", ort.GetErrorMessage(status));
+        ort.ReleaseStatus(status);
     }
     return status != NULL;
 }
 
-static int missing(void *value) {
-    if (value == NULL) {
-        PyErr_SetString(PyExc_RuntimeError, "the runtime has no tensor in this place");
+static void *present(OrtStatus *status, void *value) {
+    if (failed(status)) {
+        return NULL;
     }
-    return value == NULL;
+    return value ? value : PyErr_Format(PyExc_RuntimeError, "the runtime has no tensor here");
 }
 
 /* numpy checks that the shape and dtype fit the size that the runtime states. */
-static PyObject *array_over(void *value, PyObject *shape, PyObject *dtype, int access) {
+static PyObject *array_over(void *value, PyObject *shape, PyObject *dtype, Access access) {
     void *data;
     size_t size;
     if (failed(ort.GetTensorMutableData(value, &data)) ||
         failed(ort.GetTensorSizeInBytes(value, &size))) {
         return NULL;
     }
+    if (access == CLEAR && data) {
+        memset(data, 0, size);
+    }
     /* An empty tensor's data is NULL, which a memoryview refuses. */
-    PyObject *memory =
-        PyMemoryView_FromMemory(data ? data : "", data ? (Py_ssize_t)size : 0, access);
+    PyObject *memory = PyMemoryView_FromMemory(data ? data : "", data ? (Py_ssize_t)size : 0,
+                                               access == READ ? PyBUF_READ : PyBUF_WRITE);
     PyObject *array =
         memory ? PyObject_CallFunctionObjArgs(ndarray, shape, dtype, memory, NULL) : NULL;
     Py_XDECREF(memory);
@@ -246,16 +252,10 @@ int is_valid_shape(PyObject *shape) {
     return read_shape(shape, sizes) >= 0;
 }
 
-PyObject *tensor_input(PyObject *context, PyObject *index, PyObject *dtype) {
-    void *value;
-    if (failed(ort.KernelContext_GetInput(PyLong_AsVoidPtr(context), PyLong_AsSize_t(index),
-                                          &value)) ||
-        missing(value)) {
-        return NULL;
-    }
-    PyObject *shape = shape_of(value), *array = NULL;
+PyObject *tensor_array(void *value, PyObject *dtype, Access access) {
+    PyObject *shape = value ? shape_of(value) : NULL, *array = NULL;
     if (shape != NULL && dtype != string_dtype) {
-        array = array_over(value, shape, dtype, PyBUF_READ);
+        array = array_over(value, shape, dtype, access);
     } else if (shape != NULL) {
         array = PyObject_CallFunctionObjArgs(ndarray, shape, dtype, NULL);
         if (array != NULL && !fill_with_strings(value, array)) {
@@ -266,66 +266,42 @@ PyObject *tensor_input(PyObject *context, PyObject *index, PyObject *dtype) {
     return array;
 }
 
-/* NULL with an exception on failure. */
-static void *allocate(PyObject *context, PyObject *index, PyObject *shape) {
-    void *value;
+void *tensor_input(PyObject *context, PyObject *index) {
+    void *value = NULL;
+    OrtStatus *status =
+        ort.KernelContext_GetInput(PyLong_AsVoidPtr(context), PyLong_AsSize_t(index), &value);
+    return present(status, value);
+}
+
+void *tensor_output(PyObject *context, PyObject *index, PyObject *shape) {
+    void *value = NULL;
     int64_t sizes[MAX_RANK];
     size_t rank = (size_t)read_shape(shape, sizes);
-    if (failed(ort.KernelContext_GetOutput(PyLong_AsVoidPtr(context), PyLong_AsSize_t(index), sizes,
-                                           rank, &value)) ||
-        missing(value)) {
-        return NULL;
-    }
-    return value;
+    OrtStatus *status = ort.KernelContext_GetOutput(PyLong_AsVoidPtr(context),
+                                                    PyLong_AsSize_t(index), sizes, rank, &value);
+    return present(status, value);
 }
 
-PyObject *tensor_output(PyObject *context, PyObject *index, PyObject *dtype, PyObject *shape) {
-    void *value = allocate(context, index, shape);
-    return value ? array_over(value, shape, dtype, PyBUF_WRITE) : NULL;
-}
-
-int tensor_store(PyObject *context, PyObject *index, PyObject *dtype, PyObject *shape,
-                 PyObject *array) {
-    if (dtype == string_dtype) {
-        void *value = allocate(context, index, shape);
-        return value != NULL && write_strings(value, index, array);
-    }
-    PyObject *view = tensor_output(context, index, dtype, shape);
-    int good = view != NULL && PyObject_SetItem(view, Py_Ellipsis, array) == 0;
+int tensor_store(PyObject *context, PyObject *index, PyObject *dtype, PyObject *array) {
+    PyObject *shape = PyObject_GetAttr(array, shape_name), *view = NULL;
+    void *value = shape ? tensor_output(context, index, shape) : NULL;
+    int good =
+        value && (dtype == string_dtype ? write_strings(value, index, array)
+                                        : (view = array_over(value, shape, dtype, WRITE)) &&
+                                              PyObject_SetItem(view, Py_Ellipsis, array) == 0);
     Py_XDECREF(view);
+    Py_XDECREF(shape);
     return good;
 }
 
-static PyObject *input(PyObject *Py_UNUSED(module), PyObject *args) {
-    PyObject *context, *index, *dtype;
-    if (!PyArg_ParseTuple(args, "OOO", &context, &index, &dtype)) {
-        return NULL;
-    }
-    return tensor_input(context, index, dtype);
-}
-
-static PyObject *store(PyObject *Py_UNUSED(module), PyObject *args) {
-    PyObject *context, *index, *dtype, *shape, *array;
-    if (!PyArg_ParseTuple(args, "OOOOO", &context, &index, &dtype, &shape, &array) ||
-        !tensor_store(context, index, dtype, shape, array)) {
-        return NULL;
-    }
-    Py_RETURN_NONE;
-}
-
-static PyObject *read_strings(PyObject *Py_UNUSED(module), PyObject *args) {
-    PyObject *value, *array;
-    if (!PyArg_ParseTuple(args, "OO", &value, &array) ||
-        !fill_with_strings(PyLong_AsVoidPtr(value), array)) {
-        return NULL;
-    }
-    Py_RETURN_NONE;
+static PyObject *view(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *value, *dtype;
+    int has_arguments = PyArg_ParseTuple(args, "OO", &value, &dtype);
+    return has_arguments ? tensor_array(PyLong_AsVoidPtr(value), dtype, READ) : NULL;
 }
 
 PyMethodDef tensor_functions[] = {
     {"bind", bind, METH_VARARGS, NULL},
-    {"input", input, METH_VARARGS, NULL},
-    {"store", store, METH_VARARGS, NULL},
-    {"read_strings", read_strings, METH_VARARGS, NULL},
+    {"view", view, METH_VARARGS, NULL},
     {0},
 };

@@ -1,27 +1,31 @@
 """Checks on what callers pass, since neither OpenCL nor Bullet can be trusted to make them."""
 
 import operator
-from typing import Any
+from typing import Any, TypeVar
 
 import structbind as sb
 from structbind_bullet_opencl._declarations import DeviceType
 
+Handle = TypeVar("Handle", bound=sb.Pointer[Any])
 
-def check_handle(handle: object, kind: type[sb.Pointer[Any]]) -> None:
-    """Refuse all but a handle of this C type, from any plugin.
 
-    NULL is refused too: the loader reads it as "the default", and Bullet may crash on it.
+def checked_handle(handle: object, kind: type[Handle]) -> Handle:
+    """A view of a handle of this C type, which may be any plugin's pointer or `api` object.
+
+    NULL is refused: the loader reads it as "the default", and Bullet may crash on it.
     """
     wrong = TypeError(f"expected a {kind.__name__}; got {type(handle).__name__}")
-    if not isinstance(handle, sb.Pointer) or isinstance(handle, sb.VoidPtr):
+    pointer = sb.pointer(handle) if isinstance(handle, sb.Opaque) else handle
+    if not isinstance(pointer, sb.Pointer) or isinstance(pointer, sb.VoidPtr):
         raise wrong
     try:
         # Storing a pointer applies C's rule of identity, and raises ClosedError for a closed one.
-        stored = sb.Pointer[kind]([handle])  # type: ignore[valid-type]
+        sb.Pointer[kind]([pointer])  # type: ignore[valid-type]
     except TypeError:
         raise wrong from None
-    if not stored[0].address:
+    if not pointer.address:
         raise sb.NullPointerError(f"the {kind.__name__} is NULL")
+    return kind.wrap(pointer)
 
 
 def checked_index(index: int, count: int, noun: str) -> int:

@@ -1,8 +1,7 @@
-"""Bullet's own functions as it exports them, and the start-up that they need."""
+"""Bullet's own functions as it exports them, their forms, and the start-up that they need."""
 
 # mypy: disable-error-code="empty-body"
 
-import functools
 import logging
 import threading
 from typing import Annotated
@@ -13,35 +12,45 @@ from structbind_bullet_opencl._declarations import (
     b3OpenCLPlatformInfo,
     cl_device_type,
 )
+from structbind_bullet_opencl._errors import fails
 from structbind_bullet_opencl._listing import open_loader
 from structbind_bullet_opencl._opencl import (
     cl_context,
     cl_device_id,
+    cl_int,
     cl_kernel,
     cl_platform_id,
     cl_program,
     clReleaseContext,
     clReleaseKernel,
     clReleaseProgram,
+    listing_lock,
     opencl,
 )
 
 bullet = sb.Library("Bullet3OpenCL_clew")
 Printer = sb.Function[[sb.CString], None]
 SetPrinter = sb.Function[[Annotated[Printer, sb.Kept()]], None]
+StatusOutput = sb.Mut[Annotated[cl_int, fails()]]
 
 
-# These three close and reopen Bullet's handle on the loader with no lock, so they keep the GIL.
-@bullet.function(release_gil=False)
+def _kernel_name(
+    status: int, context: object, device: object, source: None, name: str, *rest: object
+) -> str:
+    return f"the kernel is {name!r}"
+
+
+# These three close and reopen Bullet's handle on the loader, so callers hold `listing_lock`.
+@bullet.function
 def clewInit(path: sb.CString) -> sb.c_int: ...
 
 
-@bullet.function(symbol="b3OpenCLUtils_getNumPlatforms", release_gil=False)
-def getNumPlatforms(status: sb.Mut[sb.int32]) -> sb.c_int: ...
+@bullet.function(symbol="b3OpenCLUtils_getNumPlatforms")
+def getNumPlatforms(status: StatusOutput) -> sb.c_int: ...
 
 
-@bullet.function(symbol="b3OpenCLUtils_getPlatform", release_gil=False)
-def getPlatform(index: sb.c_int, status: sb.Mut[sb.int32]) -> cl_platform_id: ...
+@bullet.function(symbol="b3OpenCLUtils_getPlatform")
+def getPlatform(index: sb.c_int, status: StatusOutput) -> cl_platform_id: ...
 
 
 @bullet.function(
@@ -54,11 +63,11 @@ def getPlatformInfo(platform: cl_platform_id, info: sb.Mut[b3OpenCLPlatformInfo]
 def createContextFromPlatform(
     platform: cl_platform_id,
     device_type: cl_device_type,
-    status: sb.Mut[sb.int32],
+    status: StatusOutput,
     gl_context: sb.Ref[None],
     gl_device_context: sb.Ref[None],
     device_index: sb.c_int,
-    platform_index: sb.c_int,
+    platform_index: sb.c_int = -1,
 ) -> Annotated[cl_context, sb.Owned(clReleaseContext)]: ...
 
 
@@ -79,10 +88,10 @@ def compileCLProgramFromString(
     context: cl_context,
     device: cl_device_id,
     source: sb.CString,
-    status: sb.Mut[sb.int32],
+    status: sb.Mut[Annotated[cl_int, fails(lambda *call: last_error.text.rstrip())]],
     macros: sb.CString,
-    cache_name: sb.CString,
-    disable_caching: sb.c_bool,
+    cache_name: sb.CString = None,
+    disable_caching: sb.c_bool = True,
 ) -> Annotated[cl_program, sb.Owned(clReleaseProgram)]: ...
 
 
@@ -92,14 +101,49 @@ def compileCLKernelFromString(
     device: cl_device_id,
     source: sb.CString,
     name: sb.CString,
-    status: sb.Mut[sb.int32],
+    status: sb.Mut[Annotated[cl_int, fails(_kernel_name)]],
     program: cl_program,
-    macros: sb.CString,
+    macros: sb.CString = None,
 ) -> Annotated[cl_kernel, sb.Owned(clReleaseKernel)]: ...
 
 
 @bullet.function(symbol="b3OpenCLUtils_getSdkVendorName")
 def getSdkVendorName() -> sb.CString: ...
+
+
+@sb.calls(getNumPlatforms)
+def count_platforms() -> int: ...
+
+
+@sb.calls(getPlatform)
+def platform_at(index: int) -> cl_platform_id: ...
+
+
+@sb.calls(getPlatformInfo)
+def platform_info(platform: cl_platform_id) -> b3OpenCLPlatformInfo: ...
+
+
+@sb.calls(getDeviceInfo)
+def device_info(device: cl_device_id) -> b3OpenCLDeviceInfo: ...
+
+
+@sb.calls(createContextFromPlatform, gl_context=None, gl_device_context=None)
+def create_context(
+    platform: cl_platform_id, device_type: int, device_index: int
+) -> cl_context | None:
+    """None if Bullet finds no device, for which it gives no status."""
+
+
+@sb.calls(compileCLProgramFromString)
+def compile_program(
+    context: cl_context, device: cl_device_id, source: str, macros: str
+) -> cl_program: ...
+
+
+@sb.calls(compileCLKernelFromString, source=None)
+def create_kernel(
+    context: cl_context, device: cl_device_id, name: str, program: cl_program
+) -> cl_kernel: ...
 
 
 class _LastError(threading.local):
@@ -131,9 +175,19 @@ _CHANNELS = {
 }
 
 
-@functools.cache
+_started = threading.Event()
+
+
 def start() -> None:
     """Make the functions above safe to call: until clewInit succeeds, they call through NULL."""
+    if not _started.is_set():
+        with listing_lock:
+            if not _started.is_set():
+                _start()
+                _started.set()
+
+
+def _start() -> None:
     # Held open from here on, the loader also survives Bullet's closing and reopening it.
     open_loader()
     try:

@@ -1,20 +1,23 @@
 """`b3OpenCLUtils` with the checks that Bullet leaves out."""
 
+from contextlib import suppress
+
 import structbind as sb
 from structbind_bullet_opencl import _bullet, _fields, _listing
-from structbind_bullet_opencl._arguments import check_handle, checked_device_type, checked_index
+from structbind_bullet_opencl._arguments import checked_device_type, checked_handle, checked_index
 from structbind_bullet_opencl._declarations import (
     DeviceType,
     b3OpenCLDeviceInfo,
     b3OpenCLPlatformInfo,
 )
-from structbind_bullet_opencl._errors import CL_DEVICE_NOT_FOUND, CL_PLATFORM_NOT_FOUND_KHR, check
+from structbind_bullet_opencl._errors import NoDriverError
 from structbind_bullet_opencl._opencl import (
     cl_context,
     cl_device_id,
     cl_kernel,
     cl_platform_id,
     cl_program,
+    listing_lock,
 )
 
 # Bullet lists a platform's devices into an array of this length, and reads past it for more.
@@ -32,35 +35,28 @@ class b3OpenCLUtils:
     def getNumPlatforms() -> int:
         """The number of platforms, which is 0 with no driver."""
         _bullet.start()
-        status = sb.Pointer[sb.int32]()
-        count = _bullet.getNumPlatforms(status)
-        if status[0] == CL_PLATFORM_NOT_FOUND_KHR:
-            return 0
-        check(status[0], "getNumPlatforms")
-        return count
+        with listing_lock, suppress(NoDriverError):
+            return _bullet.count_platforms()
+        return 0
 
     @staticmethod
     def getPlatform(nr: int) -> cl_platform_id:
         """The platform at an index; the driver owns it."""
         _bullet.start()
         nr = checked_index(nr, len(_listing.platform_ids()), "platform")
-        status = sb.Pointer[sb.int32]()
-        platform = _bullet.getPlatform(nr, status)
-        check(status[0], "getPlatform")
-        return platform
+        with listing_lock:
+            return _bullet.platform_at(nr)
 
     @staticmethod
-    def getPlatformInfo(platform: cl_platform_id) -> b3OpenCLPlatformInfo:
+    def getPlatformInfo(platform: cl_platform_id | sb.Opaque) -> b3OpenCLPlatformInfo:
         """A new struct that the caller owns."""
         _bullet.start()
-        check_handle(platform, cl_platform_id)
+        platform = checked_handle(platform, cl_platform_id)
         texts = [_fields.full_text(platform, field) for field in _fields.PLATFORM_TEXTS]
         if max(map(_fields.encoded_size, texts)) > _fields.TEXT_ROOM:
             # Bullet would drop the string, and complain with a printf that cannot be silenced.
             return _listing.platform_info(platform)
-        info = b3OpenCLPlatformInfo()
-        _bullet.getPlatformInfo(platform, info)
-        return info
+        return _bullet.platform_info(platform)
 
     @staticmethod
     def createContextFromType(
@@ -87,14 +83,14 @@ class b3OpenCLUtils:
 
     @staticmethod
     def createContextFromPlatform(
-        platform: cl_platform_id,
+        platform: cl_platform_id | sb.Opaque,
         deviceType: int = DeviceType.ALL,
         *,
         preferredDeviceIndex: int = -1,
     ) -> cl_context:
         """A context that the caller owns, of one device of the type or, for -1, all of them."""
         _bullet.start()
-        check_handle(platform, cl_platform_id)
+        platform = checked_handle(platform, cl_platform_id)
         wanted = checked_device_type(deviceType)
         count = len(_listing.device_ids(platform, wanted))
         if preferredDeviceIndex != -1:
@@ -104,34 +100,31 @@ class b3OpenCLUtils:
                 f"Bullet reaches a platform's first {B3_MAX_CL_DEVICES} devices, and this needs "
                 f"{count}; give a preferredDeviceIndex below {B3_MAX_CL_DEVICES}"
             )
-        # Bullet leaves the status untouched when it finds no device.
-        status = sb.Pointer[sb.int32]([CL_DEVICE_NOT_FOUND])
-        context = _bullet.createContextFromPlatform(
-            platform, wanted, status, None, None, preferredDeviceIndex, -1
-        )
-        check(status[0], "createContextFromPlatform")
+        context = _bullet.create_context(platform, wanted, preferredDeviceIndex)
+        if context is None:
+            raise _listing.no_device([platform], wanted)
         return context
 
     @staticmethod
-    def getNumDevices(context: cl_context) -> int:
+    def getNumDevices(context: cl_context | sb.Opaque) -> int:
         """The number of devices in a context."""
         _bullet.start()
-        check_handle(context, cl_context)
+        context = checked_handle(context, cl_context)
         return _bullet.getNumDevices(context)
 
     @staticmethod
-    def getDevice(context: cl_context, nr: int) -> cl_device_id:
+    def getDevice(context: cl_context | sb.Opaque, nr: int) -> cl_device_id:
         """The context's device at an index; the driver owns it."""
+        context = checked_handle(context, cl_context)
         nr = checked_index(nr, b3OpenCLUtils.getNumDevices(context), "device")
         return _bullet.getDevice(context, nr)
 
     @staticmethod
-    def getDeviceInfo(device: cl_device_id) -> b3OpenCLDeviceInfo:
+    def getDeviceInfo(device: cl_device_id | sb.Opaque) -> b3OpenCLDeviceInfo:
         """A new struct that the caller owns."""
         _bullet.start()
-        check_handle(device, cl_device_id)
-        info = b3OpenCLDeviceInfo()
-        _bullet.getDeviceInfo(device, info)
+        device = checked_handle(device, cl_device_id)
+        info = _bullet.device_info(device)
         # Bullet ignores a failed query, so an answer too long for its field comes back empty.
         for field in _fields.DEVICE_TEXTS:
             if not getattr(info, field):
@@ -142,7 +135,11 @@ class b3OpenCLUtils:
 
     @staticmethod
     def compileCLProgramFromString(
-        context: cl_context, device: cl_device_id, kernelSource: str, *, additionalMacros: str = ""
+        context: cl_context | sb.Opaque,
+        device: cl_device_id | sb.Opaque,
+        kernelSource: str,
+        *,
+        additionalMacros: str = "",
     ) -> cl_program:
         """A built program that the caller owns. A failed build raises OpenCLError with its log."""
         _check_text(kernelSource, "kernelSource")
@@ -150,23 +147,19 @@ class b3OpenCLUtils:
         if additionalMacros.split()[-1:] in (["-D"], ["-I"]):
             # PoCL reads the missing word through NULL.
             raise ValueError("additionalMacros ends in -D or -I; give the name or folder after it")
-        check_handle(device, cl_device_id)
+        device = checked_handle(device, cl_device_id)
+        context = checked_handle(context, cl_context)
         count = b3OpenCLUtils.getNumDevices(context)
         if device not in [_bullet.getDevice(context, nr) for nr in range(count)]:
             # Bullet would size the build log from a query that fails.
             raise ValueError("the device is not in the context; take it from getDevice(context, i)")
-        status = sb.Pointer[sb.int32]()
         _bullet.last_error.text = ""
-        program = _bullet.compileCLProgramFromString(
-            context, device, kernelSource, status, additionalMacros, None, True
-        )
-        check(status[0], "building the program", _bullet.last_error.text)
-        return program
+        return _bullet.compile_program(context, device, kernelSource, additionalMacros)
 
     @staticmethod
     def compileCLKernelFromString(
-        context: cl_context,
-        device: cl_device_id,
+        context: cl_context | sb.Opaque,
+        device: cl_device_id | sb.Opaque,
         kernelSource: str,
         kernelName: str,
         *,
@@ -174,16 +167,12 @@ class b3OpenCLUtils:
     ) -> cl_kernel:
         """One kernel of a program, built from source. The caller owns it."""
         _check_text(kernelName, "kernelName")
-        status = sb.Pointer[sb.int32]()
+        context, device = checked_handle(context, cl_context), checked_handle(device, cl_device_id)
         # Left to build the program itself, Bullet leaks it when the kernel is not there.
         with b3OpenCLUtils.compileCLProgramFromString(
             context, device, kernelSource, additionalMacros=additionalMacros
         ) as program:
-            kernel = _bullet.compileCLKernelFromString(
-                context, device, None, kernelName, status, program, None
-            )
-        check(status[0], f"creating the kernel {kernelName!r}")
-        return kernel
+            return _bullet.create_kernel(context, device, kernelName, program)
 
     @staticmethod
     def getSdkVendorName() -> str:

@@ -1,18 +1,11 @@
 """Which OpenCL query answers each field of the two structs, and how the answer is stored."""
 
 import sys
-from collections.abc import Callable
 
 import structbind as sb
-from structbind_bullet_opencl._arguments import check_handle
+from structbind_bullet_opencl._arguments import checked_handle
 from structbind_bullet_opencl._declarations import B3_MAX_STRING_LENGTH
-from structbind_bullet_opencl._errors import check
-from structbind_bullet_opencl._opencl import (
-    cl_device_id,
-    cl_platform_id,
-    clGetDeviceInfo,
-    clGetPlatformInfo,
-)
+from structbind_bullet_opencl._opencl import ask_device, ask_platform, cl_device_id, cl_platform_id
 
 PLATFORM_TEXTS = {
     "m_platformVendor": 0x0903,  # CL_PLATFORM_VENDOR
@@ -61,18 +54,18 @@ CL_DEVICE_MAX_WORK_ITEM_SIZES = 0x1005
 TEXT_ROOM = B3_MAX_STRING_LENGTH - 1
 
 
-def full_text(handle: cl_platform_id | cl_device_id, field: str) -> str:
+def full_text(handle: cl_platform_id | cl_device_id | sb.Opaque, field: str) -> str:
     """The whole string behind a text field, such as "m_deviceExtensions", however long it is.
 
     `handle` comes from `platform_ids` or `device_ids`, and the driver owns it.
     """
     if field in PLATFORM_TEXTS:
-        check_handle(handle, cl_platform_id)
+        answer = ask_platform(checked_handle(handle, cl_platform_id), PLATFORM_TEXTS[field])
     elif field in DEVICE_TEXTS:
-        check_handle(handle, cl_device_id)
+        answer = ask_device(checked_handle(handle, cl_device_id), DEVICE_TEXTS[field])
     else:
         raise ValueError(f"the text fields are {', '.join(_TEXTS)}; got {field!r}")
-    return _ask(handle, _TEXTS[field], field).partition(b"\0")[0].decode("utf-8", "surrogateescape")
+    return answer.partition(b"\0")[0].decode("utf-8", "surrogateescape")
 
 
 def fitted_text(handle: cl_platform_id | cl_device_id, field: str) -> str:
@@ -90,25 +83,10 @@ def encoded_size(text: str) -> int:
 
 def number(device: cl_device_id, field: str) -> int:
     """The answer at the driver's own width, which for m_workitemDims is not the field's."""
-    return int.from_bytes(_ask(device, DEVICE_NUMBERS[field], field), sys.byteorder)
+    return int.from_bytes(ask_device(device, DEVICE_NUMBERS[field]), sys.byteorder)
 
 
 def work_item_sizes(device: cl_device_id) -> list[int]:
     """Exactly three sizes, though a device may have more dimensions, and a custom one fewer."""
-    answer = _ask(device, CL_DEVICE_MAX_WORK_ITEM_SIZES, "m_workItemSize")
+    answer = ask_device(device, CL_DEVICE_MAX_WORK_ITEM_SIZES)
     return [*sb.Pointer[sb.size_t].wrap(answer), 0, 0, 0][:3]
-
-
-def _ask(handle: cl_platform_id | cl_device_id, query: int, field: str) -> bytes:
-    command: Callable[..., int] = clGetPlatformInfo if field in PLATFORM_TEXTS else clGetDeviceInfo
-    size = sb.Pointer[sb.size_t]()
-
-    def get_info(answer: sb.Pointer[sb.uint8] | None) -> None:
-        check(command(handle, query, size[0], answer, size), f"the OpenCL query for {field}")
-
-    get_info(None)
-    if size[0] == 0:
-        return b""
-    with sb.Pointer[sb.uint8](size[0]) as answer:
-        get_info(answer)
-        return bytes(answer)

@@ -1,34 +1,27 @@
 """The machine's platforms and devices, from the OpenCL loader alone."""
 
-from collections.abc import Callable
-from functools import partial
-from typing import TypeVar
+from contextlib import suppress
 
 import structbind as sb
 from structbind_bullet_opencl import _fields
-from structbind_bullet_opencl._arguments import check_handle, checked_device_type, checked_index
+from structbind_bullet_opencl._arguments import checked_device_type, checked_handle, checked_index
 from structbind_bullet_opencl._declarations import (
     DeviceType,
     b3OpenCLDeviceInfo,
     b3OpenCLPlatformInfo,
 )
-from structbind_bullet_opencl._errors import (
-    CL_DEVICE_NOT_FOUND,
-    CL_PLATFORM_NOT_FOUND_KHR,
-    NoDeviceError,
-    NoDriverError,
-    OpenCLError,
-    check,
-)
+from structbind_bullet_opencl._errors import NoDeviceError, NoDriverError, OpenCLError, Status
 from structbind_bullet_opencl._opencl import (
     cl_device_id,
     cl_platform_id,
-    clGetDeviceIDs,
-    clGetPlatformIDs,
+    list_devices,
+    list_platforms,
+    listing_lock,
     opencl,
 )
 
-Handle = TypeVar("Handle")
+# An index, a handle, an object of a generated `api`, or None for all.
+Platform = int | cl_platform_id | sb.Opaque | None
 
 
 def platforms() -> sb.StructBuffer[b3OpenCLPlatformInfo]:
@@ -40,7 +33,7 @@ def platforms() -> sb.StructBuffer[b3OpenCLPlatformInfo]:
 
 
 def devices(
-    platform: int | cl_platform_id | None = None, device_type: int = DeviceType.ALL
+    platform: Platform = None, device_type: int = DeviceType.ALL
 ) -> sb.StructBuffer[b3OpenCLDeviceInfo]:
     """Describe each device, in the order of `device_ids`. The caller owns the buffer.
 
@@ -54,21 +47,17 @@ def devices(
 def platform_ids() -> list[cl_platform_id]:
     """The handles of `platforms()`. The driver owns them, and they need no release."""
     open_loader()
-    handles = _handles(
-        "clGetPlatformIDs", clGetPlatformIDs, sb.Pointer[cl_platform_id], CL_PLATFORM_NOT_FOUND_KHR
+    with listing_lock, suppress(NoDriverError):
+        if handles := list_platforms():
+            return handles
+    raise NoDriverError(
+        "the OpenCL loader finds no driver; install your GPU vendor's, or PoCL for the CPU "
+        "(Debian: pocl-opencl-icd), and check OCL_ICD_VENDORS if it is set",
+        Status.CL_PLATFORM_NOT_FOUND_KHR,
     )
-    if not handles:
-        raise NoDriverError(
-            "the OpenCL loader finds no driver; install your GPU vendor's, or PoCL for the CPU "
-            "(Debian: pocl-opencl-icd), and check OCL_ICD_VENDORS if it is set",
-            CL_PLATFORM_NOT_FOUND_KHR,
-        )
-    return handles
 
 
-def device_ids(
-    platform: int | cl_platform_id | None = None, device_type: int = DeviceType.ALL
-) -> list[cl_device_id]:
+def device_ids(platform: Platform = None, device_type: int = DeviceType.ALL) -> list[cl_device_id]:
     """The handles of `devices(...)`. The driver owns them, and they need no release."""
     wanted = checked_device_type(device_type)
     searched = chosen_platforms(platform)
@@ -90,23 +79,9 @@ def open_loader() -> None:
 
 def devices_on(platform: cl_platform_id, device_type: DeviceType) -> list[cl_device_id]:
     """One platform's devices of a type, which may be none."""
-    query = partial(clGetDeviceIDs, platform, device_type)
-    return _handles("clGetDeviceIDs", query, sb.Pointer[cl_device_id], CL_DEVICE_NOT_FOUND)
-
-
-def _handles(
-    name: str, query: Callable[..., int], allocate: Callable[[int], sb.Pointer[Handle]], none: int
-) -> list[Handle]:
-    """Ask for the count and then for the handles. The status `none` means that there are none."""
-    count = sb.Pointer[sb.uint32]()
-    status = query(0, None, count)
-    if status != none:
-        check(status, name)
-    if status or not count[0]:
-        return []
-    handles = allocate(count[0])
-    check(query(len(handles), handles, None), name)
-    return list(handles)
+    with listing_lock, suppress(NoDeviceError):
+        return list_devices(platform, device_type)
+    return []
 
 
 def no_device(searched: list[cl_platform_id], device_type: DeviceType) -> NoDeviceError:
@@ -120,7 +95,9 @@ def no_device(searched: list[cl_platform_id], device_type: DeviceType) -> NoDevi
             break
     else:
         remedy = "check that the hardware is visible to this user"
-    return NoDeviceError(f"no OpenCL {wanted}device on {names}; {remedy}", CL_DEVICE_NOT_FOUND)
+    return NoDeviceError(
+        f"no OpenCL {wanted}device on {names}; {remedy}", Status.CL_DEVICE_NOT_FOUND
+    )
 
 
 def _has_device(platform: cl_platform_id, device_type: DeviceType) -> bool:
@@ -147,7 +124,7 @@ def device_info(device: cl_device_id) -> b3OpenCLDeviceInfo:
     return info
 
 
-def chosen_platforms(platform: int | cl_platform_id | None) -> list[cl_platform_id]:
+def chosen_platforms(platform: Platform) -> list[cl_platform_id]:
     """The platforms that an index, a handle or None stands for."""
     known = platform_ids()
     if platform is None:
@@ -155,7 +132,6 @@ def chosen_platforms(platform: int | cl_platform_id | None) -> list[cl_platform_
     if isinstance(platform, DeviceType):
         # It is an int, and would pass for an index.
         raise TypeError("the platform comes first; pass a DeviceType as device_type=")
-    if isinstance(platform, sb.Pointer):
-        check_handle(platform, cl_platform_id)
-        return [platform]
+    if isinstance(platform, sb.Pointer | sb.Opaque):
+        return [checked_handle(platform, cl_platform_id)]
     return [known[checked_index(platform, len(known), "platform")]]

@@ -2,10 +2,11 @@
 
 # ruff: noqa: F403, F405, RUF022
 
+from typing import TYPE_CHECKING
+
 import structbind as sb
 from structbind_jocl_sizeof import plugin
 from structbind_jocl_sizeof._declarations import *
-from structbind_jocl_sizeof._source import opencl_source
 
 # fmt: off
 __all__ = [
@@ -26,7 +27,31 @@ __all__ = [
 ]
 # fmt: on
 
-# A registry of its own, so that no other plugin is loaded or can claim `size_t`.
-_registry = sb.Registry()
-_registry.register(plugin)
-Sizeof = _registry.Sizeof
+
+def _own_registry() -> sb.Registry:
+    """No other plugin is loaded for it, or can claim `size_t`."""
+    registry = sb.Registry()
+    registry.register(plugin)
+    return registry
+
+
+if TYPE_CHECKING:
+    from structbind_jocl_sizeof._source import opencl_source
+
+    Sizeof = _own_registry().Sizeof
+else:
+    # A query of the shared registry imports this package, and needs neither of these names.
+    def __getattr__(name):
+        if name == "Sizeof":
+            return globals().setdefault(name, _own_registry().Sizeof)
+        if name == "opencl_source":
+            from structbind_jocl_sizeof._source import opencl_source
+
+            return globals().setdefault(name, opencl_source)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__():
+        return sorted({*globals(), *__all__})
+
+
+del TYPE_CHECKING

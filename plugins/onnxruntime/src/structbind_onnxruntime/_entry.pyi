@@ -2,8 +2,8 @@ from collections.abc import Callable, Sequence
 from typing import Any, Self
 from weakref import ref
 
-from structbind_onnxruntime._frames import Node
-from structbind_onnxruntime._tensors import Array, DType
+from structbind_onnxruntime._c_api.tensors import Array, DType
+from structbind_onnxruntime._run.frames import Node
 
 class Anchor:
     """Keeps a dict alive, out of the garbage collector's sight; see native/keeper.c."""
@@ -27,41 +27,40 @@ def serve_operators(
 def take_deferred() -> BaseException | None:
     """The first exception that a handler raised on this thread since the last call."""
 
-def new_anchor(options: object, /) -> Anchor:
+def forget_searches(phase: str, info: object, /) -> None:
+    """For `gc.callbacks`; see native/holders.c."""
+
+def new_anchor(options: object, options_type: type, /) -> Anchor:
     """An anchor for the operators of a SessionOptions. It does not keep the options alive."""
 
-def contents(anchor: Anchor, /) -> dict[object, Any]:
-    """The dict that an anchor keeps."""
+def keeper_of(anchor: Anchor, /) -> Keeper: ...
 
-def keeper_of(anchor: Anchor, /) -> object:
+class Keeper:
     """What a session must hold, so that the garbage collector sees it use the anchor's dict."""
 
-def forget_options(anchor: Anchor, /) -> None:
-    """Call this when the options are gone."""
+    contents: dict[object, Any]
+    options_address: int  # Set it to 0 when the options are gone.
 
 class Frame:
     """The usual cases of a `KernelContext`; see native/frame.c."""
 
     _node: Node
-    _context: int
+    _is_open: int
     _loans: list[tuple[ref[Array], str, int]]
     _set: set[int]
-    _staged: dict[int, Array] | None
+    _staged: dict[int, Array]
     def __new__(cls, node: Node, context: int, /) -> Self: ...
     def input(self, index: int) -> Array | Any: ...
-    def output(self, index: int, shape: int | Sequence[int]) -> Array: ...
+    def output(self, index: int, shape: int | Sequence[int], *, zeros: bool = True) -> Array: ...
     def set_output(self, index: int, value: object) -> None: ...
+    def end(self) -> None: ...
     def finish(self) -> None:
         """Complete the outputs once `compute` has returned, and see that it kept no view."""
 
-def bind(api: object, ndarray: type, string: DType, lends_shapes: bool, /) -> None:
+def bind(
+    api: object, error: type, array: type, blank: object, string: DType, is_new: bool, /
+) -> None:
     """Take the runtime's functions from an `Api`. Everything about tensors needs this first."""
 
-def input(context: int, index: int, dtype: DType, /) -> Array:
-    """An input that is present: a read-only view of numbers, or a copy of strings."""
-
-def store(context: int, index: int, dtype: DType, shape: tuple[int, ...], array: Array, /) -> None:
-    """Allocate an output that the node lists, and copy an array of that shape into it."""
-
-def read_strings(value: int, strings: Array, /) -> None:
-    """Fill a contiguous object array from an `OrtValue` of strings that has its shape."""
+def view(value: int, dtype: DType, /) -> Array:
+    """A read-only view of an `OrtValue`'s numbers, or a copy of its strings."""

@@ -3,8 +3,8 @@
 import structbind as sb
 
 
-class OrtError(sb.Error, RuntimeError):
-    """A call into ONNX Runtime failed. The message is the runtime's own."""
+class OrtError(sb.CallError):
+    """A call into ONNX Runtime failed. Its `message` is the runtime's own."""
 
 
 class RuntimeVersionError(sb.Error, NotImplementedError):

@@ -1,17 +1,15 @@
 """Runs a one-node model, and reports what its operator read from the real kernel info."""
 
-from __future__ import annotations
-
 import os
 import struct
 from typing import Any
 
-from structbind_onnxruntime._context import KernelContext
+from structbind_onnxruntime._c_api.runtime import require
+from structbind_onnxruntime._declare.context import KernelContext
+from structbind_onnxruntime._declare.operators import op
 from structbind_onnxruntime._errors import RuntimeVersionError
-from structbind_onnxruntime._kernel_info import KernelInfo
-from structbind_onnxruntime._operators import op
-from structbind_onnxruntime._registration import register
-from structbind_onnxruntime._runtime import require
+from structbind_onnxruntime._info.kernel_info import KernelInfo
+from structbind_onnxruntime._register.registration import register
 
 _DOMAIN = "structbind"
 _TELEMETRY = "ORT_DISABLE_TELEMETRY"

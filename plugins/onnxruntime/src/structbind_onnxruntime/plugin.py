@@ -1,16 +1,15 @@
 """The hooks through which structbind finds these types."""
 
 import structbind as sb
-from structbind_onnxruntime import _declarations
-from structbind_onnxruntime._ownership import BaseKernelInfo
+from structbind_onnxruntime._c_api.declarations import OrtApi, OrtApiBase, OrtCustomOp
+from structbind_onnxruntime._c_api.prototypes import OrtKernelInfo
+from structbind_onnxruntime._info.ownership import BaseKernelInfo
 
 
 @sb.hookimpl(tryfirst=True)
 def structbind_types() -> dict[str, object]:
-    declared = {
-        name: type_ for name, type_ in vars(_declarations).items() if name.startswith("Ort")
-    }
-    return {**declared, "BaseKernelInfo": BaseKernelInfo}
+    types = BaseKernelInfo, OrtApi, OrtApiBase, OrtCustomOp, OrtKernelInfo
+    return {each.__name__: each for each in types}
 
 
 @sb.hookimpl

@@ -87,6 +87,7 @@ class VkStructureType(enum.IntEnum):
 
 # Every enum of this plugin is partial: Vulkan's gain members with each release of the header.
 SType = Annotated[VkStructureType, sb.CEnum(partial=True)]
+Result = Annotated[VkResult, sb.CEnum(partial=True)]
 
 
 class VkBaseOutStructure(sb.Struct):

@@ -9,9 +9,9 @@ import threading
 from contextlib import suppress
 
 import structbind as sb
+from structbind_vulkan_amd import api
 from structbind_vulkan_amd._basics import VkDevice
-from structbind_vulkan_amd._commands import GpaCommands
-from structbind_vulkan_amd._errors import VulkanError, check_clock_result
+from structbind_vulkan_amd._errors import VulkanError
 from structbind_vulkan_amd._gpa import VkGpaDeviceClockModeAMD, VkGpaDeviceClockModeInfoAMD
 
 DEFAULT = VkGpaDeviceClockModeAMD.VK_GPA_DEVICE_CLOCK_MODE_DEFAULT_AMD
@@ -20,11 +20,8 @@ DEFAULT = VkGpaDeviceClockModeAMD.VK_GPA_DEVICE_CLOCK_MODE_DEFAULT_AMD
 class Block:
     """One `clock_mode` block. `gpu` identifies the device's GPU, and is None if that is unknown."""
 
-    def __init__(
-        self, handle: VkDevice, commands: GpaCommands, gpu: object, mode: VkGpaDeviceClockModeAMD
-    ) -> None:
+    def __init__(self, handle: VkDevice, gpu: object, mode: VkGpaDeviceClockModeAMD) -> None:
         self.handle = handle
-        self.commands = commands
         self.gpu = gpu
         self.mode = mode
         self._address = handle.address
@@ -36,9 +33,7 @@ class Block:
         return None if self.gpu is None or other.gpu is None else self.gpu == other.gpu
 
     def set(self, mode: VkGpaDeviceClockModeAMD) -> None:
-        info = VkGpaDeviceClockModeInfoAMD(clockMode=mode)
-        result = self.commands.vkSetGpaDeviceClockModeAMD(self.handle, info)
-        check_clock_result(result, "vkSetGpaDeviceClockModeAMD")
+        api.set_gpa_device_clock_mode(self.handle, VkGpaDeviceClockModeInfoAMD(clockMode=mode))
 
 
 lock = threading.RLock()
@@ -74,10 +69,10 @@ def end(block: Block) -> None:
                     other.set(other.mode)
 
 
-def end_blocks_of(commands: GpaCommands) -> None:
-    """End the blocks of the `Device` that has these commands."""
+def end_blocks_of(handle: VkDevice) -> None:
+    """End the blocks of the `Device` that has this very handle object."""
     with lock:
-        for block in [block for block in _open_blocks if block.commands is commands]:
+        for block in [block for block in _open_blocks if block.handle is handle]:
             _end_quietly(block)
 
 

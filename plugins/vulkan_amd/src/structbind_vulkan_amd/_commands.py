@@ -1,5 +1,5 @@
 # mypy: disable-error-code="empty-body"
-"""The loader's core commands, and the twelve of VK_AMD_gpa_interface.
+"""The loader's core commands, and the twelve of VK_AMD_gpa_interface, in C's shape.
 
 An array is checked against its count. Vulkan's other rules of valid usage are the caller's to keep.
 """
@@ -8,11 +8,11 @@ from typing import Annotated, Any, get_type_hints
 
 import structbind as sb
 from structbind_vulkan_amd._basics import (
+    Result,
     VkCommandBuffer,
     VkDevice,
     VkInstance,
     VkPhysicalDevice,
-    VkResult,
 )
 from structbind_vulkan_amd._clock_info import VkGpaDeviceGetClockInfoAMD
 from structbind_vulkan_amd._creation import VkDeviceCreateInfo, VkInstanceCreateInfo
@@ -32,21 +32,11 @@ from structbind_vulkan_amd._properties import (
 
 loader = sb.Library("libvulkan.so.1", "vulkan-1", "vulkan")
 
-Result = Annotated[VkResult, sb.CEnum(partial=True)]
 PFN_vkVoidFunction = sb.Function[[], None]
 
 
 class VkAllocationCallbacks(sb.Opaque):
     """Pass None, or the application's own callbacks as a `VoidPtr`."""
-
-
-@loader.function
-def vkEnumerateInstanceExtensionProperties(
-    pLayerName: sb.CString,
-    pPropertyCount: sb.Mut[sb.uint32],
-    pProperties: Annotated[sb.Mut[VkExtensionProperties], sb.Length("pPropertyCount")],
-) -> Result:
-    """Fill an array that the caller owns, or with None give only the count."""
 
 
 @loader.function
@@ -59,7 +49,9 @@ def vkCreateInstance(
 
 
 @loader.function
-def vkDestroyInstance(instance: VkInstance, pAllocator: sb.Ref[VkAllocationCallbacks]) -> None:
+def vkDestroyInstance(
+    instance: VkInstance, pAllocator: sb.Ref[VkAllocationCallbacks] = None
+) -> None:
     """End an instance that the caller owns. Its physical devices' handles end with it."""
 
 
@@ -114,8 +106,8 @@ def vkCreateDevice(
 
 
 @loader.function
-def vkDestroyDevice(device: VkDevice, pAllocator: sb.Ref[VkAllocationCallbacks]) -> None:
-    """End a device that the caller owns, never one that a `Device` owns and will end itself."""
+def vkDestroyDevice(device: VkDevice, pAllocator: sb.Ref[VkAllocationCallbacks] = None) -> None:
+    """End a device that the caller owns."""
 
 
 @loader.function
@@ -166,9 +158,8 @@ class GpaCommands:
     vkResetGpaSessionAMD: sb.Function[[VkDevice, VkGpaSessionAMD], Result]
     vkCmdCopyGpaSessionResultsAMD: sb.Function[[VkCommandBuffer, VkGpaSessionAMD], None]
 
-    def __init__(self, device: VkDevice) -> None:
+    def __init__(self, device: VkDevice | sb.Opaque) -> None:
         handle = borrow(device, VkDevice, "VkDevice")
-        # vkGetInstanceProcAddr would not do: it can answer for an extension that is not enabled.
         for name, signature in get_type_hints(GpaCommands, include_extras=True).items():
             address = vkGetDeviceProcAddr(handle, name).address
             setattr(self, name, signature.from_address(address, owner=handle))

@@ -9,16 +9,11 @@ from numbers import Integral, Real
 from typing import TYPE_CHECKING, Literal, Self
 
 import structbind as sb
-from structbind_vulkan_amd import _clock_modes
+from structbind_vulkan_amd import _clock_modes, api
 from structbind_vulkan_amd._basics import VkDevice
 from structbind_vulkan_amd._clock_info import VkGpaDeviceGetClockInfoAMD
 from structbind_vulkan_amd._commands import GpaCommands
-from structbind_vulkan_amd._errors import (
-    GPA_DRIVER,
-    UnsupportedError,
-    VulkanError,
-    check_clock_result,
-)
+from structbind_vulkan_amd._errors import GPA_DRIVER, UnsupportedError, VulkanError
 from structbind_vulkan_amd._gpa import VK_AMD_GPA_INTERFACE_EXTENSION_NAME as GPA
 from structbind_vulkan_amd._gpa import (
     VkGpaDeviceClockModeAMD,
@@ -45,13 +40,15 @@ LONGEST_INTERVAL = 24 * 60 * 60
 class Device:
     """A `VkDevice` and its GPA commands. `PhysicalDevice.open()` gives one that owns its handle.
 
-    `Device(handle)` borrows an application's, and never destroys it. That device must outlive this
-    object, and must have enabled VK_AMD_gpa_interface and, for `clock_mode`, `clockModes`.
+    `Device(handle)` borrows an application's, such as an `api.Device`, and never destroys it. That
+    device must have enabled VK_AMD_gpa_interface and, for `clock_mode`, `clockModes`.
     With `physical_device`, errors name the GPU, a GPU without clock modes is noticed, and the
     clock modes of devices on one GPU nest without passing through the default.
     """
 
-    def __init__(self, handle: VkDevice, physical_device: PhysicalDevice | None = None) -> None:
+    def __init__(
+        self, handle: VkDevice | sb.Opaque, physical_device: PhysicalDevice | None = None
+    ) -> None:
         self.handle = borrow(handle, VkDevice, "VkDevice")
         if physical_device is not None and not hasattr(physical_device, "query"):
             raise TypeError(
@@ -74,7 +71,7 @@ class Device:
     def close(self) -> None:
         """End its open `clock_mode` blocks, and destroy the device if this owns it."""
         with _clock_modes.lock:
-            _clock_modes.end_blocks_of(self.commands)
+            _clock_modes.end_blocks_of(self.handle)
             self.handle.close()
 
     def clock_info(self) -> VkGpaDeviceGetClockInfoAMD:
@@ -115,8 +112,7 @@ class Device:
         return readings
 
     def _read_clocks(self, info: VkGpaDeviceGetClockInfoAMD) -> None:
-        result = self.commands.vkGetGpaDeviceClockInfoAMD(self.handle, info)
-        check_clock_result(result, "vkGetGpaDeviceClockInfoAMD")
+        api.get_gpa_device_clock_info(self.handle, info)
         if not (info.engineClockFrequency or info.memoryClockFrequency):
             raise UnsupportedError(f"the driver of {self._name} reports no frequency for any clock")
 
@@ -133,7 +129,7 @@ class Device:
         if physical is not None and not physical.query(VkPhysicalDeviceGpaFeaturesAMD).clockModes:
             raise UnsupportedError(f"{self._name} does not have the clockModes feature")
         gpu = None if physical is None else physical._identify()
-        block = _clock_modes.Block(self.handle, self.commands, gpu, chosen)
+        block = _clock_modes.Block(self.handle, gpu, chosen)
         try:
             _clock_modes.begin(block)
             yield

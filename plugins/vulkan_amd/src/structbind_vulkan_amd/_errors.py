@@ -1,15 +1,27 @@
 """An exception for each failure that the bound commands can return."""
 
+from typing import Annotated
+
 import structbind as sb
-from structbind_vulkan_amd._basics import VkResult
+from structbind_vulkan_amd._basics import Result, VkResult
 
 
-class VulkanError(sb.Error, RuntimeError):
-    """Vulkan failed. `result` is the command's `VkResult`, or None if no command returned one."""
+class VulkanError(sb.CallError):
+    """Vulkan failed."""
 
     def __init__(self, message: str, result: int | None = None) -> None:
         super().__init__(message)
-        self.result = result
+        self.status = result or 0
+
+    @property
+    def result(self) -> int | None:
+        """The command's `VkResult`, or None if no command returned one."""
+        return self.status or None
+
+    @classmethod
+    def for_status(cls, status: int, /) -> type["VulkanError"]:
+        """The exception for a `VkResult`."""
+        return _EXCEPTIONS.get(status, VulkanError)
 
 
 class UnsupportedError(VulkanError):
@@ -75,10 +87,10 @@ GPA_DRIVER = (
 )
 
 _REMEDIES: dict[int, str] = {
-    VkResult.VK_ERROR_DEVICE_LOST: "; close the device and open it again",
-    VkResult.VK_ERROR_LAYER_NOT_PRESENT: "; check VK_INSTANCE_LAYERS and VK_LAYER_PATH",
+    VkResult.VK_ERROR_DEVICE_LOST: "close the device and open it again",
+    VkResult.VK_ERROR_LAYER_NOT_PRESENT: "check VK_INSTANCE_LAYERS and VK_LAYER_PATH",
     VkResult.VK_ERROR_INCOMPATIBLE_DRIVER: (
-        f"; the loader found no usable Vulkan driver, so install your GPU's. {GPA_DRIVER}, "
+        f"the loader found no usable Vulkan driver, so install your GPU's. {GPA_DRIVER}, "
         "so Debian's mesa-vulkan-drivers only lets you list and query devices"
     ),
 }
@@ -98,18 +110,34 @@ def check_result(result: int, command: str = "a Vulkan command") -> int:
         name = result.name
     except ValueError:
         name = f"VkResult {result}"
-    message = f"{command} failed with {name}{_REMEDIES.get(result, '')}"
-    raise _EXCEPTIONS.get(result, VulkanError)(message, result)
+    remedy = f": {_REMEDIES[result]}" if result in _REMEDIES else ""
+    raise VulkanError.for_status(result)(f"{command} failed with {name}{remedy}", result)
 
 
-def check_clock_result(result: int, command: str) -> None:
-    """`check_result` for the two clock commands, where VK_ERROR_UNKNOWN has a known meaning."""
-    if result == VkResult.VK_ERROR_UNKNOWN:
-        raise UnsupportedError(
-            f"{command} failed with VK_ERROR_UNKNOWN, which is how AMD's driver says that the "
-            "clocks are unavailable or that the change was refused. On Linux, check that this user "
-            "may read pp_dpm_sclk and pp_dpm_mclk and, for a mode, write "
-            "power_dpm_force_performance_level, in /sys/class/drm/card*/device",
-            VkResult.VK_ERROR_UNKNOWN,
-        )
-    check_result(result, command)
+def _remedy(result: int, *arguments: object) -> str | None:
+    return _REMEDIES.get(result)
+
+
+class _ClockFailure(VulkanError):
+    """Chooses the exception of the two clock commands, where VK_ERROR_UNKNOWN has a meaning."""
+
+    @classmethod
+    def for_status(cls, status: int, /) -> type[VulkanError]:
+        is_refused = status == VkResult.VK_ERROR_UNKNOWN
+        return UnsupportedError if is_refused else VulkanError.for_status(status)
+
+
+def _clock_remedy(result: int, *arguments: object) -> str | None:
+    if result != VkResult.VK_ERROR_UNKNOWN:
+        return _remedy(result)
+    return (
+        "that is how AMD's driver says that the clocks are unavailable or that the change was "
+        "refused. On Linux, check that this user may read pp_dpm_sclk and pp_dpm_mclk and, for a "
+        "mode, write power_dpm_force_performance_level, in /sys/class/drm/card*/device"
+    )
+
+
+# The results of commands that raise. A `Complete` one has no success but VK_SUCCESS.
+Checked = Annotated[Result, sb.Fails("< 0", _remedy, VulkanError)]
+Complete = Annotated[Result, sb.Fails("!= 0", _remedy, VulkanError)]
+CheckedForClocks = Annotated[Result, sb.Fails("< 0", _clock_remedy, _ClockFailure)]

@@ -1,6 +1,5 @@
-"""Dispatchable handles: borrowing an application's, and owning ours."""
+"""Borrowing an application's dispatchable handles."""
 
-from collections.abc import Callable
 from typing import Any, TypeVar
 
 import structbind as sb
@@ -8,17 +7,18 @@ import structbind as sb
 Handle = TypeVar("Handle", bound=sb.Pointer[Any])
 
 
-def borrow(handle: Handle, kind: type[Handle], name: str) -> Handle:
+def borrow(handle: Handle | sb.Opaque, kind: type[Handle], name: str) -> Handle:
     """A view of a handle, so that closing it leaves the handle itself alone.
 
     The loader follows a handle without checking it, so a wrong one must stop here.
     """
-    if not _is_handle(handle, kind):
+    pointer = sb.pointer(handle) if isinstance(handle, sb.Opaque) else handle
+    if not _is_handle(pointer, kind):
         raise TypeError(
             f"expected a {name}; got {type(handle).__name__}. "
             f"For another library's handle, pass {name}.from_address(address)"
         )
-    view = kind.wrap(handle)
+    view = kind.wrap(pointer)
     if view.is_null:
         raise sb.NullPointerError(f"expected a {name}; got VK_NULL_HANDLE")
     return view
@@ -34,10 +34,3 @@ def _is_handle(value: object, kind: type[sb.Pointer[Any]]) -> bool:
     except TypeError:
         return False
     return True
-
-
-def own(handle: Handle, destroy: Callable[[Handle, None], None], parent: object = None) -> Handle:
-    """The owner of a new handle, which is destroyed once: after its children, before `parent`."""
-    return type(handle).from_address(
-        handle.address, owner=parent, deallocator=lambda _: destroy(handle, None)
-    )

@@ -1,17 +1,16 @@
 """Listing the machine's Vulkan devices, and asking each for AMD's properties and features."""
 
 from collections.abc import Callable
-from functools import partial
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, TypeVar
 
 import structbind as sb
 from structbind_vulkan_amd import _commands as vk
+from structbind_vulkan_amd import _core_forms as forms
 from structbind_vulkan_amd import _extensions as amd
 from structbind_vulkan_amd import _gpa as gpa
 from structbind_vulkan_amd._basics import (
     VK_API_VERSION_1_1,
     VkBool32,
-    VkDevice,
     VkInstance,
     VkPhysicalDevice,
     VkResult,
@@ -24,10 +23,9 @@ from structbind_vulkan_amd._creation import (
     VkInstanceCreateInfo,
 )
 from structbind_vulkan_amd._device import Device
-from structbind_vulkan_amd._errors import InitializationFailedError, UnsupportedError, check_result
-from structbind_vulkan_amd._handles import borrow, own
+from structbind_vulkan_amd._errors import InitializationFailedError, UnsupportedError
+from structbind_vulkan_amd._handles import borrow
 from structbind_vulkan_amd._properties import (
-    VkExtensionProperties,
     VkPhysicalDeviceFeatures2,
     VkPhysicalDeviceProperties,
     VkPhysicalDeviceProperties2,
@@ -77,20 +75,16 @@ class VkPhysicalDeviceIDProperties(sb.Struct):
 class PhysicalDevice:
     """A GPU, or a driver's stand-in for one.
 
-    `PhysicalDevice(handle)` borrows an application's `VkPhysicalDevice`. Its instance must be of
-    Vulkan 1.1 or later, and must outlive this object.
+    `PhysicalDevice(handle)` borrows an application's, such as an `api.PhysicalDevice`. Its instance
+    must be of Vulkan 1.1 or later.
     """
 
-    def __init__(self, handle: VkPhysicalDevice) -> None:
+    def __init__(self, handle: VkPhysicalDevice | sb.Opaque) -> None:
         self.handle = borrow(handle, VkPhysicalDevice, "VkPhysicalDevice")
         self.properties = VkPhysicalDeviceProperties()
         vk.vkGetPhysicalDeviceProperties(self.handle, self.properties)
         self.name = self.properties.deviceName
-        extensions = _enumerate(
-            "vkEnumerateDeviceExtensionProperties",
-            partial(vk.vkEnumerateDeviceExtensionProperties, self.handle, None),
-            sb.Pointer[VkExtensionProperties],
-        )
+        extensions = _complete(lambda: forms.device_extensions(self.handle))
         self.extensions = frozenset(extension.extensionName for extension in extensions)
 
     def __repr__(self) -> str:
@@ -153,15 +147,13 @@ class PhysicalDevice:
 
         The result owns the `VkDevice`, which has one queue of family 0.
         """
-        queue = VkDeviceQueueCreateInfo(pQueuePriorities=sb.Pointer[sb.float32]([1.0]))
-        info = VkDeviceCreateInfo(pQueueCreateInfos=queue)
+        queue = VkDeviceQueueCreateInfo(pQueuePriorities=[1.0])
+        info = VkDeviceCreateInfo(pQueueCreateInfos=[queue])
         if extensions := sorted(self.extensions & {GPA, PORTABILITY_SUBSET}):
-            info.ppEnabledExtensionNames = sb.Pointer[sb.CString](extensions)
+            info.ppEnabledExtensionNames = extensions
         if GPA in extensions:
             chain(info, self.query(gpa.VkPhysicalDeviceGpaFeaturesAMD))
-        created = sb.Pointer[VkDevice]()
-        check_result(vk.vkCreateDevice(self.handle, info, None, created), "vkCreateDevice")
-        owner = own(created[0], vk.vkDestroyDevice, parent=self.handle)
+        owner = forms.create_device(self.handle, info)
         device = Device(owner, self)
         device.handle = owner
         return device
@@ -175,18 +167,11 @@ def devices() -> list[PhysicalDevice]:
     """
     instance = _create_instance()
     try:
-        handles = _enumerate(
-            "vkEnumeratePhysicalDevices",
-            partial(vk.vkEnumeratePhysicalDevices, instance),
-            sb.Pointer[VkPhysicalDevice],
-        )
+        handles = _complete(lambda: forms.physical_devices(instance))
     except InitializationFailedError:
         # This is the loader's answer when it has drivers and none of them has a device.
         return []
-    return [
-        PhysicalDevice(VkPhysicalDevice.from_address(handle.address, owner=instance))
-        for handle in handles
-    ]
+    return [PhysicalDevice(handle) for handle in handles]
 
 
 def _create_instance() -> VkInstance:
@@ -198,26 +183,16 @@ def _create_instance() -> VkInstance:
         ) from None
     application = VkApplicationInfo(pEngineName="structbind", apiVersion=VK_API_VERSION_1_1)
     info = VkInstanceCreateInfo(pApplicationInfo=application)
-    offered = _enumerate(
-        "vkEnumerateInstanceExtensionProperties",
-        partial(vk.vkEnumerateInstanceExtensionProperties, None),
-        sb.Pointer[VkExtensionProperties],
-    )
+    offered = _complete(forms.instance_extensions)
     if any(extension.extensionName == PORTABILITY_ENUMERATION for extension in offered):
         info.flags = VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR
-        info.ppEnabledExtensionNames = sb.Pointer[sb.CString]([PORTABILITY_ENUMERATION])
-    created = sb.Pointer[VkInstance]()
-    check_result(vk.vkCreateInstance(info, None, created), "vkCreateInstance")
-    return own(created[0], vk.vkDestroyInstance)
+        info.ppEnabledExtensionNames = [PORTABILITY_ENUMERATION]
+    return forms.create_instance(info)
 
 
-def _enumerate(
-    name: str, command: Callable[[Any, Any], int], allocate: Callable[[int], sb.Pointer[Element]]
-) -> list[Element]:
-    """Ask for the count and then for the elements, again if more have come in between."""
-    count = sb.Pointer[sb.uint32]()
+def _complete(listing: Callable[[], tuple[VkResult, list[Element]]]) -> list[Element]:
+    """List again if more have come since the driver gave their count."""
     while True:
-        check_result(command(count, None), name)
-        elements = allocate(count[0])
-        if check_result(command(count, elements), name) != VkResult.VK_INCOMPLETE:
-            return list(elements[: count[0]])
+        result, elements = listing()
+        if result != VkResult.VK_INCOMPLETE:
+            return elements

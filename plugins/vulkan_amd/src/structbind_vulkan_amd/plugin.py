@@ -1,6 +1,7 @@
 """The hooks of the vulkan_amd plugin."""
 
 import enum
+from pathlib import Path
 from typing import Annotated
 
 import structbind as sb
@@ -24,4 +25,13 @@ def structbind_probe() -> dict[str, object]:
 
 @sb.hookimpl
 def structbind_headers() -> sb.Headers:
-    return sb.Headers("vulkan/vulkan_core.h")
+    # Older headers lack the newer extensions, and the newer members of Vulkan's own enums.
+    return sb.Headers("vulkan/vulkan_core.h", optional=["*AMD", "VK_*"])
+
+
+@sb.hookimpl
+def structbind_notes(path: Path) -> dict[str, dict[str, object]] | None:
+    # Only the generator needs this, and the XML parser with it.
+    from structbind_vulkan_amd._notes import notes_from
+
+    return notes_from(path)

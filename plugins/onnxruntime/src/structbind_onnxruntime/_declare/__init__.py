@@ -1,0 +1,1 @@
+"""What the user declares: an operator, its signature, and its forms."""

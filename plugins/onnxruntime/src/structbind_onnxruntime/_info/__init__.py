@@ -1,0 +1,1 @@
+"""Kernel infos: who owns one, and what can be read from it."""
