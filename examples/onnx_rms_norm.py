@@ -23,7 +23,7 @@ layer (float[batch, 4] x) => (float[batch, 4] y, int64[batch, 4] bucket) {
 
 @sbo.op("RmsNorm", domain="example", inputs=[np.float32], outputs=[np.float32])
 class RmsNorm:
-    """The class form: it reads its node once, and writes straight into the runtime's output."""
+    """The class form: it reads its node once, and fills an output in place."""
 
     def __init__(self, info: sbo.KernelInfo) -> None:
         self.epsilon = info.attribute("epsilon", float, default=1e-5)

@@ -1,15 +1,14 @@
 """One struct definition for host and kernel: step particles in place on an OpenCL device.
 
-Needs structbind-jocl-sizeof, pyopencl and an OpenCL driver with double precision.
+Needs the plugin of the recipe examples/libraries/opencl, and a driver with double precision.
 """
 
 import sys
 
-import numpy
-import pyopencl as cl
+from structbind_cl import api as cl
 
 import structbind as sb
-from structbind_jocl_sizeof import cl_double16, cl_float3, cl_uint, opencl_source
+from structbind_jocl_sizeof import cl_double16, cl_float, cl_float3, cl_mem, cl_uint, opencl_source
 
 
 class Particle(sb.Struct):
@@ -33,24 +32,28 @@ kernel void advance(global Particle *particles, float seconds) {
 
 def main() -> None:
     try:
-        context = cl.create_some_context(interactive=False)
-    except cl.Error as error:
+        device = cl.get_platforms()[0].get_devices(cl.DEVICE_TYPE_ALL)[0]
+    except (cl.Error, sb.LibraryNotFoundError) as error:
         sys.exit(f"no OpenCL device ({error}); `structbind probe bullet_opencl` says why")
-    queue = cl.CommandQueue(context)
+    context = cl.create_context([device])
+    queue = context.create_command_queue(device, 0)
     declaration = opencl_source(Particle)
     print(declaration)
-    advance = cl.Program(context, declaration + KERNEL).build().advance
+    program = context.create_program_with_source([declaration, KERNEL])
+    program.build()
+    advance = program.create_kernel("advance")
 
     particles = sb.StructBuffer[Particle]([Particle(velocity=[i, 0, 20]) for i in range(4)])
+    size = len(particles) * sb.sizeof(Particle)
     # The device works on the buffer's own memory, which is aligned to the 128 bytes of a double16.
-    flags = cl.mem_flags.READ_WRITE | cl.mem_flags.USE_HOST_PTR
-    shared = cl.Buffer(context, flags, hostbuf=particles)
+    shared = context.create_buffer(cl.MEM_USE_HOST_PTR, size, particles)
+    advance.set_arg(0, sb.Pointer[cl_mem]([shared]))
+    advance.set_arg(1, sb.Pointer[cl_float]([0.5]))
     for _ in range(3):
-        advance(queue, (len(particles),), None, shared, numpy.float32(0.5))
+        queue.enqueue_nd_range_kernel(advance, None, [len(particles)])
 
     # A device may cache host memory; mapping the buffer brings the host's copy up to date.
-    mapped, _ = cl.enqueue_map_buffer(queue, shared, cl.map_flags.READ, 0, shared.size, "uint8")
-    with mapped.base:
+    with queue.enqueue_map_buffer(shared, cl.MAP_READ, 0, size):
         for p in particles:
             print(f"x={p.position.x} after {p.steps} steps; heights {list(p.heights)[:3]}")
     queue.finish()

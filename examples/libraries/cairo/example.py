@@ -1,34 +1,32 @@
-"""Draw a disc, measure it in the pixels, and write the picture as a PNG through a callback."""
+"""Draw a disc, measure it, and write the picture as a PNG through a callback."""
 
 import io
 import math
 
-import structbind as sb
-import structbind_cairo as cairo
+from structbind_cairo import api as cairo
 
-SIDE, RADIUS = 100, 40
-
-
-def write(file: sb.VoidPtr, data: sb.Pointer[sb.c_uchar], length: int) -> cairo.cairo_status_t:
-    sb.Handle.resolve(file).write(data)
-    return cairo.CAIRO_STATUS_SUCCESS
+SIDE, RADIUS = 32, 12
 
 
-with cairo.cairo_image_surface_create(cairo.CAIRO_FORMAT_A8, SIDE, SIDE) as surface:
-    with cairo.cairo_create(surface) as pen:
-        cairo.cairo_arc(pen, SIDE / 2, SIDE / 2, RADIUS, 0, math.tau)
-        cairo.cairo_fill(pen)
-        assert cairo.cairo_status(pen) == cairo.CAIRO_STATUS_SUCCESS
-
-    cairo.cairo_surface_flush(surface)
-    size = SIDE * cairo.cairo_image_surface_get_stride(surface)
-    area = sum(cairo.cairo_image_surface_get_data(surface).sized(size)) / 255
-
+def draw_disc() -> bytes:
     png = io.BytesIO()
-    writer = cairo.cairo_write_func_t(write)
-    status = cairo.cairo_surface_write_to_png_stream(surface, writer, sb.Handle(png))
-    assert status == cairo.CAIRO_STATUS_SUCCESS, cairo.cairo_status_to_string(status)
 
-assert math.isclose(area, math.pi * RADIUS**2, rel_tol=0.01)
-assert png.getvalue().startswith(b"\x89PNG") and png.getvalue()[-8:-4] == b"IEND"
-print(f"cairo {cairo.cairo_version_string()} drew a disc of {area:.0f} pixels")
+    def write(data: bytes) -> cairo.Status:
+        png.write(data)
+        return cairo.STATUS_SUCCESS
+
+    with cairo.image_surface_create(cairo.FORMAT_A8, SIDE, SIDE) as surface:
+        with cairo.Context.create(surface) as pen:
+            pen.arc(SIDE / 2, SIDE / 2, RADIUS, 0, math.tau)
+            assert pen.fill_extents() == (4, 4, 28, 28)
+            assert pen.in_fill(SIDE / 2, SIDE / 2) and not pen.in_fill(5, 5)
+            pen.fill()
+        surface.write_to_png_stream(write)
+    return png.getvalue()
+
+
+if __name__ == "__main__":
+    picture = draw_disc()
+    assert picture.startswith(b"\x89PNG") and picture[-8:-4] == b"IEND"
+    assert picture[16:24] == SIDE.to_bytes(4, "big") * 2
+    print(f"cairo {cairo.version_string()} drew a disc in {len(picture)} bytes")

@@ -2,22 +2,18 @@
 
 import cmath
 
-import structbind_fftw as fftw
+from structbind_fftw import api as fftw
 
 SIZE = 64
 TONES = {5: 2.0, 12: 0.5}  # The amplitude at each frequency.
 
-with (
-    fftw.fftw_alloc_complex(SIZE) as signal,
-    fftw.fftw_alloc_complex(SIZE) as spectrum,
-    fftw.fftw_plan_dft_1d(SIZE, signal, spectrum, fftw.FFTW_FORWARD, fftw.FFTW_ESTIMATE) as plan,
-):
+# The plan transforms the signal in place, and keeps its memory alive.
+signal = fftw.alloc_complex(SIZE)
+with fftw.Plan.dft_1d(signal, signal, fftw.FORWARD, fftw.ESTIMATE) as plan:
     for time in range(SIZE):
         signal[time] = sum(cmath.rect(a, cmath.tau * f * time / SIZE) for f, a in TONES.items())
-    fftw.fftw_execute(plan)
-    peaks = {
-        f: round(abs(value) / SIZE, 9) for f, value in enumerate(spectrum) if abs(value) > 1e-6
-    }
+    plan.execute()
 
+peaks = {f: round(abs(value) / SIZE, 9) for f, value in enumerate(signal) if abs(value) > 1e-6}
 assert peaks == TONES
 print(f"FFTW found the tones {peaks}")

@@ -2,31 +2,30 @@
 
 import math
 
-import structbind as sb
-import structbind_gsl as gsl
-from structbind_gsl.checks import Error
+import structbind_gsl
+from structbind_gsl import api as gsl
 
-gsl.gsl_set_error_handler_off()  # GSL's own handler aborts the process.
+gsl.set_error_handler_off()  # GSL's own handler aborts the process.
 
-sine = gsl.gsl_function(function=lambda x, parameters: math.sin(x))
-area, estimated_error = sb.Pointer[sb.float64](), sb.Pointer[sb.float64]()
-with gsl.gsl_integration_workspace_alloc(100) as workspace:
-    gsl.gsl_integration_qags(sine, 0, math.pi, 0, 1e-10, 100, workspace, area, estimated_error)
-assert math.isclose(area[0], 2)
+sine = gsl.Function(function=lambda x, parameters: math.sin(x))
+with gsl.IntegrationWorkspace.alloc(100) as workspace:
+    area, estimated_error = gsl.integration_qags(sine, 0, math.pi, 0, 1e-10, 100, workspace)
+assert math.isclose(area, 2) and estimated_error < 1e-10
 
-bessel = gsl.gsl_function(function=lambda x, parameters: gsl.gsl_sf_bessel_J0(x))
-with gsl.gsl_root_fsolver_alloc(gsl.gsl_root_fsolver_brent[0]) as solver:  # An exported variable.
+bessel = gsl.Function(function=lambda x, parameters: gsl.sf_bessel_j0(x))
+brent = structbind_gsl.gsl_root_fsolver_brent[0]  # An exported variable.
+with gsl.Solver.alloc(brent[0]) as solver:
     try:
-        gsl.gsl_root_fsolver_set(solver, bessel, 0, 1)
-    except Error as error:
+        solver.set(bessel, 0, 1)
+    except gsl.Error as error:
         assert "invalid argument" in str(error)
     else:
         raise AssertionError("an interval without a zero was accepted")
 
-    gsl.gsl_root_fsolver_set(solver, bessel, 2, 3)
-    while gsl.gsl_root_fsolver_x_upper(solver) - gsl.gsl_root_fsolver_x_lower(solver) > 1e-12:
-        gsl.gsl_root_fsolver_iterate(solver)
-    zero = gsl.gsl_root_fsolver_root(solver)
+    solver.set(bessel, 2, 3)
+    while solver.x_upper - solver.x_lower > 1e-12:
+        solver.iterate()
+    zero = solver.root
 assert math.isclose(zero, 2.404825557695773)
 
-print(f"GSL found the area {area[0]:.6f} and the zero {zero:.6f}")
+print(f"GSL found the area {area:.6f} and the zero {zero:.6f}")

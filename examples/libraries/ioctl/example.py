@@ -3,23 +3,20 @@
 import errno
 import os
 
-import structbind as sb
-import structbind_ioctl as c
+from structbind_ioctl import api as ioctl
 
 controller, terminal = os.openpty()
-c.ioctl(controller, c.TIOCSWINSZ, sb.pointer(c.winsize(ws_row=30, ws_col=100)))
-size = c.winsize()
-c.ioctl(terminal, c.TIOCGWINSZ, sb.pointer(size))
+ioctl.set_window_size(controller, ioctl.Winsize(ws_row=30, ws_col=100))
+_, size = ioctl.get_window_size(terminal)
 assert (size.ws_col, size.ws_row) == tuple(os.get_terminal_size(terminal)) == (100, 30)
 
 reading_end, writing_end = os.pipe()
 os.write(writing_end, b"waiting")
-waiting = sb.Pointer[sb.c_int]()
-c.ioctl(reading_end, c.FIONREAD, waiting)
-assert waiting[0] == 7
+_, waiting = ioctl.get_bytes_waiting(reading_end)
+assert waiting == 7
 
 try:
-    c.ioctl(reading_end, c.TIOCGWINSZ, sb.pointer(size))
+    ioctl.get_window_size(reading_end)
 except OSError as error:
     assert error.errno == errno.ENOTTY
 else:

@@ -4,36 +4,25 @@ import tempfile
 import wave
 from pathlib import Path
 
-import structbind as sb
-import structbind_avformat as av
-from structbind_avformat.checks import Error
+from structbind_avformat import api as av
 
 SAMPLES = bytes(range(250)) * 128  # Two seconds of 16-bit sound, at 8,000 samples a second.
 
 
 def demux(path: str) -> bytes:
-    opened = sb.Pointer[sb.Pointer[av.AVFormatContext]]()
-    av.avformat_open_input(opened, path, None, None)
-    packet = sb.Pointer[sb.Pointer[av.AVPacket]]([av.av_packet_alloc()])
-    try:
-        context = opened[0]
-        av.avformat_find_stream_info(context, None)
-        [stream] = (each[0] for each in context[0].streams)
+    with av.open_input(path) as context:
+        context.find_stream_info()
+        [stream] = (each[0] for each in context.streams)
         codec = stream.codecpar[0]
         assert (av.avcodec_get_name(codec.codec_id), codec.sample_rate) == ("pcm_s16le", 8000)
-        assert stream.duration * av.av_q2d(stream.time_base) == 2  # An inline function.
-        assert av.av_rescale_q(stream.duration, stream.time_base, av.AV_TIME_BASE_Q()) == 2_000_000
+        assert stream.duration * av.q2d(stream.time_base) == 2  # An inline function.
 
-        data = bytearray()
-        while (status := av.av_read_frame(context, packet[0])) == 0:
-            data += bytes(packet[0][0].data)
-            av.av_packet_unref(packet[0])
-        assert status == av.AVERROR_EOF
+        data, played = bytearray(), 0
+        while played < stream.duration:
+            with context.read_frame() as packet:
+                data += bytes(packet.data)
+                played += packet.duration
         return bytes(data)
-    finally:
-        # Both take the address of the pointer, and set it to NULL.
-        av.av_packet_free(packet)
-        av.avformat_close_input(opened)
 
 
 with tempfile.TemporaryDirectory() as folder:
@@ -44,8 +33,8 @@ with tempfile.TemporaryDirectory() as folder:
     assert demux(sound) == SAMPLES
     try:
         demux(str(Path(folder, "absent.wav")))
-    except Error as error:
-        assert str(error) == "No such file or directory"
+    except av.Error as error:
+        assert "No such file or directory" in str(error)
     else:
         raise AssertionError("a file that does not exist was opened")
 

@@ -1,56 +1,47 @@
-"""Encode a picture, decode it row by row, and catch the error that a damaged copy causes."""
+"""Decode a picture row by row, and catch the error that a damaged copy causes."""
 
 import io
+import struct
+import zlib
 
 import structbind as sb
-import structbind_png as png
-from structbind_png.checks import Error
+from structbind_png import api as png
 
-WIDTH, HEIGHT = 16, 8
-PIXELS = bytes(range(WIDTH * HEIGHT))
+ROWS = [bytes(range(16 * row, 16 * row + 16)) for row in range(8)]
 
 
-def encode(pixels: bytes) -> bytes:
-    """libpng's simplified API returns its errors, so it needs no guard."""
-    image = png.png_image(
-        version=png.PNG_IMAGE_VERSION, width=WIDTH, height=HEIGHT, format=png.PNG_FORMAT_GRAY
-    )
-    room = bytearray(png.PNG_IMAGE_PNG_SIZE_MAX(image))
-    size = sb.Pointer[sb.size_t]([len(room)])
-    assert png.png_image_write_to_memory(image, room, size, 0, pixels, 0, None), image.message
-    return bytes(room[: size[0]])
+def encode(rows: list[bytes]) -> bytes:
+    """A grey picture, made without libpng."""
+    chunks = [
+        b"IHDR" + struct.pack(">IIB4x", len(rows[0]), len(rows), 8),
+        b"IDAT" + zlib.compress(b"".join(b"\0" + row for row in rows)),
+        b"IEND",
+    ]
+    framed = (struct.pack(f">I{len(c)}sI", len(c) - 4, c, zlib.crc32(c)) for c in chunks)
+    return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
 
 
-def decode(data: bytes) -> bytes:
+def decode(data: bytes) -> list[bytes]:
     file = io.BytesIO(data)
 
-    def read(reader: object, into: sb.Pointer[sb.c_uchar], length: int) -> None:
-        if file.readinto(into) < length:
+    def read(reader: png.Reader, into: sb.Pointer[sb.c_uchar]) -> None:
+        if file.readinto(into) < len(into):
             raise EOFError("the picture is cut short")
 
-    reader = png.png_create_read_struct(png.PNG_LIBPNG_VER_STRING, None, None, None)
-    info = png.png_create_info_struct(reader)
-    source = png.png_rw_ptr(read)
-    try:
-        png.png_set_read_fn(reader, None, source)
-        png.guarded_read_info(reader, info)
-        height = png.png_get_image_height(reader, info)
-        rows = [bytearray(png.png_get_rowbytes(reader, info)) for _ in range(height)]
-        for row in rows:
-            png.guarded_read_row(reader, row)
-        return b"".join(rows)
-    finally:
-        readers = sb.Pointer[png.png_structp]([reader])
-        png.png_destroy_read_struct(readers, sb.Pointer[png.png_infop]([info]), None)
+    with png.create_read_struct(png.LIBPNG_VER_STRING) as reader:
+        info = reader.create_info_struct()
+        reader.set_read_fn(read)
+        reader.guarded_read_info(info)
+        return [reader.guarded_read_row(info) for _ in range(reader.get_image_height(info))]
 
 
-encoded = encode(PIXELS)
-assert decode(encoded) == PIXELS
+encoded = encode(ROWS)
+assert decode(encoded) == ROWS
 try:
     decode(encoded[:19] + b"\x11" + encoded[20:])  # This changes the width, and not its checksum.
-except Error as error:
-    assert str(error) == "IHDR: CRC error"
+except png.Error as error:
+    assert "IHDR: CRC error" in str(error)
 else:
     raise AssertionError("the damage went unnoticed")
 
-print(f"libpng {png.PNG_LIBPNG_VER_STRING} read {WIDTH}x{HEIGHT} pixels, and its error was caught")
+print(f"libpng {png.LIBPNG_VER_STRING} read {len(ROWS)} rows, and its error was caught")

@@ -3,48 +3,34 @@
 import os
 
 import structbind as sb
-import structbind_uv as uv
+from structbind_uv import api as uv
 
-loop, timer, pipe = uv.uv_loop_t(), uv.uv_timer_t(), uv.uv_pipe_t()
 reading_end, writing_end = os.pipe()
 words = [b"one ", b"two\0", b"three"]
-room = sb.Pointer[sb.c_char](64)
+room = sb.Pointer[sb.c_char](64)  # libuv asks the program for the memory that it reads into.
 received = bytearray()
 
 
-def close(handle: sb.Struct) -> None:
-    # Every kind of handle starts with a uv_handle_t, so C casts here too.
-    uv.uv_close(sb.Pointer[uv.uv_handle_t].wrap(handle), None)
-
-
-def on_tick(handle: sb.Pointer[uv.uv_timer_t]) -> None:
+def on_tick(timer: uv.Timer) -> None:
     if words:
         os.write(writing_end, words.pop(0))
     else:
         os.close(writing_end)
-        close(timer)
+        uv.timer_stop(timer)
 
 
-def on_allocate(handle: object, suggested: int, buffer: sb.Pointer[uv.uv_buf_t]) -> None:
-    buffer[0] = uv.uv_buf_init(room, len(room))
+def on_allocate(handle: uv.Handle, suggested: int, buffer: uv.Buf) -> None:
+    buffer.base, buffer.len = room, 64
 
 
-def on_read(stream: object, count: int, buffer: sb.Pointer[uv.uv_buf_t]) -> None:
-    if count == uv.UV_EOF:
-        close(pipe)
-    else:
-        assert count >= 0, uv.uv_strerror(count)
-        received.extend(bytes(buffer[0].base[:count]))
+def on_read(stream: uv.Stream, count: int, buffer: uv.Buf) -> None:
+    received.extend(bytes(room[: max(count, 0)]))  # At the end, libuv stops reading by itself.
 
 
-assert uv.uv_loop_init(loop) == 0
-assert uv.uv_timer_init(loop, timer) == 0
-assert uv.uv_timer_start(timer, on_tick, 1, 1) == 0
-assert uv.uv_pipe_init(loop, pipe, 0) == 0
-assert uv.uv_pipe_open(pipe, reading_end) == 0
-assert uv.uv_read_start(sb.Pointer[uv.uv_stream_t].wrap(pipe), on_allocate, on_read) == 0
-uv.uv_run(loop, uv.UV_RUN_DEFAULT)
-assert uv.uv_loop_close(loop) == 0
+with uv.Loop.new() as loop:
+    uv.timer_start(loop.new_timer(), on_tick, timeout=1, repeat=1)
+    uv.read_start(loop.new_pipe(reading_end), on_allocate, on_read)
+    loop.run(uv.RUN_DEFAULT)
 
 assert received == b"one two\0three"
-print(f"libuv {uv.uv_version_string()} carried {len(received)} bytes through its loop")
+print(f"libuv {uv.version_string()} carried {len(received)} bytes through its loop")

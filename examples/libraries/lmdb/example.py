@@ -2,41 +2,26 @@
 
 import tempfile
 
-import structbind as sb
-import structbind_lmdb as mdb
+from structbind_lmdb import api as mdb
 
 PAIRS = {b"pear": b"green", b"apple": b"red\0ish", b"fig": b"purple"}
 
 
-def begin(environment: sb.Pointer[mdb.MDB_env], flags: int) -> sb.Pointer[mdb.MDB_txn]:
-    begun = sb.Pointer[sb.Pointer[mdb.MDB_txn]]()
-    mdb.mdb_txn_begin(environment, None, flags, begun)
-    return begun[0]
+def store_and_walk(environment: mdb.Env) -> list[tuple[bytes, bytes]]:
+    with mdb.Txn.begin(environment, None, 0) as writing:  # Without a commit, this aborts it.
+        table = writing.dbi_open(None, 0)
+        for fruit, colour in PAIRS.items():
+            writing.put(table, mdb.Val(mv_data=fruit), mdb.Val(mv_data=colour), 0)
+        writing.commit()
+
+    with mdb.Txn.begin(environment, None, mdb.RDONLY) as reading:
+        cursor = mdb.Cursor.open(reading, table)
+        entries = (cursor.get(mdb.NEXT) for _ in range(reading.stat(table).ms_entries))
+        return [(bytes(key.mv_data), bytes(value.mv_data)) for key, value in entries]
 
 
-created = sb.Pointer[sb.Pointer[mdb.MDB_env]]()
-mdb.mdb_env_create(created)
-with tempfile.TemporaryDirectory() as folder, created[0] as environment:
-    mdb.mdb_env_open(environment, folder, 0, 0o600)
-
-    writing = begin(environment, 0)
-    table = sb.Pointer[mdb.MDB_dbi]()
-    mdb.mdb_dbi_open(writing, None, 0, table)
-    for fruit, colour in PAIRS.items():
-        # Assigning mv_data also sets mv_size.
-        mdb.mdb_put(writing, table[0], mdb.MDB_val(mv_data=fruit), mdb.MDB_val(mv_data=colour), 0)
-    mdb.mdb_txn_commit(writing)
-
-    reading = begin(environment, mdb.MDB_RDONLY)
-    opened = sb.Pointer[sb.Pointer[mdb.MDB_cursor]]()
-    mdb.mdb_cursor_open(reading, table[0], opened)
-    key, value, stored = mdb.MDB_val(), mdb.MDB_val(), []
-    with opened[0] as cursor:
-        while mdb.mdb_cursor_get(cursor, key, value, mdb.MDB_NEXT) == mdb.MDB_SUCCESS:
-            stored.append((bytes(key.mv_data), bytes(value.mv_data)))
-    mdb.mdb_txn_abort(reading)
-
-assert stored == sorted(PAIRS.items())
-print(
-    f"LMDB {mdb.MDB_VERSION_MAJOR}.{mdb.MDB_VERSION_MINOR} gave back {len(stored)} pairs in order"
-)
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder, mdb.Env.create() as environment:
+        environment.open(folder, 0, 0o600)
+        assert store_and_walk(environment) == sorted(PAIRS.items())
+    print(f"{mdb.version()[0]} gave back {len(PAIRS)} pairs in order")

@@ -3,9 +3,7 @@
 import math
 from collections.abc import Callable
 
-import structbind as sb
-import structbind_lua as lua
-from structbind_lua.checks import Error
+from structbind_lua import api as lua
 
 SCRIPT = """
     local strict = { __index = function(_, key) error("no setting " .. key, 0) end }
@@ -13,42 +11,42 @@ SCRIPT = """
 """
 
 
-def root(state: sb.Pointer[lua.lua_State]) -> int:
-    number = lua.lua_tonumber(state, 1)
+def root(state: lua.State) -> int:
+    number = state.tonumber(1)
     if number < 0:
-        lua.lua_pushstring(state, "no root of a negative number")
+        state.pushstring("no root of a negative number")
         return -1
-    lua.lua_pushnumber(state, math.sqrt(number))
+    state.pushnumber(math.sqrt(number))
     return 1
 
 
-def run(state: sb.Pointer[lua.lua_State], script: str) -> None:
-    lua.luaL_loadstring(state, script)
-    lua.lua_pcall(state, 0, 1, 0)
+def run(state: lua.State, script: str) -> None:
+    state.loadstring(script)
+    state.pcall(0, 1, 0)
 
 
 def error_of(action: Callable[[], object]) -> str:
     try:
         action()
-    except Error as error:
+    except lua.Error as error:
         return str(error)
     raise AssertionError("Lua raised no error")
 
 
-with lua.luaL_newstate() as state:
-    lua.luaL_openlibs(state)
-    lua.guarded_push_function(state, root)
-    lua.lua_setglobal(state, "root")
+with lua.State.new() as state:
+    state.openlibs()
+    state.guarded_push_function(root)
+    state.setglobal("root")
     run(state, SCRIPT)
 
-    lua.guarded_getfield(state, 1, "side")
-    side = lua.lua_tonumber(state, -1)
-    lua.guarded_getfield(state, 1, "tag")
-    assert (side, lua.lua_tolstring(state, -1, sb.Pointer[sb.size_t]())) == (12, "a\0b")
-    lua.lua_pop(state, 2)
+    state.guarded_getfield(1, "side")
+    side = state.tonumber(-1)
+    state.guarded_getfield(1, "tag")
+    assert (side, state.tolstring(-1)) == (12, "a\0b")
+    state.pop(2)
 
-    assert error_of(lambda: lua.guarded_getfield(state, 1, "colour")) == "no setting colour"
-    assert error_of(lambda: run(state, "return root(-1)")) == "no root of a negative number"
-    assert lua.lua_gettop(state) == 1 and lua.lua_istable(state, 1)
+    assert "no setting colour" in error_of(lambda: state.guarded_getfield(1, "colour"))
+    assert "no root of a negative number" in error_of(lambda: run(state, "return root(-1)"))
+    assert state.gettop() == 1 and state.istable(1)
 
-print(f"{lua.LUA_RELEASE} computed {side} in Python, and its errors were exceptions")
+print(f"{lua.RELEASE} computed {side} in Python, and its errors were exceptions")

@@ -2,40 +2,36 @@
 
 import os
 
-import structbind as sb
-import structbind_sdl2 as sdl
+from structbind_sdl2 import api as sdl
 
 # This needs no screen. Name another driver, such as x11, to see the window.
 os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
-assert sdl.SDL_Init(sdl.SDL_INIT_VIDEO) == 0, sdl.SDL_GetError()
+sdl.init(sdl.INIT_VIDEO)
 
-centre = sdl.SDL_WINDOWPOS_CENTERED
-flags = sdl.SDL_WINDOW_SHOWN | sdl.SDL_WINDOW_BORDERLESS
-with (
-    sdl.SDL_CreateWindow("structbind", centre, centre, 64, 48, flags) as window,
-    sdl.SDL_CreateRenderer(window, -1, sdl.SDL_RENDERER_SOFTWARE) as renderer,
-):
-    square = sdl.SDL_Rect(x=8, y=8, w=10, h=10)
-    assert sdl.SDL_PointInRect(sdl.SDL_Point(x=9, y=17), square)  # An inline function.
-    sdl.SDL_SetRenderDrawColor(renderer, 0, 0, 0, 255)
-    sdl.SDL_RenderClear(renderer)
-    sdl.SDL_SetRenderDrawColor(renderer, 255, 128, 0, 255)
-    sdl.SDL_RenderFillRect(renderer, square)
+WIDTH, HEIGHT, CENTRE = 64, 48, sdl.WINDOWPOS_CENTERED
+flags = sdl.WINDOW_SHOWN | sdl.WINDOW_BORDERLESS
+with sdl.create_window("structbind", CENTRE, CENTRE, WIDTH, HEIGHT, flags) as window:
+    renderer = window.create_renderer(-1, sdl.RENDERER_SOFTWARE)  # It ends with its window.
+    square = sdl.Rect(x=8, y=8, w=10, h=10)
+    assert sdl.point_in_rect(sdl.Point(x=9, y=17), square)  # An inline function.
+    renderer.set_render_draw_color(0, 0, 0, 255)
+    renderer.render_clear()
+    renderer.set_render_draw_color(255, 128, 0, 255)
+    renderer.render_fill_rect(square)
 
-    pixels = sb.Pointer[sb.uint32](64 * 48)
-    assert sdl.SDL_RenderReadPixels(renderer, None, sdl.SDL_PIXELFORMAT_ARGB8888, pixels, 256) == 0
-    orange = list(pixels).count(0xFFFF8000)
-    sdl.SDL_RenderPresent(renderer)
+    whole = sdl.Rect(w=WIDTH, h=HEIGHT)
+    pixels = renderer.render_read_pixels(whole, sdl.PIXELFORMAT_RGB24, pitch=3 * WIDTH)
+    orange = pixels.count(bytes([255, 128, 0]))
+    renderer.render_present()
 
-    sdl.SDL_PushEvent(sdl.SDL_Event(user=sdl.SDL_UserEvent(type=sdl.SDL_USEREVENT, code=7)))
-    sdl.SDL_PushEvent(sdl.SDL_Event(type=sdl.SDL_QUIT))
-    event, codes = sdl.SDL_Event(), []
-    while sdl.SDL_WaitEvent(event) and event.type != sdl.SDL_QUIT:
-        if event.type == sdl.SDL_USEREVENT:
+    sdl.push_event(sdl.Event(user=sdl.UserEvent(type=sdl.USEREVENT, code=7)))
+    sdl.push_event(sdl.Event(type=sdl.QUIT))
+    codes = []
+    while (event := sdl.wait_event()).type != sdl.QUIT:
+        if event.type == sdl.USEREVENT:
             codes.append(event.user.code)
-sdl.SDL_Quit()
+sdl.quit()
 
 assert (orange, codes) == (100, [7])
-version = sdl.SDL_version()
-sdl.SDL_VERSION(version)  # A macro, whose types a note gives.
+version = sdl.get_version()
 print(f"SDL {version.major}.{version.minor} drew {orange} orange pixels, and delivered the events")

@@ -1,49 +1,36 @@
 """Fill a table, and query it through an SQL function that is written in Python."""
 
-import structbind as sb
-import structbind_sqlite3 as sql
-from structbind_sqlite3.checks import Error
+from structbind_sqlite3 import api as sql
 
 
-def cube(
-    context: sb.Pointer[sql.sqlite3_context],
-    count: int,
-    values: sb.Pointer[sb.Pointer[sql.sqlite3_value]],
-) -> None:
-    sql.sqlite3_result_int(context, sql.sqlite3_value_int(values[0]) ** 3)
+def cube(context: sql.Context, values: list[sql.Value]) -> None:
+    context.result_int(values[0].int() ** 3)
 
 
-def prepare(db: sb.Pointer[sql.sqlite3], text: str) -> sb.Pointer[sql.sqlite3_stmt]:
-    prepared = sb.Pointer[sb.Pointer[sql.sqlite3_stmt]]()
-    sql.sqlite3_prepare_v2(db, text, -1, prepared, None)
-    return prepared[0]
+def volumes() -> dict[str | None, int]:
+    with sql.Database.open(":memory:") as db:  # Closing it also ends its statements.
+        db.create_function("cube", 1, sql.UTF8, cube)
+        db.exec("create table boxes (name text, side int)")
 
-
-opened = sb.Pointer[sb.Pointer[sql.sqlite3]]()
-assert sql.sqlite3_open(":memory:", opened) == sql.SQLITE_OK
-with opened[0] as db:
-    sql.sqlite3_create_function(db, "cube", 1, sql.SQLITE_UTF8, None, cube, None, None)
-    sql.sqlite3_exec(db, "create table boxes (name text, side int)", None, None, None)
-
-    with prepare(db, "insert into boxes values (?, ?)") as insert:
+        insert = db.prepare_v2("insert into boxes values (?, ?)")
         for name, side in ("dé", 2), ("crate", 5):
-            sql.sqlite3_bind_text(insert, 1, name, -1, sql.SQLITE_TRANSIENT)
-            sql.sqlite3_bind_int(insert, 2, side)
-            assert sql.sqlite3_step(insert) == sql.SQLITE_DONE
-            sql.sqlite3_reset(insert)
-        assert sql.sqlite3_expanded_sql(insert) == "insert into boxes values ('crate', 5)"
+            insert.bind_text(1, name)
+            insert.bind_int(2, side)
+            insert.step()
+            insert.reset()
+        assert insert.expanded_sql() == "insert into boxes values ('crate', 5)"
 
-    volumes = {}
-    with prepare(db, "select name, cube(side) from boxes") as query:
-        while sql.sqlite3_step(query) == sql.SQLITE_ROW:
-            volumes[sql.sqlite3_column_text(query, 0)] = sql.sqlite3_column_int(query, 1)
-    assert volumes == {"dé": 8, "crate": 125}
+        try:
+            db.prepare_v2("select * from barrels")
+        except sql.Error as error:
+            assert "no such table: barrels" in str(error)
+        else:
+            raise AssertionError("the query was accepted")
 
-    try:
-        prepare(db, "select * from barrels")
-    except Error as error:
-        assert str(error) == "no such table: barrels"
-    else:
-        raise AssertionError("the query was accepted")
+        query = db.prepare_v2("select name, cube(side) from boxes")
+        return {query.column_text(0): query.column_int(1) for _ in iter(query.step, sql.DONE)}
 
-print(f"SQLite {sql.sqlite3_libversion()} computed the volumes {list(volumes.values())}")
+
+if __name__ == "__main__":
+    assert volumes() == {"dé": 8, "crate": 125}
+    print(f"SQLite {sql.libversion()} computed the volumes {volumes()}")
