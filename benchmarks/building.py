@@ -16,7 +16,9 @@ import nanobind
 
 SOURCES = Path(__file__).resolve().with_name("library")
 BUILD = SOURCES.parents[1] / "build" / "benchmarks"
-CFFI_CALLBACKS = 'extern "Python" { int step(int, int); double visitor(Point); }'
+CFFI_CALLBACKS = """
+extern "Python" { int step(int, int); double visitor(Point); int visit_key(int, void *); }
+"""
 
 
 def library() -> Path:
@@ -67,7 +69,7 @@ def _build_nanobind(shared: Path) -> None:
     includes = [root / "include", root / "ext/robin_map/include", sysconfig.get_path("include")]
     flags = "-std=c++17 -O3 -shared -fPIC -fvisibility=hidden -fno-strict-aliasing"
     flags += " -fno-stack-protector -DNDEBUG -DNB_COMPACT_ASSERTIONS"
-    sources = [SOURCES / "nanobind_peer.cpp", root / "src/nb_combined.cpp", shared]
+    sources = [*sorted(SOURCES.glob("*.cpp")), root / "src/nb_combined.cpp", shared]
     output = shared.with_name("nanobind_peer" + sysconfig.get_config_var("EXT_SUFFIX"))
     command = ["c++", *flags.split(), *(f"-I{path}" for path in includes), *sources, "-o", output]
     subprocess.run(command, check=True)

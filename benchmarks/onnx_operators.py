@@ -1,7 +1,8 @@
 """One `run()` of a model with one node: Python operators against PyOp and a built-in operator.
 
 The numeric rows double float32 values. The string rows give their input back, so that they time
-only the way of the strings into Python and out again.
+only the way of the strings into Python and out again. Each row is shown with the default
+copies, and with `copy=False`. The class fills its whole output, so it passes `zeros=False`.
 """
 
 from __future__ import annotations
@@ -19,6 +20,7 @@ ROWS = {
     ("string", 16): (50, 150),
     ("string", 10_000): (1, 60),
 }
+FORMS = ("class", "function")
 NEEDED = ("numpy", "onnx", "onnxruntime", "onnxruntime_extensions")
 MODEL = """
 <ir_version: 9, opset_import: ["" : 18, "bench" : 1, "ai.onnx.contrib" : 1]>
@@ -35,24 +37,31 @@ def make_options() -> Any:
 
     two = np.float32(2)
 
-    @sbo.op("Class", domain="bench", inputs=[np.float32], outputs=[np.float32])
     class Double:
         def compute(self, ctx: sbo.KernelContext) -> None:
             x = ctx.input(0)
-            np.multiply(x, two, out=ctx.output(0, x.shape))
+            np.multiply(x, two, out=ctx.output(0, x.shape, zeros=False))
 
-    @sbo.op("Class", domain="bench", inputs=[str], outputs=[str])
     class Same:
         def compute(self, ctx: sbo.KernelContext) -> None:
             ctx.set_output(0, ctx.input(0))
 
-    @sbo.op("Function", domain="bench", inputs=[np.float32], outputs=[np.float32])
     def double(x: Any) -> Any:
         return x * two
 
-    @sbo.op("Function", domain="bench", inputs=[str], outputs=[str])
     def same(x: Any) -> Any:
         return x
+
+    targets: list[tuple[str, Any, Any]] = [
+        ("class", np.float32, Double),
+        ("class", str, Same),
+        ("function", np.float32, double),
+        ("function", str, same),
+    ]
+    for form, dtype, target in targets:
+        for copy in (True, False):
+            name = f"{form}_{copy}"
+            sbo.op(name, domain="bench", inputs=[dtype], outputs=[dtype], copy=copy)(target)
 
     onnx_op(op_type="PyOp_float", inputs=[PyOp.dt_float], outputs=[PyOp.dt_float])(double)
     onnx_op(op_type="PyOp_string", inputs=[PyOp.dt_string], outputs=[PyOp.dt_string])(same)
@@ -72,8 +81,7 @@ def make_sessions(options: Any, type_: str) -> dict[str, Any]:
     nodes = {
         "built-in": "Mul(x, two)" if type_ == "float" else "Identity(x)",
         "PyOp": f"ai.onnx.contrib.PyOp_{type_}(x)",
-        "class": "bench.Class(x)",
-        "function": "bench.Function(x)",
+        **{f"{form}_{copy}": f"bench.{form}_{copy}(x)" for form in FORMS for copy in (True, False)},
     }
     sessions = {}
     for name, node in nodes.items():
@@ -114,11 +122,13 @@ def main() -> None:
     options = make_options()
     times = {row: measure(options, *row, *counts) for row, counts in ROWS.items()}
 
-    columns = [*times["float", 16], "PyOp/class"]
-    print(f"{'onnx operators, µs a run':<26}" + "".join(f"{name:>11}" for name in columns))
+    columns = ["built-in", "PyOp", *FORMS, "PyOp/class"]
+    print(f"{'onnx operators, µs a run':<30}" + "".join(f"{name:>11}" for name in columns))
     for (type_, size), row in times.items():
-        costs = "".join(f"{cost:>11.1f}" for cost in row.values())
-        print(f"{f'{size:,} {type_}s':<26}{costs}{row['PyOp'] / row['class']:>11.2f}")
+        for copy, remark in (True, ""), (False, ", copy=False"):
+            costs = [row["built-in"], row["PyOp"], *(row[f"{form}_{copy}"] for form in FORMS)]
+            figures = "".join(f"{cost:>11.1f}" for cost in costs)
+            print(f"{f'{size:,} {type_}s{remark}':<30}{figures}{costs[1] / costs[2]:>11.2f}")
 
 
 if __name__ == "__main__":

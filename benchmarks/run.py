@@ -25,9 +25,12 @@ def main() -> None:
         arguments.chart.write_text(chart.draw(tables), encoding="utf-8")
     # Each has a process of its own, because a child inherits its parent's peak memory.
     for name in (
+        "forms.py",
         "contracts.py",
+        "arrays.py",
         "pointer_fields.py",
         "startup.py",
+        "generated_plugins.py",
         "generator.py",
         "onnx_operators.py",
     ):

@@ -34,6 +34,24 @@ before, start = resident(), time.process_time()
 {code}
 print(time.process_time() - start, resident() - before)
 """
+ONE_CALL = """
+import structbind as sb
+class Point(sb.Struct):
+    x: sb.c_int
+    y: sb.float64
+@sb.Library("c").function
+def abs(value: sb.c_int) -> sb.c_int: ...
+assert abs(Point(x=-3).x) == 3
+"""
+# Nearly every program has imported `typing`, which is most of what either side waits for.
+ONE_CTYPES_CALL = """
+import ctypes, typing
+class Point(ctypes.Structure):
+    _fields_ = [("x", ctypes.c_int), ("y", ctypes.c_double)]
+abs = ctypes.CDLL("libc.so.6").abs
+abs.argtypes, abs.restype = [ctypes.c_int], ctypes.c_int
+assert abs(Point(x=-3).x) == 3
+"""
 
 
 class Cost(NamedTuple):
@@ -106,9 +124,8 @@ def main() -> None:
     print(f"{'start-up and scale':<44}{'ours':>8}{'against':>8}{'ratio':>11}")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        one_cdef = "import cffi; cffi.FFI().cdef('typedef struct { int x; } S;')"
-        ours, peer = costs(folder, ("", "import structbind"), ("", one_cdef))
-        report("import, against cffi and one cdef", ours[0], peer[0], "ms")
+        ours, peer = costs(folder, ("", ONE_CALL), ("", ONE_CTYPES_CALL))
+        report("one struct and one call, against ctypes", ours[0], peer[0], "ms")
 
         query = "import structbind; structbind.Sizeof.cl_float4"
         bare = "import pluggy; pluggy.PluginManager('none').load_setuptools_entrypoints('none')"
@@ -122,6 +139,11 @@ def main() -> None:
         costs(folder, (crowded, f"{check} == {PLUGINS}"), rounds=1)
         ours, peer = costs(folder, (crowded, query), ("", query))
         report(f"  with {PLUGINS} Vulkan plugins, against without", ours[0], peer[0], "ms")
+
+        shared = "import structbind; structbind.Sizeof.VkInstanceCreateInfo"
+        choose = f"{crowded}; import os; os.environ['STRUCTBIND_PLUGINS'] = 'vulkan_amd"
+        ours, peer = costs(folder, (f"{choose},copy0'", shared), (f"{choose}'", shared))
+        report("  a name in two plugins, against in one", ours[0], peer[0], "ms")
 
         programs = write_plugin(folder, STRUCTS), write_cdef(folder, STRUCTS)
         ours, peer = costs(folder, *programs, rounds=5)

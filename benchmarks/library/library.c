@@ -3,6 +3,8 @@
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "library.h"
 
@@ -92,4 +94,91 @@ double visit(double (*visitor)(Point), int count) {
 /* A deallocator that takes no time of its own. */
 void release(void *memory) {
     (void)memory;
+}
+
+struct Shelf {
+    int number;
+};
+
+struct Store {
+    int size;
+    Shelf shelf;
+};
+
+const char *explain(int status) {
+    return status == -2 ? "no such key" : "out of memory";
+}
+
+int divide(int dividend, int divisor, int *remainder) {
+    *remainder = dividend % divisor;
+    return dividend / divisor;
+}
+
+Store *store_new(int size) {
+    Store *store = malloc(sizeof(Store));
+    if (store) {
+        *store = (Store){size, {1}};
+    }
+    return store;
+}
+
+int store_open(Store **out, int size) {
+    *out = store_new(size);
+    return *out ? 0 : -1;
+}
+
+void store_free(Store *store) {
+    free(store);
+}
+
+int store_size(Store *store) {
+    return store->size;
+}
+
+int store_find(Store *store, int key, double *value) {
+    *value = key / 2.0;
+    return key < store->size ? 0 : -2;
+}
+
+int store_centre(Store *store, Point *centre) {
+    *centre = (Point){store->size, 1};
+    return 0;
+}
+
+int store_read(Store *store, char *data, int capacity) {
+    int count = store->size < capacity ? store->size : capacity;
+    memset(data, 'x', (size_t)count);
+    return count;
+}
+
+int store_name(Store *store, char *name, size_t capacity) {
+    (void)store;
+    if (capacity < sizeof("a store")) {
+        return -1;
+    }
+    strcpy(name, "a store");
+    return 0;
+}
+
+/* With no `keys`, it only says how many there are. */
+int store_keys(Store *store, uint32_t *count, int *keys) {
+    if (keys == NULL || *count > (uint32_t)store->size) {
+        *count = (uint32_t)store->size;
+    }
+    for (uint32_t i = 0; keys && i < *count; i++) {
+        keys[i] = (int)i;
+    }
+    return 0;
+}
+
+Shelf *store_shelf(Store *store) {
+    return &store->shelf;
+}
+
+int store_each(Store *store, int (*visit)(int, void *), void *user) {
+    int sum = 0;
+    for (int key = 0; key < store->size; key++) {
+        sum += visit(key, user);
+    }
+    return sum;
 }

@@ -47,3 +47,22 @@ double add_rest(int first, ...);
 int repeat(int (*step)(int, int), int count);
 double visit(double (*visitor)(Point), int count);
 void release(void *memory);
+
+/* For the forms: an object, in the shapes that libraries use. A negative status is a failure. */
+
+typedef struct Store Store;
+typedef struct Shelf Shelf;
+
+const char *explain(int status);
+int divide(int dividend, int divisor, int *remainder);
+Store *store_new(int size);
+int store_open(Store **out, int size);
+void store_free(Store *store);
+int store_size(Store *store);
+int store_find(Store *store, int key, double *value);
+int store_centre(Store *store, Point *centre);
+int store_read(Store *store, char *data, int capacity);
+int store_name(Store *store, char *name, size_t capacity);
+int store_keys(Store *store, uint32_t *count, int *keys);
+Shelf *store_shelf(Store *store);
+int store_each(Store *store, int (*visit)(int, void *), void *user);

@@ -21,7 +21,10 @@ template <typename Result, typename... Arguments> static Result call_back(Argume
     return nb::cast<Result>(running(std::move(arguments)...));
 }
 
+void bind_forms(nb::module_ m);
+
 NB_MODULE(nanobind_peer, m) {
+    bind_forms(m.def_submodule("forms"));
     nb::class_<Clock>(m, "Clock")
         .def(nb::init<>())
         .def_rw("engineClockFrequency", &Clock::engineClockFrequency);
