@@ -21,18 +21,18 @@ C_SOURCES := $(wildcard core/native/*.[ch] core/native/*/*.[ch] plugins/*/native
 INPUTS := pyproject.toml $(wildcard core/pyproject.toml core/setup.py plugins/*/pyproject.toml) $(C_SOURCES)
 SANITIZED := build/sanitized$(VENV)
 
-DEBIAN_PACKAGES := clang clinfo g++ libbullet-dev liblua5.4-dev libpng-dev libsqlite3-dev \
-    libvulkan-dev libzstd-dev mesa-vulkan-drivers pkg-config \
+DEBIAN_PACKAGES := clang clinfo g++ libbullet-dev libcairo2-dev libgit2-dev liblmdb-dev \
+    libpng-dev libsqlite3-dev libvulkan-dev libzstd-dev mesa-vulkan-drivers pkg-config \
     ocl-icd-opencl-dev pocl-opencl-icd vulkan-tools vulkan-validationlayers zlib1g-dev
-RECIPE_PACKAGES := libarchive-dev libavformat-dev libcairo2-dev libchipmunk-dev libfftw3-dev \
-    libgit2-dev libgsl-dev liblmdb-dev libsdl2-dev libsodium-dev liburing-dev libuv1-dev
+RECIPE_PACKAGES := libarchive-dev libavformat-dev libchipmunk-dev libfftw3-dev libgsl-dev \
+    liblua5.4-dev libsdl2-dev libsodium-dev liburing-dev libuv1-dev
 # Debian splits venv and the C headers off from its own Python.
 DEBIAN_PYTHON := $(foreach python,$(filter /usr/bin/% /bin/%,$(shell command -v $(INTERPRETER))),\
     $(notdir $(python))-dev $(notdir $(python))-venv)
 
 export ORT_DISABLE_TELEMETRY := 1
 
-.PHONY: run test test-aarch64 test-windows check-macos test-libraries bench lint pytest sanitize system
+.PHONY: run test test-free-threaded test-aarch64 test-windows check-macos test-libraries bench bench-threads wheels lint pytest sanitize system
 
 run: system $(VENV)/.run
 	@$(BIN)/structbind plugins
@@ -44,7 +44,7 @@ run: system $(VENV)/.run
 test: system lint pytest sanitize
 
 # TESTS narrows a run, as in `make test-windows TESTS="tests/core -k callback"`.
-test-aarch64 test-windows: test-%: system $(VENV)/.dev
+test-free-threaded test-aarch64 test-windows: test-%: system $(VENV)/.dev
 	BIN=$(BIN) .ci/platforms/$* $(TESTS)
 
 check-macos: system $(VENV)/.dev
@@ -57,6 +57,17 @@ test-libraries: system $(VENV)/.dev
 
 bench: system $(VENV)/.bench
 	$(BIN)/python benchmarks/run.py
+
+bench-threads: system $(VENV)/.dev
+	BIN=$(BIN) .ci/platforms/free-threaded bench
+
+# The sdists and wheels of the core and the plugins, in dist/. Each wheel is built from its sdist.
+wheels: system $(VENV)/.publishing
+	rm -rf dist
+	$(BIN)/uv build --quiet --all-packages --python $(BIN)/python --no-create-gitignore
+	PATH="$(CURDIR)/$(BIN):$$PATH" auditwheel repair --wheel-dir dist dist/*-linux_*.whl
+	rm dist/*-linux_*.whl
+	$(BIN)/twine check --strict dist/*
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -91,6 +102,6 @@ $(VENV)/.run: $(INPUTS) | $(BIN)/uv
 	$(SYNC)
 	@touch $@
 
-$(VENV)/.dev $(VENV)/.bench: $(VENV)/.%: $(INPUTS) | $(BIN)/uv
+$(VENV)/.dev $(VENV)/.bench $(VENV)/.publishing: $(VENV)/.%: $(INPUTS) | $(BIN)/uv
 	$(SYNC) --group $*
 	@touch $@

@@ -40,12 +40,14 @@ conda_create() {
 }
 
 # install_test_packages SITE_PACKAGES PYTHON_VERSION PLATFORM [PACKAGE...]
+# TARGET_PYTHON is set where the Python's ABI is not that of this machine's.
 install_test_packages() {
     grep -o '"[a-z-]*==[0-9.]*"' pyproject.toml | tr -d '"' >"$build/pins.txt"
-    "$BIN/uv" pip install --quiet --python "$BIN/python" --only-binary :all: --link-mode copy \
+    "$BIN/uv" pip install --quiet --python "${TARGET_PYTHON:-$BIN/python}" --only-binary :all: --link-mode copy \
         --target "$1" --python-version "$2" --python-platform "$3" --constraints "$build/pins.txt" \
         --requirements core/pyproject.toml --all-extras "${@:4}" \
-        cffi hypothesis ml-dtypes onnx onnxruntime pip pytest pytest-xdist setuptools vulkan-object
+        cffi greenlet hypothesis ml-dtypes onnx onnxruntime pip pytest pytest-xdist setuptools \
+        vulkan-object
 }
 
 # Builds the five wheels into $build/wheels and installs them with pip. `python` is the other

@@ -39,8 +39,6 @@ jobs:
           - { os: ubuntu-24.04, python: "3.15", without-onnxruntime: true }
     env:
       ORT_DISABLE_TELEMETRY: "1"
-      # Free-threaded Python would switch the GIL on anyway, with a warning.
-      PYTHON_GIL: "1"
       STRUCTBIND_TEST_COMPILERS: cc
       STRUCTBIND_TEST_SIGNATURES: "1000"
     defaults:
