@@ -117,3 +117,17 @@ def test_a_callable_is_kept_until_c_is_done_with_it(c, start, end):
     assert getattr(api, end)() == (7 if end == "fire" else None)
     gc.collect()
     assert alive() is None
+
+
+@pytest.mark.parametrize(("long", "size"), [("sb.int64 ", 16), ("sb.int32 ", 8)])
+def test_a_sizeof_default_is_the_size_where_the_bindings_run(project, long, size):
+    """A wheel that is generated here may run on Windows, whose `long` has four bytes."""
+    made = project(
+        "typedef struct { long size, other; } Pair; int echo(const Pair *pair, int size);",
+        "int echo(const Pair *pair, int size) { return size; }",
+        notes='"Pair.size" = { default = "sizeof" }\n"echo.size" = { default = "sizeof" }',
+    )
+    stub = made.folder / f"src/structbind_{made.name}/_bindings.pyi"
+    stub.write_text(made.source.replace("sb.c_long", long))
+    pair, api = made.module.Pair(), importlib.import_module(f"{made.module.__name__}.api")
+    assert (pair.size, made.module.echo(pair), api.echo(pair)) == (size, size, size)

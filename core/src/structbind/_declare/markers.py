@@ -373,3 +373,6 @@ class _Zero:
 
 ZERO: Any = _Zero()
 """As a field's default, tells a type checker that the field may be left out."""
+
+OWN_SIZE: Any = object()
+"""As a field's default, the size of its struct, which a class body has no way to ask for."""

@@ -8,7 +8,7 @@ from structbind import _native
 from structbind._codecs.codec import ClassCodec
 from structbind._codecs.scalars import BY_ALIAS_ID
 from structbind._declare.forward import announce
-from structbind._declare.markers import ZERO
+from structbind._declare.markers import OWN_SIZE, ZERO
 from structbind._declare.records import OPTIONS, apply_defaults, declare, is_class_variable
 from structbind._declare.scope import Scope, annotations_from, is_type
 from structbind._errors import LayoutError
@@ -40,8 +40,9 @@ class RecordType(type):
         namespace["__module__"] = namespace["__module__"] or scope.globals.get("__name__")
         for field in codec.fields:
             if field.name in body:
-                _check_no_form(name, field.name, body[field.name])
-                codec.defaults[field.name] = body[field.name]
+                default = body[field.name]
+                _check_no_form(name, field.name, default)
+                codec.defaults[field.name] = codec.size if default is OWN_SIZE else default
             namespace[field.name] = field
         for key in fields.keys() & body.keys() - codec.defaults.keys():
             if namespace.pop(key) not in (ZERO, 0):

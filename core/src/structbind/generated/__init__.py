@@ -6,6 +6,7 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 import structbind as sb
+from structbind._declare.markers import OWN_SIZE
 from structbind.generated._lazy import load
 from structbind.generated._variables import deallocator, variable
 
@@ -64,6 +65,7 @@ else:
 
 
 __all__ = [
+    "OWN_SIZE",
     "Bytes",
     "Items",
     "Libraries",

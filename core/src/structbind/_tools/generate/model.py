@@ -105,6 +105,12 @@ class Formula(NamedTuple):
     parts: tuple[str | int | Path, ...]
 
 
+class SizeOf(NamedTuple):
+    """A struct's size on the machine that runs the bindings, which may not be this one."""
+
+    struct: Record
+
+
 @dataclass(frozen=True)
 class Contract:
     """What is known about a slot beyond its type. A field has the name of the option that sets it.
@@ -122,7 +128,7 @@ class Contract:
     used: Slot | None = None
     out: bool = False
     null: bool | None = None
-    default: Constant | PointerConstant | int | float | None = None
+    default: Constant | PointerConstant | SizeOf | int | float | None = None
     text: bool | str | None = None
     owned: Helper | None = None
     retain: Helper | None = None

@@ -102,3 +102,5 @@ def _named_by_contracts(function: model.Function) -> Iterator[model.Declaration]
             yield contract.parent
         if isinstance(contract.default, model.PointerConstant):
             yield contract.default
+        elif isinstance(contract.default, model.SizeOf):
+            yield contract.default.struct

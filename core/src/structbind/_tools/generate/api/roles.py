@@ -26,7 +26,7 @@ def is_count(slot: model.Slot) -> bool:
         return False
     default = slot.contract.default
     number = default.value if isinstance(default, model.Constant) else default
-    if isinstance(number, int) and number < 0:
+    if isinstance(number, model.SizeOf) or (isinstance(number, int) and number < 0):
         return False
     typedefs = (word for each in model.typedefs_in(integer) for word in words(each.c_name))
     if not slot.c_name and not _OTHER_MEANINGS.isdisjoint(typedefs):

@@ -125,17 +125,17 @@ def _default(note: Note, target: Target, values: Values) -> Changes:
         allowed = "0, or a constant that is a pointer" if target.is_parameter else "0"
         raise note.error(f"{target.title} is a pointer, so its default is {allowed}")
     is_whole = model.is_integer(type_) or isinstance(type_, model.Enum)
-    if not isinstance(number, int if is_whole else int | float):
+    if not isinstance(number, (int if is_whole else int | float) | model.SizeOf):
         kind = "an integer" if is_whole else "a number"
         raise note.error(f"{target.title} is {kind}, and its default {note.value} is not")
     return {"default": default}
 
 
-def _size(note: Note, target: Target) -> int:
+def _size(note: Note, target: Target) -> model.SizeOf:
     """That of a member's struct, or of the one struct that a function takes."""
     pointees: list[object] = [model.pointee(slot.type) for slot in target.siblings]
     structs = [target.holder] if isinstance(target.slot, model.Field) else pointees
-    sizes = [s.layout.size for s in structs if isinstance(s, model.Record) and s.layout]
+    sizes = [model.SizeOf(s) for s in structs if isinstance(s, model.Record) and s.layout]
     if len(sizes) != 1:
         raise note.error(
             f'default = "sizeof" needs one pointer to a struct beside {target.title}, and there '

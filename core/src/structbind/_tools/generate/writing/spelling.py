@@ -118,6 +118,12 @@ class Speller:
             if default.in_shim or default.problem:
                 raise Unwritable(f"only the loader knows the address {default.c_name}")
             return self.prefix + default.python_name
+        if isinstance(default, model.SizeOf):
+            if isinstance(slot, model.Field):
+                return "_runtime.OWN_SIZE"
+            if default.struct not in self.defined:
+                raise Unwritable(f"{default.struct.title} cannot use its own size; give the number")
+            return f"sb.sizeof({self.name(default.struct)})"
         if isinstance(type_, model.Pointer):
             return "sb.ZERO" if isinstance(slot, model.Field) else "None"
         number = default.value if isinstance(default, model.Constant) else default or 0
