@@ -270,6 +270,10 @@ void consume_end(Call *call, const char *frame, PyObject *result) {
         block->freed |= parameter->ends == ENDS_BORROWED;
         if (failed && parameter->unless_failed) {
             block->closed = block->freed = false;
+        } else if (parameter->names_new_owner) {
+            /* If C gave no owner, nothing says that the object still lives. */
+            Parent heir = new_owner_at(call, parameter->consumed_by);
+            status = heir.block ? move(block, heir) : 0;
         } else if (parameter->consumed_by != NO_INDEX) {
             status = move(block, argument_as_parent(call, parameter->consumed_by));
         } else if (parameter->unless_failed && result && is_view(result) &&

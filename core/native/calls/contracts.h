@@ -28,6 +28,13 @@ typedef struct Steps {
     bool failed;
 } Steps;
 
+/* A value that is borrowed from a new owner is taken in a second round, once that owner exists. */
+typedef enum { FIRST_ROUND, SECOND_ROUND } Round;
+
+static inline Round round_of(const Parameter *value) {
+    return value->names_new_owner && value->borrowed_from != NO_INDEX ? SECOND_ROUND : FIRST_ROUND;
+}
+
 static inline Handover *handover_of(const Call *call, const Parameter *parameter) {
     return parameter->handover == NO_INDEX ? NULL : &call->steps->handovers[parameter->handover];
 }
@@ -71,6 +78,8 @@ void discard(Parameter *value, const char *place, Call *call, Handover *handover
  * elements as they were, or is NULL. */
 int adopt_pointers(Call *call, Parameter *value, Codec *element, Block *block, char *start,
                    Py_ssize_t size, const char *before);
+/* Makes the pointers that C has put in a struct end with its disposal. */
+int adopt_disposed(Call *call, Parameter *value, Block *block, Block *disposal);
 
 /* Functions such as mmap and iconv_open report a failure as -1, and most others as NULL. */
 static inline bool is_allocation(const char *address) {
@@ -113,7 +122,7 @@ int guard_pointers(Call *call, Parameter *parameter, const Hold *hold);
 /* Makes a pointer from C keep the private copies that the call was given. */
 int keep_copies(const Call *call, Block *pointer);
 /* Does what the guards are for, once C has run. */
-void guards_check(Call *call);
+void guards_check(Call *call, Round round);
 void guards_end(Call *call);
 
 /* helpers.c: deallocators, message functions and loaders. */
@@ -127,6 +136,8 @@ PyObject *helper_bind(Call *call, PyObject *function, Codec *subject, Role role)
 void helper_take_outputs(Call *call, PyObject *helper);
 /* Makes a new owner a child of what its deallocator needs. */
 int helper_tie(PyObject *helper, Block *owner);
+/* Whether the helper would be given an object that the call has just freed. */
+bool helper_needs_consumed(const Call *call, PyObject *helper);
 /* Gives what the helper does, as any call would. */
 PyObject *helper_call(PyObject *helper, PyObject *subject);
 PyObject *deallocate(PyObject *deallocator, char *data);
@@ -144,7 +155,9 @@ int handovers_prepare(Call *call, char *frame);
 /* Clears the structs that the call is about to fill again. */
 int handovers_dispose(Call *call);
 void handovers_begin(Call *call);
-void outputs_take(Call *call);
+void outputs_take(Call *call, Round round);
+/* The owner that C gave at an index for which is_new_owner holds. Its block may be NULL. */
+Parent new_owner_at(const Call *call, Py_ssize_t index);
 void outputs_discard(Call *call);
 void handovers_link(Call *call);
 void handovers_end(Call *call);

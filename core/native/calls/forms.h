@@ -60,7 +60,7 @@ typedef struct FormStep {
      * NO_INDEX. */
     Py_ssize_t used;
     bool is_asked; /* It is NULL while C is asked for its capacity. */
-    bool is_text;  /* It is given as a str, so it needs room for a NUL. */
+    bool is_text;  /* It needs room for a NUL that C's answer may leave out. */
 } FormStep;
 
 /* How the short way makes what a form gives. */

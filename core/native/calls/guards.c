@@ -99,11 +99,11 @@ int keep_copies(const Call *call, Block *pointer) {
     return 0;
 }
 
-void guards_check(Call *call) {
+void guards_check(Call *call, Round round) {
     for (Guard *guard = call->guards; guard; guard = guard->next) {
         const Hold *hold = &guard->hold;
         Parameter *parameter = guard->parameter;
-        if (guard->kind < COPY || hold->block->closed) {
+        if (guard->kind < COPY || hold->block->closed || round_of(parameter) != round) {
             continue;
         }
         if (guard->kind == COPY && memcmp(guard->before, hold->start, (size_t)hold->size) != 0) {

@@ -124,6 +124,8 @@ static int bind_items(Call *call, Helper *self, Codec *subject, Role role) {
         if (fits < 0) {
             return -1;
         }
+        /* Of parameters that fit alike, it goes to one that is consumed, or else to the first. */
+        fits = fits ? 2 * fits + signature->parameters[i]->consumed : 0;
         self->subject = fits > best ? i : self->subject;
         best = Py_MAX(best, fits);
     }
@@ -217,6 +219,23 @@ int helper_tie(PyObject *callable, Block *owner) {
         }
     }
     return 0;
+}
+
+bool helper_needs_consumed(const Call *call, PyObject *callable) {
+    Helper *self = as_helper(callable);
+    for (Taken *taken = call->steps ? call->steps->consumed : NULL; self && taken;
+         taken = taken->next) {
+        const Parameter *parameter = call->signature->parameters[taken->index];
+        bool lives = parameter->unless_failed ||
+                     (parameter->consumed_by != NO_INDEX && !parameter->names_new_owner);
+        for (Py_ssize_t i = 0; !lives && i < Py_SIZE(self); i++) {
+            const Parent *needed = &self->items[i].argument;
+            if (needed->block && (needed->block->closed || needed->address == taken->block->data)) {
+                return !is_disposal(taken->block);
+            }
+        }
+    }
+    return false;
 }
 
 /* An address as the value that a parameter takes. It is only for the call, so it holds nothing. */

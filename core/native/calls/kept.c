@@ -30,15 +30,6 @@ static Hold argument_as_hold(const Call *call, Py_ssize_t index) {
     return hold;
 }
 
-/* Whether the keeper is a new owner, which does not exist until C has returned. */
-static bool is_kept_by_new(const Call *call, const Parameter *parameter) {
-    Py_ssize_t index = parameter->kept_by;
-    const Parameter *target = index == NO_INDEX || index == call->signature->count
-                                  ? NULL
-                                  : call->signature->parameters[index]->target;
-    return index == call->signature->count || (target && target->deallocator);
-}
-
 static PyObject *key_of(const void *first, const void *second, const void *third) {
     const void *words[] = {first, second, third};
     return PyBytes_FromStringAndSize((const char *)words, sizeof(words));
@@ -131,7 +122,7 @@ static Function *notice_of(Call *call, char *frame, Py_ssize_t index, const Hold
 
 static int keep_argument(Call *call, char *frame, Py_ssize_t index) {
     Parameter *parameter = call->signature->parameters[index];
-    bool by_new = is_kept_by_new(call, parameter);
+    bool by_new = is_new_owner(call->signature, parameter->kept_by);
     Hold kept = argument_as_hold(call, index),
          keeper = argument_as_hold(call, by_new ? NO_INDEX : parameter->kept_by);
     Function *function = kept.object && is_function(kept.object) ? (Function *)kept.object : NULL;
@@ -259,8 +250,8 @@ void keep_after(Call *call, bool succeeded) {
         const Parameter *parameter = call->signature->parameters[i];
         bool is_promised = parameter->notifies || parameter->until == UNTIL_CALLED;
         Function *callback = is_promised ? (Function *)hold_of(call, parameter)->object : NULL;
-        if (succeeded && parameter->until == UNTIL_REPLACED && !is_kept_by_new(call, parameter) &&
-            replace(call, i) < 0) {
+        if (succeeded && parameter->until == UNTIL_REPLACED &&
+            !is_new_owner(call->signature, parameter->kept_by) && replace(call, i) < 0) {
             call_fail(call);
         }
         if (!succeeded && callback && call->args[i] != (PyObject *)callback) {

@@ -228,6 +228,9 @@ static int add_disposal(Call *call, Handover *self, char *slot) {
         return -1;
     }
     int status = helper_tie(self->free, block_pin(disposal));
+    if (status == 0) {
+        status = adopt_disposed(call, self->output, block, disposal);
+    }
     if (status < 0) {
         disposal->closed = true;
     }
@@ -242,8 +245,22 @@ static PyObject *no_handle(void) {
     return id;
 }
 
-void outputs_take(Call *call) {
+Parent new_owner_at(const Call *call, Py_ssize_t index) {
+    const Signature *signature = call->signature;
+    const Handover *self = handover_of(
+        call, index == signature->count ? signature->result : signature->parameters[index]);
+    if (self->made == NULL) {
+        return (Parent){0};
+    }
+    Codec *type = self->value->is_id ? NULL : self->value->codec->element;
+    return (Parent){self->made, self->made->data, (PyObject *)type};
+}
+
+void outputs_take(Call *call, Round round) {
     EACH_HANDOVER(self, call) {
+        if (round_of(self->value) != round) {
+            continue;
+        }
         helper_take_outputs(call, self->free);
         helper_take_outputs(call, self->retain);
         for (Py_ssize_t i = 0; self->output && i < self->count; i++) {

@@ -93,11 +93,15 @@ static int tie_owner(Call *call, Block *owner, Block *twin, Handover *handover) 
 
 static ALWAYS_INLINE int borrow(Call *call, const Parameter *value, Block *child, PyObject *type) {
     child->borrowed = true;
-    /* sb.Borrowed() names no argument: the memory lives for good. */
-    if (value->borrowed_from == call->signature->count) {
+    Parent parent = {0};
+    if (UNLIKELY(value->names_new_owner) &&
+        (parent = new_owner_at(call, value->borrowed_from)).block) {
+        return block_borrow(child, type, parent.block, parent.address, parent.type);
+    }
+    if (value->borrowed_from == FOR_GOOD || value->borrowed_from == call->signature->count) {
         return 0;
     }
-    Parent parent = argument_as_parent(call, value->borrowed_from);
+    parent = argument_as_parent(call, value->borrowed_from);
     const Field *member = value->borrowed_member;
     if (LIKELY(parent.block && member == NULL)) {
         return block_borrow(child, type, parent.block, parent.address, parent.type);
@@ -124,7 +128,8 @@ static ALWAYS_INLINE int borrow(Call *call, const Parameter *value, Block *child
     return status;
 }
 
-/* A pointer with no contract keeps alive the owners that the call was given, except `but`. */
+/* A pointer with no contract keeps alive the owners that the call was given, except `but`. If it
+ * lies in memory that C has lent to a callback, it ends with that. */
 static ALWAYS_INLINE int lead(Call *call, Block *pointer, const Block *but) {
     /* An integer handle is held by a guard. A call that structbind makes itself has no `args`. */
     bool was_given_any = call->args && (call->loans.count > 0 || call->guards);
@@ -134,6 +139,11 @@ static ALWAYS_INLINE int lead(Call *call, Block *pointer, const Block *but) {
                                                          : hold_of(call, parameter)->block;
         if (block && block != but && block_is_source(block) && !block->freed &&
             block_lead_from(pointer, argument_as_parent(call, i)) < 0) {
+            return -1;
+        }
+        const Hold *hold = block && block_is_lent(block) ? hold_of(call, parameter) : NULL;
+        if (hold && (uintptr_t)(pointer->data - hold->start) <= (uintptr_t)Py_MAX(hold->size, 0) &&
+            block_tie(pointer, argument_as_parent(call, i), CHILD_OF) < 0) {
             return -1;
         }
     }
@@ -355,7 +365,8 @@ static int adopt_slot(Adoption *self, Codec *codec, char *slot) {
                                 lead(self->call, self->leads, self->block) < 0)) {
         return -1;
     }
-    return self->leads->ties ? keeps_own(self->block, slot, self->leads, true) : 0;
+    bool holds_any = self->leads->ties || self->leads->deallocator;
+    return holds_any ? keeps_own(self->block, slot, self->leads, true) : 0;
 }
 
 static int adopt_each(Adoption *self, Codec *codec, char *data, Py_ssize_t count) {
@@ -388,6 +399,15 @@ int adopt_pointers(Call *call, Parameter *value, Codec *element, Block *block, c
     int status = adopt_each(&adoption, element, start, size / element->size);
     Py_XDECREF(adoption.leads);
     return status;
+}
+
+int adopt_disposed(Call *call, Parameter *value, Block *block, Block *disposal) {
+    Codec *element = value->codec->element;
+    Adoption adoption = {call, value, block, disposal, disposal->data, NULL};
+    if (element->holds_pointers && lead(call, disposal, block) < 0) {
+        return -1;
+    }
+    return adopt_each(&adoption, element, disposal->data, 1);
 }
 
 static View *allocate_value(Codec *codec) {

@@ -164,6 +164,16 @@ static bool is_empty(const Shape *shape, PyObject *value) {
            ((Span *)value)->limit == 0;
 }
 
+/* As in a field, a value that an enum does not list stays a plain int. */
+static PyObject *cast_number(PyObject *type, PyObject *number) {
+    PyObject *cast = PyObject_CallOneArg(type, number);
+    if (cast == NULL && PyErr_ExceptionMatches(PyExc_ValueError)) {
+        PyErr_Clear();
+        return Py_NewRef(number);
+    }
+    return cast;
+}
+
 static PyObject *convert(Shape *shape, PyObject *value, PyObject *receiver) {
     switch (shape->kind) {
     case AS_IT_IS:
@@ -173,7 +183,7 @@ static PyObject *convert(Shape *shape, PyObject *value, PyObject *receiver) {
     case AS_POINTER:
         return as_pointer((Codec *)shape->detail, (Span *)value);
     case AS_CAST:
-        return PyObject_CallOneArg(shape->detail, value);
+        return cast_number(shape->detail, value);
     case AS_LIST:
         return copy_list(shape, (Span *)value, receiver);
     default:

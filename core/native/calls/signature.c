@@ -203,6 +203,15 @@ bool is_simple_deallocator(PyObject *deallocator) {
     return signature_of(function)->count == 1 && function->loader == NULL;
 }
 
+/* Gives whether the value, which may be NULL, names the result. */
+static bool note_new_owner(Signature *self, Parameter *value) {
+    Py_ssize_t index = value ? Py_MAX(value->borrowed_from, value->consumed_by) : NO_INDEX;
+    if (is_new_owner(self, index)) {
+        value->names_new_owner = self->names_new_owner = self->needs_steps = true;
+    }
+    return index == self->count;
+}
+
 static void summarise(Signature *self) {
     Parameter *result = self->result;
     bool result_keeps = false, has_lengths = false, lengths_are_inline = true;
@@ -220,6 +229,8 @@ static void summarise(Signature *self) {
             parameter->handover = self->handover_count++;
         }
         result_keeps |= parameter->kept_by == self->count;
+        result_keeps |= note_new_owner(self, parameter);
+        result_keeps |= note_new_owner(self, target);
         has_lengths |= has_length(parameter);
         lengths_are_inline &= !has_length(parameter) || find_length_place(self, parameter);
         self->needs_steps |=
@@ -234,6 +245,7 @@ static void summarise(Signature *self) {
         self->reads_arguments |= target && target->formula;
         self->is_bare &= !parameter->by_address && !(target && target->fails);
     }
+    note_new_owner(self, result);
     if (result && result->deallocator &&
         (result_keeps || result->retain || result->parent_type ||
          !is_simple_deallocator(result->deallocator))) {

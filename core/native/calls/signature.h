@@ -49,6 +49,8 @@ typedef struct {
 /* Values of `until`, beside NO_INDEX and the index of the function that C calls. */
 #define UNTIL_REPLACED (-2)
 #define UNTIL_CALLED (-3)
+/* The `borrowed_from` of sb.Borrowed(), which names no lender. */
+#define FOR_GOOD (-2)
 
 /* A parameter, a result, or what C stores in an output. */
 typedef struct Parameter {
@@ -84,6 +86,7 @@ typedef struct Parameter {
     bool notifies; /* It is the function that an sb.Kept names as `until`. */
     /* These are indexes of parameters, their count for the result, or NO_INDEX. */
     Py_ssize_t kept_by, until, consumed_by, borrowed_from;
+    bool names_new_owner; /* One of the last two is the result, or an output, and is sb.Owned. */
     /* sb.Recorded: the indexes of `by` and `at`, and the offset of the member that `by` names. */
     Py_ssize_t recorded_by, recorded_at, recorded_member;
     int ends;                  /* sb.Ends; see records.h. */
@@ -128,6 +131,7 @@ typedef struct {
     bool is_plain;    /* Its contracts need nothing before C runs, but for `has_lengths`. */
     bool has_lengths; /* Some parameter has a `length_unit`. */
     bool has_kept, has_consumed, has_callbacks, has_records;
+    bool names_new_owner; /* As one of its values does. */
     bool reads_arguments; /* A length is worked out after the result has overwritten the frame. */
     bool frees_at_zero;   /* It is C's realloc, whose NULL for a size of 0 is no failure. */
     bool is_bare;         /* As a deallocator it needs no more than words in a frame. */
@@ -145,6 +149,13 @@ extern PyTypeObject ParameterType, SignatureType, FailsType;
 
 /* Whether a deallocator needs nothing of a call but the address. */
 bool is_simple_deallocator(PyObject *deallocator);
+
+/* Whether a contract's index names an owner that does not exist until C has returned. */
+static inline bool is_new_owner(const Signature *signature, Py_ssize_t index) {
+    const Parameter *target =
+        index >= 0 && index < signature->count ? signature->parameters[index]->target : NULL;
+    return index == signature->count || (target && target->deallocator);
+}
 
 static inline bool is_address(const Codec *codec) {
     return !codec->is_number && codec->kind != KIND_STRUCT && codec->kind != KIND_ARRAY;

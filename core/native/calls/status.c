@@ -88,6 +88,13 @@ static bool needs_only_status(PyObject *message, const Codec *status) {
     return signature->count == 1 && status->is_number && signature->parameters[0]->codec->is_number;
 }
 
+/* As in C, a status such as 0x80004005 passes to an integer of the same width and either sign. */
+static PyObject *status_for(Codec *wanted, const Codec *status, const char *place,
+                            PyObject *number) {
+    bool is_alike = wanted && wanted->is_integer && wanted->size == status->size;
+    return is_alike ? number_decode(wanted, place) : Py_NewRef(number);
+}
+
 static PyObject *message_for(Call *call, const Parameter *value, const char *place,
                              PyObject *number) {
     Codec *codec = value->codec;
@@ -100,9 +107,13 @@ static PyObject *message_for(Call *call, const Parameter *value, const char *pla
                                                         : Py_NewRef(Py_None);
     }
     if (needs_only_status(named, codec) && ((Function *)named)->loader == NULL) {
+        Signature *signature = signature_of((Function *)named);
+        Codec *wanted = signature->count ? signature->parameters[0]->codec : NULL;
+        PyObject *status = status_for(wanted, codec, place, number);
         ErrorNumbers saved = current_thread()->errors;
-        PyObject *given = call_in_order((Function *)named, &number);
+        PyObject *given = status ? call_in_order((Function *)named, &status) : NULL;
         current_thread()->errors = saved;
+        Py_XDECREF(status);
         PyObject *text = given ? as_text(given) : NULL;
         Py_XDECREF(given);
         return text;
@@ -112,9 +123,18 @@ static PyObject *message_for(Call *call, const Parameter *value, const char *pla
     if (helper == NULL) {
         return NULL;
     }
+    if (helper_needs_consumed(call, helper)) {
+        Py_DECREF(helper);
+        Py_RETURN_NONE;
+    }
     helper_take_outputs(call, helper);
+    Py_ssize_t subject = code_of(helper) ? subject_of(helper) : NO_INDEX;
+    Codec *wanted =
+        subject == NO_INDEX
+            ? NULL
+            : signature_of((Function *)function_of_helper(helper))->parameters[subject]->codec;
     PyObject *status = is_pointer ? value_of_hold(codec, &(Hold){address, UNKNOWN, NULL, NULL})
-                                  : Py_NewRef(number);
+                                  : status_for(wanted, codec, place, number);
     PyObject *given = NULL;
     if (status && code_of(helper)) {
         given = helper_call(helper, status);

@@ -62,7 +62,8 @@ static Function *callback_in(const Call *call, const Parameter *parameter) {
 /* A callback that is lent may run on another thread, and get a pointer into any argument. */
 static int begin_loans(Call *call) {
     Signature *signature = call->signature;
-    bool care = any_needs_care(call), sources = false, publish = false;
+    bool care = any_needs_care(call) || signature->names_new_owner;
+    bool sources = false, publish = false;
     for (Py_ssize_t i = 0; signature->has_callbacks && i < signature->count; i++) {
         publish |= signature->parameters[i]->codec->kind == KIND_FUNCTION &&
                    hold_of(call, signature->parameters[i])->start;
@@ -104,6 +105,24 @@ static int hold_disposals(Call *call) {
     return 0;
 }
 
+/* C would follow the pointer. A struct that C may write to is let through, since the call may be
+ * the one that fills it again. */
+static int check_fields_open(const Call *call) {
+    for (Py_ssize_t i = 0; i < call->signature->count; i++) {
+        const Parameter *parameter = call->signature->parameters[i];
+        const Codec *read = parameter->reads_only ? parameter->codec->element : parameter->codec;
+        if (parameter->loan != NO_INDEX && read && read->kind == KIND_STRUCT &&
+            loan_aims_at_freed(&call->loans.items[parameter->loan], read->size)) {
+            PyErr_Format(ClosedError,
+                         "%S has a pointer to something that has been freed; assign that field "
+                         "again",
+                         parameter->label);
+            return -1;
+        }
+    }
+    return 0;
+}
+
 static void count_lendings(Call *call, Py_ssize_t change) {
     for (Py_ssize_t i = 0; i < call->signature->count; i++) {
         Function *callback = callback_in(call, call->signature->parameters[i]);
@@ -116,12 +135,22 @@ static void count_lendings(Call *call, Py_ssize_t change) {
     }
 }
 
+/* The pointers that such a call leaves in its struct are old ones, whose targets are gone. */
+static bool disposes_of(const Call *call, Py_ssize_t index) {
+    for (const Taken *taken = call->steps->consumed; taken; taken = taken->next) {
+        if (taken->index == index && is_disposal(taken->block)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Of a large table that C only reads, no more than the first element can be an output. */
 static void settle_loans(Call *call) {
     for (Py_ssize_t i = 0; i < call->signature->count; i++) {
         const Parameter *parameter = call->signature->parameters[i];
         if (parameter->codec->kind == KIND_POINTER && !parameter->target &&
-            hold_of(call, parameter)->block) {
+            hold_of(call, parameter)->block && !disposes_of(call, i)) {
             Py_ssize_t first = Py_MAX(parameter->codec->element->size, (Py_ssize_t)sizeof(void *));
             loan_settle(&call->loans, &call->loans.items[parameter->loan],
                         parameter->reads_only ? first : PY_SSIZE_T_MAX);
@@ -156,7 +185,7 @@ PyObject *call_conclude(Call *call, char *frame) {
         settle_loans(call);
     }
     if (call->guards) {
-        guards_check(call);
+        guards_check(call, FIRST_ROUND);
     }
     PyObject *result = NULL;
     bool failed = (signature->can_fail || signature->handover_count) && check_status(call, frame);
@@ -165,7 +194,7 @@ PyObject *call_conclude(Call *call, char *frame) {
     }
     if (steps && signature->handover_count) {
         steps->failed = failed;
-        failed ? outputs_discard(call) : outputs_take(call);
+        failed ? outputs_discard(call) : outputs_take(call, FIRST_ROUND);
     }
     if (!failed) {
         bool has_any = returned && (has_length(returned) || returned->length_function);
@@ -177,6 +206,10 @@ PyObject *call_conclude(Call *call, char *frame) {
     }
     if (steps) {
         steps->failed = failed;
+        if (signature->names_new_owner && !failed) {
+            outputs_take(call, SECOND_ROUND);
+            guards_check(call, SECOND_ROUND);
+        }
         if (signature->handover_count > 1) {
             handovers_link(call);
         }
@@ -216,7 +249,7 @@ static int prepare(Call *call, char *frame) {
         (self->loader && (steps->address = load_code(call, self)) == NULL) ||
         (signature->handover_count && handovers_prepare(call, frame) < 0) ||
         (signature->result_by_address && prepare_result(signature->result, frame, call) < 0) ||
-        begin_loans(call) < 0 || hold_disposals(call) < 0 ||
+        begin_loans(call) < 0 || check_fields_open(call) < 0 || hold_disposals(call) < 0 ||
         (signature->handover_count && handovers_dispose(call) < 0)) {
         return -1;
     }

@@ -40,6 +40,26 @@ int loan_begin(Loan *loan) {
     return 0;
 }
 
+/* C may have put a new object at the same address: in its own memory, or in a slot that owns. */
+bool loan_aims_at_freed(const Loan *loan, Py_ssize_t size) {
+    if (loan->visit == NULL || loan->hold.block->storage == FOREIGN || loan->hold.size < size) {
+        return false;
+    }
+    LOCK_GRAPH;
+    const Block *home = loan->visit->home;
+    size_t cursor = 0, step = (size_t)slot_step(home, home);
+    for (const Keep *keep;
+         home->keeps &&
+         (keep = table_next_in(&home->keeps->table, loan->hold.start, size, step, &cursor));) {
+        if (keep->block && keep->block->freed && keep->size != OWNED &&
+            keep->slot + POINTER_SIZE <= loan->hold.start + size &&
+            READ(char *, keep->slot) == keep->start) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* The call may have freed foreign memory, so that is swept only if this reads none of it. */
 void visit_end(Visit *visit, Block *through) {
     LOCK_GRAPH;

@@ -44,6 +44,8 @@ static ALWAYS_INLINE bool loan_needs_care(const Loan *loan, bool alone) {
 }
 
 int loan_begin(Loan *loan);
+/* Whether a loan that has begun has, in its first bytes, a stored pointer to freed memory. */
+bool loan_aims_at_freed(const Loan *loan, Py_ssize_t size);
 /* Lets a pointer into the loan be recognised in a callback on any thread. */
 int loan_publish(Loan *loan);
 void loan_withdraw(Loan *loan);

@@ -134,6 +134,10 @@ int keeps_load(Block *block, char *slot, Hold *target) {
     bool as_stored =
         keep && keep->start == READ(char *, slot) && keep->block && !keep->block->freed;
     Keep found = as_stored ? *keep : slot_target(block, home, slot, NULL);
+    /* What is led from a disposal that has run is gone, and reads as closed. */
+    if (found.size == LEADS && found.block->freed) {
+        found.size = 0;
+    }
     Block *aimed = found.block && found.size != LEADS ? block_pin(found.block) : NULL;
     PyObject *object = aimed && aimed->storage == OBJECT ? Py_XNewRef(aimed->owner) : NULL;
     Py_ssize_t size =
@@ -153,10 +157,13 @@ int keeps_lead(Block *block, char *slot, Block *pointer) {
     if (found.size == LEADS && block_lead_from(pointer, (Parent){found.block, NULL, NULL}) < 0) {
         return -1;
     }
-    /* What C put in a struct is gone once the struct is disposed of. */
-    Block *disposal = block_disposal_around(block, slot);
+    /* What C put in a struct is gone once the struct is disposed of, also in a copy. */
+    bool is_disposed = found.size == LEADS && found.block->deallocator && is_disposal(found.block);
+    Block *disposal = is_disposed ? found.block : block_disposal_around(block, slot);
     if (disposal) {
-        return block_tie(pointer, (Parent){block, disposal->data, NULL}, CHILD_OF);
+        Block *host = disposal->extras->host;
+        host = host->storage != RELEASED && graph_lease(host) ? host : disposal;
+        return block_tie(pointer, (Parent){host, disposal->data, NULL}, CHILD_OF);
     }
     return block_is_source(block) ? block_lead_from(pointer, (Parent){block, NULL, NULL}) : 0;
 }

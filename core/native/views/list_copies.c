@@ -24,6 +24,8 @@ static PyObject *as_string_element(Codec *element, PyObject *item, PyObject *lab
     PyObject *text = NULL;
     if (PyUnicode_Check(item)) {
         text = is_text ? Py_NewRef(item) : encode_text(item, label);
+    } else if (PyBytes_Check(item)) {
+        text = Py_NewRef(item);
     } else if (is_text && codec_is_wide(element)) {
         return PyUnicode_FSDecoder(item, &text) ? text : NULL;
     } else {
@@ -42,8 +44,9 @@ static PyObject *items_of(Codec *element, PyObject *values, PyObject *label) {
     }
     PyObject *items = PySequence_List(values);
     for (Py_ssize_t i = 0; items && i < PyList_GET_SIZE(items); i++) {
-        if (is_str_or_path(PyList_GET_ITEM(items, i))) {
-            PyObject *text = as_string_element(element, PyList_GET_ITEM(items, i), label);
+        PyObject *item = PyList_GET_ITEM(items, i);
+        if (PyBytes_Check(item) || is_str_or_path(item)) {
+            PyObject *text = as_string_element(element, item, label);
             if (text == NULL || PyList_SetItem(items, i, text) < 0) {
                 Py_CLEAR(items);
             }

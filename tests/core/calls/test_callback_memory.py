@@ -159,3 +159,19 @@ def test_a_callback_that_no_call_was_lent_keeps_only_its_last_result():
         call()
     gc.collect()
     assert blocks() == 1
+
+
+def test_a_pointer_that_a_call_finds_in_a_chunk_is_closed_with_it(feed):
+    @sb.Library("c").function
+    def memchr(start: sb.Ref[sb.uint8], byte: sb.c_int, n: sb.size_t) -> sb.Pointer[sb.uint8]: ...
+
+    found, seen = [], []
+
+    def look(chunk):
+        found.append(memchr(chunk, chunk[1], 3))
+        seen.append(chr(found[-1][0]))
+
+    feed(look)
+    assert seen == ["n", "w"]
+    with pytest.raises(sb.ClosedError):
+        found[0][0]

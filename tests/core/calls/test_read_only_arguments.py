@@ -24,6 +24,7 @@ size_t total_length(char **words) {
     while (*words) total += strlen(*words++);
     return total;
 }
+void overwrite_first(char **words) { words[0][0] = '?'; }
 size_t wide_length(const wchar_t *text) { return wcslen(text); }
 const wchar_t *greeting(void) { return L"h\\u00e9 \\U0001F600"; }
 """
@@ -260,3 +261,12 @@ def test_wide_text_goes_in_and_comes_back(library, echoing):
 def test_a_callback_takes_and_returns_wide_text():
     shout = sb.Function[[sb.WString], sb.WString](str.upper)
     assert shout("é😀a") == "É😀A"
+
+
+def test_c_writes_to_a_copy_of_bytes_in_a_list_of_strings(library):
+    @library.function
+    def overwrite_first(words: sb.Ref[sb.Pointer[sb.c_char]]) -> None: ...
+
+    word = bytes([65, 66])
+    overwrite_first([word])
+    assert list(word) == [65, 66]

@@ -235,3 +235,26 @@ def test_a_result_that_a_check_tests_may_be_left_out(box_library):
     assert attempt(3) is None
     with pytest.raises(OSError, match="Errno"):
         attempt(-1)
+
+
+def test_a_status_reaches_a_message_function_of_the_other_sign_as_it_would_in_c(build_c):
+    library = sb.Library(
+        build_c("""
+            unsigned run(void) { return 0x80004005u; }
+            const char *explain(int status) { return status == -2147467259 ? "E_FAIL" : "?"; }
+            const char *explain_at(int status, int *box) { return box ? "?" : explain(status); }
+        """)
+    )
+
+    @library.function
+    def explain(status: Int) -> sb.CString: ...
+    @library.function
+    def explain_at(status: Int, box: sb.Ref[Int] = None) -> sb.CString: ...
+
+    for message in explain, explain_at:
+
+        @library.function
+        def run() -> Annotated[sb.uint32, sb.Fails("!= 0", message=message)]: ...
+
+        with pytest.raises(sb.CallError, match="2147500037: E_FAIL"):
+            run()

@@ -323,3 +323,27 @@ def test_outputs_that_share_a_capacity_get_the_largest_answer(c):
     def two_lists() -> tuple[list[int], list[int]]: ...
 
     assert two_lists() == ([7], [8, 8, 8])
+
+
+@pytest.mark.parametrize("check", [None, lambda *arguments: None])
+def test_text_that_is_asked_for_as_bytes_has_room_for_its_nul(build_c, check):
+    source = '#include <stdio.h>\nint greet(char *o, size_t n) { return snprintf(o, n, "hello"); }'
+
+    @sb.Library(build_c(source)).function(check=check)
+    def greet(
+        out: Annotated[sb.Mut[sb.c_char], sb.Length("n", used="return")], n: sb.size_t
+    ) -> Int: ...
+    @sb.calls(greet)
+    def greeting() -> bytes: ...
+
+    assert greeting() == b"hello"
+
+
+def test_a_value_that_an_enum_does_not_list_stays_an_int(c):
+    class Small(enum.IntEnum):
+        TWO = 2
+
+    @sb.calls(c.divide)
+    def divide(dividend: int, divisor: int) -> tuple[Small, Small]: ...
+
+    assert [(type(each), each) for each in divide(17, 5)] == [(int, 3), (Small, 2)]

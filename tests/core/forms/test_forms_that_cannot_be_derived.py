@@ -123,3 +123,10 @@ def test_self_must_be_the_class_of_what_c_gives(plain):
 
     with pytest.raises(sb.LayoutError, match="cannot be given as"):
         Wrong.open().wrong()
+
+
+def test_an_output_whose_length_c_may_change_within_an_expression(box_library):
+    @box_library.function(symbol="fill")
+    def rows(out: counted(sb.Mut[Int], "n * k"), n: sb.Mut[sb.size_t], k: Int) -> None: ...
+
+    assert_refused(rows, "(n: int, k: int) -> list[int]", "C may change n.*make out a parameter")

@@ -214,3 +214,19 @@ def test_a_callback_may_consume_what_c_lends_it(c):
     take = sb.Function[[One], None](lambda handle: c.commit(handle))
     sb.Function[[sb.size_t], None].from_address(take.address)(c.make_unowned().address)
     assert c.ended() == [1]
+
+
+def test_a_struct_that_c_only_reads_is_refused_while_a_field_aims_at_what_was_freed(c):
+    by_pointer = sb.Function[[sb.Ref[Holder]], sb.c_int].from_address(c.living.address)
+    by_value = sb.Function[[Holder], sb.c_int].from_address(c.living.address)
+    to_fill = sb.Function[[sb.Mut[Holder]], sb.c_int].from_address(c.living.address)
+    owner = c.make()
+    holder = Holder(target=owner)
+    assert by_pointer(holder) == by_value(holder) == 1
+    c.commit(owner)
+    for function in by_pointer, by_value:
+        with pytest.raises(sb.ClosedError, match="has been freed; assign that field again"):
+            function(holder)
+    assert to_fill(holder) == 0
+    holder.target = None
+    assert by_pointer(holder) == 0

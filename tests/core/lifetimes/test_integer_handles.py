@@ -177,3 +177,14 @@ def test_close_waits_for_a_running_call(c):
     handle = c.make_number()
     c.use_number(handle, Hook(lambda: sb.close(handle)))
     assert c.ended() == [1]
+
+
+def test_vectorize_refuses_a_closed_handle_and_a_function_that_would_lose_one(c):
+    references = sb.vectorize(c.references)
+    handle = c.make_number()
+    assert references(handle) == 1
+    sb.close(handle)
+    with pytest.raises(sb.ClosedError):
+        references(handle)
+    with pytest.raises(TypeError, match="has a handle with a lifetime"):
+        sb.vectorize(c.commit_number)

@@ -27,6 +27,8 @@ def check_contracts(
     if contracts.target is not None:
         _check_value(value.codec.element, contracts.target, others, len(parameters))
     for each in contracts, contracts.target or contracts:
+        if each.borrowed not in (None, NO_LENDER):
+            _check_lender("sb.Borrowed", each.borrowed, others, result)
         for marker, helper in (
             ("sb.Owned", each.owned),
             ("retain=", each.retain),
@@ -50,6 +52,8 @@ def check_contracts(
     elif contracts.kept_by is not None:
         _check_object("sb.Kept", contracts.kept_by, others)
     if contracts.consumed_by is not None:
+        _check_lender("sb.Consumed", contracts.consumed_by, others, result)
+    if contracts.consumed_by not in (None, "return"):
         _check_object("sb.Consumed", contracts.consumed_by, others)
     _check_recorded(value, others)
     if contracts.until == "called" and value.codec.kind != "function":
@@ -120,7 +124,7 @@ def _check_value(
                 f"sb.Length takes a function of the same parameters that gives an integer; "
                 f"got {signature}, which is {contracts.length_function._codec}"
             )
-    if contracts.borrowed is not None and contracts.borrowed != NO_LENDER:
+    if contracts.borrowed not in (None, NO_LENDER, "return"):
         lender = _other("sb.Borrowed", contracts.borrowed.partition(".")[0], others).codec
         if not (lender.holds_pointers or lender.kind in INTEGERS):
             raise LayoutError(f"sb.Borrowed names a pointer; {contracts.borrowed} is {lender}")
@@ -148,6 +152,24 @@ def _check_object(marker: str, name: str, others: Mapping[str, Declared]) -> Non
     holder = _other(marker, name, others)
     if holder.codec.kind != "pointer" and not holder.contracts.is_id:
         raise LayoutError(f"{marker} names a pointer or an sb.Id; {name} is {holder.codec}")
+
+
+def _check_lender(
+    marker: str, name: str, others: Mapping[str, Declared], result: Declared | None
+) -> None:
+    """What the call itself gives can have parts only if it is one owner."""
+    if name == "return":
+        given = None if result is None else (result.codec, result.contracts)
+    elif (output := others.get(name)) and (target := output.contracts.target):
+        if target.owned is None and target.borrowed is None:
+            return
+        given = (output.codec.target(), target) if output.contracts.length in (None, 1) else None
+    else:
+        return
+    if not given or given[0].kind == "string" or given[1].owned is None:
+        raise LayoutError(
+            f"{marker} names {name!r}, which must then be one pointer or sb.Id with sb.Owned"
+        )
 
 
 def _unfilled(helper: _native.Function) -> list[Codec]:

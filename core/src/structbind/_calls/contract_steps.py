@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from structbind import _native
 from structbind._calls.contract_checks import find_count, find_member
-from structbind._declare.contracts import ENDS, Contracts
+from structbind._declare.contracts import ENDS, NO_LENDER, Contracts
 from structbind._declare.lengths import AT_PLACE, BEHIND_POINTER, IN_COPY, Expression, Operand
 from structbind._errors import CallError, LayoutError
 
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 # These are as in signature.h.
 _NO_INDEX = -1
+_FOR_GOOD = -2
 _UNTIL = {"replaced": -2, "called": -3}
 
 
@@ -51,7 +52,8 @@ def apply_contracts(
     parameter.until = _UNTIL.get(contracts.until or "") or index_of(contracts.until)
     parameter.consumed, parameter.consumed_by = contracts.consumed, index_of(contracts.consumed_by)
     parameter.unless_failed = contracts.unless_failed
-    parameter.borrowed_from = index_of(contracts.borrowed)
+    lender = contracts.borrowed
+    parameter.borrowed_from = _FOR_GOOD if lender == NO_LENDER else index_of(lender)
     parameter.ends = ENDS.index(contracts.ends)
     parameter.recorded_by = index_of(contracts.recorded_by)
     parameter.recorded_at = index_of(contracts.recorded_at)

@@ -18,7 +18,10 @@ def as_ctypes(function: Callable[..., Any], /) -> Any:
     import ctypes
 
     if not isinstance(function, Function):
-        raise TypeError(f"as_ctypes takes a C function; got {type(function).__name__}")
+        raise TypeError(
+            f"as_ctypes takes a C function as it is declared, not a form or a Python function; "
+            f"got {type(function).__name__}"
+        )
     if not function:
         raise NullPointerError(f"as_ctypes cannot take {function._codec}, which is NULL")
     result, parameters, variadic = function._codec.parts()

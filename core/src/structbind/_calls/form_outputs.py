@@ -6,7 +6,10 @@ from typing import Any
 
 from structbind import _native
 from structbind._calls.form_steps import (
+    ASKED,
+    CAPACITY,
     COPIED_OUT,
+    COUNTED,
     GIVEN,
     HANDED_OUT,
     NO_INDEX,
@@ -15,6 +18,7 @@ from structbind._calls.form_steps import (
     SPAN_OUT,
     STRUCT_OUT,
     Step,
+    names_in_length,
 )
 from structbind._calls.shapes import Wish
 from structbind._calls.signature import Signature
@@ -110,7 +114,7 @@ class Outputs:
         )
         is_private = is_copied and is_plain and not self._has_pointers_from_c()
         step.kind = COPIED_OUT if is_private and len(wish.choices) == 1 else SPAN_OUT
-        step.is_text = wish.base is str
+        step.is_text = wish.base is str or (element.is_char and step.contracts.used == "return")
         step.used = self._index_of_used(step)
         return shape
 
@@ -121,6 +125,7 @@ class Outputs:
         if used is None and count and count.codec.kind == "pointer":
             used = count.name
         if used is None:
+            self._check_length_stays(step)
             return NO_INDEX
         if used == "return":
             return len(self._steps)
@@ -130,6 +135,15 @@ class Outputs:
                 "as the int that is the capacity"
             )
         return self._by_name[used].index
+
+    def _check_length_stays(self, step: Step) -> None:
+        names = names_in_length(step.contracts)
+        for count in (each for each in self._steps if each.name in names):
+            if count.contracts.written and count.kind in (ASKED, CAPACITY, COUNTED):
+                raise LayoutError(
+                    f"C may change {count.name}, so sb.Length({step.contracts.length!r}) does not "
+                    f"say how much of {step.name} it filled; make {step.name} a parameter"
+                )
 
     def _result_can_point_to(self, element: Codec) -> bool:
         """Whether C may return an output's own address, as `localtime_r` does with a struct."""

@@ -25,7 +25,10 @@ def vectorize(function: Callable[..., Any], /) -> Callable[..., Any]:
     single call checks it, before the first call is made.
     """
     if not isinstance(function, Function):
-        raise TypeError(f"vectorize takes a C function; got {type(function).__name__}")
+        raise TypeError(
+            f"vectorize takes a C function as it is declared, not a form or a Python function; "
+            f"got {type(function).__name__}"
+        )
     return Vectorized(function)
 
 
@@ -42,15 +45,17 @@ class Vectorized:
                 f"vectorize takes a function of numbers that gives a number or nothing; got "
                 f"{function._codec}"
             )
+        contracts = [each.contracts for each in (*signature.declared, signature.returned) if each]
+        if any(each.owned or each.borrowed or each.consumed or each.kept for each in contracts):
+            raise TypeError(
+                f"{signature} has a handle with a lifetime, which an array of numbers would lose; "
+                "call it in a loop"
+            )
         if not function:
             raise NullPointerError(f"cannot vectorize {function._codec}, which is NULL")
         self._dtypes = [numpy_dtype(each.codec) for each in values]
         # A check, a contract or a callback can stop the loop at any element, so Python runs it.
-        is_plain = not (
-            signature.check
-            or function._is_callback
-            or any(each and each.contracts for each in (*signature.declared, signature.returned))
-        )
+        is_plain = not (signature.check or function._is_callback or any(contracts))
         advance = _native.advance_for(signature) if is_plain else None
         self._advance = None
         if advance is not None:
@@ -119,13 +124,13 @@ class Vectorized:
 
     def _run(self, inputs: list[Any], result: Any, shape: tuple[int, ...]) -> None:
         arrays = tuple(inputs) if result is None else (*inputs, result)
-        if self._advance is not None and arrays:
+        if self._advance is not None and arrays and all(each.dtype != object for each in inputs):
             loop = _native.ArrayLoop(self._function, arrays)
             while self._advance(loop.address):
                 pass
             return
         for index in import_numpy().ndindex(shape) if 0 not in shape else ():
-            value = self._function(*[array[index].item() for array in inputs])
+            value = self._function(*[array.item(index) for array in inputs])
             if result is not None:
                 result[index] = value
 
@@ -135,6 +140,9 @@ def _converted(value: Any, parameter: _native.Parameter, dtype: Any) -> Any:
     numpy = import_numpy()
     if (masked := sys.modules.get("numpy.ma")) and masked.is_masked(value):
         raise TypeError(f"{parameter.label} cannot take masked values; pass array.filled(value)")
+    if isinstance(value, _native.Id):
+        # Each call gets the handle itself, so that it is refused once it is closed.
+        return numpy.array([value], object).reshape(())
     array = numpy.asarray(value)
     if array.dtype == dtype:
         return array

@@ -42,7 +42,7 @@ _SIMPLE = frozenset({"constant", "is_id", "not_null", "reads_only", "written"})
 # A function, or in a table the name of a member.
 Helper = Callable[..., object] | str
 # What `sb.Borrowed()` is borrowed from. No parameter can have this name.
-NO_LENDER = "return"
+NO_LENDER = "for good"
 # What `sb.Ends` takes, in the order of native/calls/records.h.
 ENDS = None, "borrowed", "items", "recorded"
 

@@ -200,8 +200,8 @@ class Owned(_NamesFunctions):
 class Borrowed(Marker):
     """This result or output belongs to the argument `owner`, or to its member as in "p.member".
 
-    It keeps that argument alive, and is closed with it. With no `owner` it lives for good. Either
-    way, no call may free it.
+    `owner` may also be an `Owned` output, or "return". This keeps it alive, and is closed with it.
+    With no `owner` it lives for good. Either way, no call may free it.
     """
 
     __slots__ = ()
@@ -214,8 +214,8 @@ class Borrowed(Marker):
 class Consumed(Marker):
     """C frees this argument or takes it over, so it is closed and its deallocator does not run.
 
-    With `by`, that argument takes it over, and it lives on as borrowed from there. With
-    `unless_failed`, a call that fails leaves it alone.
+    With `by`, an argument, an `Owned` output or "return" takes it over, and it lives on as borrowed
+    from there. With `unless_failed`, a call that fails leaves it alone.
     """
 
     __slots__ = ()

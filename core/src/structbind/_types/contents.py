@@ -11,7 +11,7 @@ from structbind._codecs.codec import UNKNOWN, VOID, Codec
 from structbind._codecs.identity import same_type
 from structbind._codecs.kinds import ADDRESSES, innermost, without_enum
 from structbind._codecs.scalars import SCALARS
-from structbind._errors import LayoutError
+from structbind._errors import ClosedError, LayoutError
 from structbind._types.array import Array
 from structbind._types.views import known_length, pointer_into
 
@@ -27,11 +27,13 @@ def items(struct: Any) -> Iterator[tuple[str, Any]]:
 
 
 def shown(struct: Any) -> Iterator[str]:
-    """Each field as `name=value`, for a repr. A count that is wrong must not hide the others."""
+    """Each field as `name=value`, for a repr. One that is unreadable must not hide the rest."""
     codec: Any = _native.codec_of_view(struct)
     for field in codec.fields:
         try:
             yield f"{field.name}={_value_of(struct, field)!r}"
+        except ClosedError:
+            yield f"{field.name}=<closed>"
         except ValueError as error:
             if field.name not in codec.counts:
                 raise
