@@ -32,7 +32,7 @@ DEBIAN_PYTHON := $(foreach python,$(filter /usr/bin/% /bin/%,$(shell command -v 
 
 export ORT_DISABLE_TELEMETRY := 1
 
-.PHONY: run test test-free-threaded test-aarch64 test-windows check-macos test-libraries bench bench-threads wheels lint pytest sanitize system
+.PHONY: run test test-free-threaded test-races test-aarch64 test-windows check-macos test-libraries bench bench-threads wheels lint pytest sanitize system
 
 run: system $(VENV)/.run
 	@$(BIN)/structbind plugins
@@ -46,6 +46,10 @@ test: system lint pytest sanitize
 # TESTS narrows a run, as in `make test-windows TESTS="tests/core -k callback"`.
 test-free-threaded test-aarch64 test-windows: test-%: system $(VENV)/.dev
 	BIN=$(BIN) .ci/platforms/$* $(TESTS)
+
+# The races under ThreadSanitizer, on x86-64. Its reports go to build/free-threaded/watched.
+test-races: system $(VENV)/.dev
+	BIN=$(BIN) .ci/platforms/free-threaded races
 
 check-macos: system $(VENV)/.dev
 	BIN=$(BIN) .ci/platforms/macos

@@ -15,7 +15,8 @@
  *
  * A block's `pins`, `closed` and `storage` are atomic. An access pins the block and then reads
  * `closed`; closing sets `closed` and then reads the pins. So one of them sees the other. A block
- * that is linked to nothing is made, used and released without the graph's lock. */
+ * that is linked to nothing is made, used and released without the graph's lock. Whatever else is
+ * read without its lock is atomic too, and is written after all that it leads to. */
 #ifndef STRUCTBIND_BASE_LOCKS_H
 #define STRUCTBIND_BASE_LOCKS_H
 
@@ -29,6 +30,8 @@
 #define EXCHANGE(variable, value) atomic_exchange(&(variable), value)
 /* Reads, once, what a thread that holds a lock may be writing. */
 #define PEEK(variable) __atomic_load_n(&(variable), __ATOMIC_SEQ_CST)
+/* Writes what another thread may PEEK at. */
+#define POKE(variable, value) __atomic_store_n(&(variable), value, __ATOMIC_RELEASE)
 #define FENCE(order) atomic_thread_fence(memory_order_##order)
 
 typedef struct {
@@ -98,6 +101,7 @@ size_t thread_stripe(void);
         was;                                                                                       \
     })
 #define PEEK(variable) (variable)
+#define POKE(variable, value) ((variable) = (value))
 #define FENCE(order) (void)0
 #define LOCK_OBJECT(object) (void)0
 #define LOCK_MUTEX(mutex) (void)0

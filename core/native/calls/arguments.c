@@ -96,18 +96,25 @@ static void learn_codec(Parameter *parameter, int which, Codec *codec) {
     }
 }
 
+static void learn_target(Parameter *parameter, Codec *element) {
+    LOCK_OBJECT(parameter);
+    if (!parameter->knows_target) {
+        parameter->misalignment = (uintptr_t)element->alignment - 1;
+        parameter->least_bytes = is_aggregate(element) ? element->size : 0;
+        parameter->target_holds_pointers = element->holds_pointers;
+        parameter->takes_any_view = element->kind == KIND_VOID;
+        parameter->takes_bytearray = codec_is_byte(element);
+        parameter->takes_bytes = codec_is_byte(element) && !parameter->written;
+        parameter->knows_target = true;
+    }
+}
+
 /* Gives what quick.h needs to pass the next value of the same kind by itself. A type that leads
  * to a counted field is never learnt, since only put_value has it checked. */
 static void learn(Parameter *parameter, PyObject *value) {
     Codec *element = parameter->codec->element;
     if (!parameter->knows_target) {
-        parameter->misalignment = (uintptr_t)element->alignment - 1;
-        parameter->least_bytes = is_aggregate(element) ? element->size : 0;
-        parameter->takes_any_view = element->kind == KIND_VOID;
-        parameter->takes_bytearray = codec_is_byte(element);
-        parameter->takes_bytes = codec_is_byte(element) && !parameter->written;
-        parameter->target_holds_pointers = element->holds_pointers;
-        parameter->knows_target = true;
+        learn_target(parameter, element);
     }
     if (!is_view(value) || parameter->takes_any_view || !element->has_no_counts ||
         !((View *)value)->codec->has_no_counts) {

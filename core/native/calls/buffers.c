@@ -115,11 +115,12 @@ static PyObject *contents_of(PyObject *value, bool is_numpy) {
 static bool is_known(Parameter *parameter, PyObject *value) {
     PyObject *contents = NULL;
     int same = 0;
-    for (int i = 0; parameter->buffers && same == 0 && i < REMEMBERED_BUFFERS; i++) {
-        if (parameter->buffers[i].type != (PyObject *)Py_TYPE(value)) {
+    KnownBuffer *buffers = parameter->buffers;
+    for (int i = 0; buffers && same == 0 && i < REMEMBERED_BUFFERS; i++) {
+        if (buffers[i].type != (PyObject *)Py_TYPE(value)) {
             continue;
         }
-        PyObject *known = Py_NewRef(parameter->buffers[i].contents);
+        PyObject *known = Py_NewRef(buffers[i].contents);
         contents = contents ? contents : contents_of(value, !PyBytes_CheckExact(known));
         same = contents ? PyObject_RichCompareBool(contents, known, Py_EQ) : -1;
         Py_DECREF(known);
@@ -136,7 +137,6 @@ static void remember(Parameter *parameter, PyObject *value) {
     LOCK_OBJECT(parameter);
     KnownBuffer *known = parameter->buffers ? parameter->buffers
                                             : PyMem_Calloc(REMEMBERED_BUFFERS, sizeof(KnownBuffer));
-    FENCE(release);
     parameter->buffers = known;
     int at = 0;
     while (known && at < REMEMBERED_BUFFERS && known[at].type) {

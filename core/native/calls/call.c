@@ -147,10 +147,8 @@ int function_prepare(Function *self) {
     }
     self->mark = deallocator_mark(self->pointer.address);
     /* A thread that sees either of these two must see all that was written before it. */
-    FENCE(release);
     self->signature = signature;
-    FENCE(release);
-    self->pointer.vectorcall = self->loader ? call_by_any_route : signature->caller;
+    POKE(self->pointer.vectorcall, self->loader ? call_by_any_route : signature->caller);
     return 0;
 }
 
@@ -158,7 +156,8 @@ PyObject *call_in_order(Function *self, PyObject *const *args) {
     if (UNLIKELY(self->signature == NULL) && function_prepare(self) < 0) {
         return NULL;
     }
-    return self->pointer.vectorcall((PyObject *)self, args, (size_t)self->signature->count, NULL);
+    return PEEK(self->pointer.vectorcall)((PyObject *)self, args, (size_t)self->signature->count,
+                                          NULL);
 }
 
 PyObject *function_first_call(PyObject *callable, PyObject *const *args, size_t nargsf,

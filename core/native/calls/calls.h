@@ -18,18 +18,19 @@ int calls_setup(PyObject *module);
 
 typedef struct {
     FunctionPointer pointer;
-    Signature *signature;   /* Borrowed from the codec, and set by the first call, as is `mark`. */
-    const bool *mark;       /* See deallocator_marks. */
-    PyObject *callable;     /* What a callback runs; NULL for a C function. */
-    PyObject *on_error;     /* Or NULL. */
-    PyObject *results;      /* Thread -> what a callback's last result points to. */
-    PyObject *shapes;       /* For a form's callable, a tuple: each argument's Shape, or None. */
-    PyObject *promises;     /* A list of what is kept until it has run; see kept.c. */
-    Py_ssize_t runs_due;    /* The calls that have kept it until it is called, less its runs. */
-    PyObject *lent_results; /* What it has given to other threads while `lendings` is not 0. */
-    Py_ssize_t lendings;    /* The running calls that have it as an argument that is not kept. */
-    bool is_wrapper;        /* A call made it from a plain callable. */
-    bool is_notice;         /* structbind made it, for C to say that it is done. */
+    /* Borrowed from the codec, and set by the first call, as is `mark`. */
+    ATOMIC(Signature *) signature;
+    ATOMIC(ATOMIC(bool) *) mark; /* See deallocator_marks. */
+    PyObject *callable;          /* What a callback runs; NULL for a C function. */
+    PyObject *on_error;          /* Or NULL. */
+    PyObject *results;           /* Thread -> what a callback's last result points to. */
+    PyObject *shapes;          /* For a form's callable, a tuple: each argument's Shape, or None. */
+    PyObject *promises;        /* A list of what is kept until it has run; see kept.c. */
+    Py_ssize_t runs_due;       /* The calls that have kept it until it is called, less its runs. */
+    PyObject *lent_results;    /* What it has given to other threads while `lendings` is not 0. */
+    Py_ssize_t lendings;       /* The running calls that have it as an argument that is not kept. */
+    bool is_wrapper;           /* A call made it from a plain callable. */
+    bool is_notice;            /* structbind made it, for C to say that it is done. */
     PyObject *loader, *symbol; /* What finds the code for each call's arguments; or NULL. */
     uint64_t loaded_for;       /* The serial of the object for which that last gave `loaded`. */
     void *loaded;

@@ -21,7 +21,7 @@ typedef struct Entry {
     Function *function; /* Borrowed; NULL while the entry is free. */
     char *code;
     struct Entry *next_free;
-    size_t detail;
+    ATOMIC(size_t) detail;
     ResultPlace result;
 #if WITHOUT_GIL
     PyMutex mutex; /* Guards `function`. */
@@ -96,8 +96,8 @@ int entry_claim(Function *function) {
     if (entry == NULL) {
         return -1;
     }
-    entry->detail = signature_of(function)->detail;
     entry->result = result_place(signature_of(function));
+    entry->detail = signature_of(function)->detail;
     function->entry = entry;
     function->pointer.address = entry->code;
     ALLOW_LEASES(function);

@@ -66,7 +66,8 @@ static PyObject *call_prepared(PyObject *callable, PyObject *const *args, size_t
     if (UNLIKELY(names || given != self->arity)) {
         return form_bind_and_call(self, args, given, names);
     }
-    return self->route(self, args, self->callee);
+    FormRoute *route = self->route;
+    return route(self, args, self->callee);
 }
 
 /* `receiver` is the first argument, which tells a method its class if nothing else has. */
@@ -99,8 +100,7 @@ static PyObject *call_first(PyObject *callable, PyObject *const *args, size_t na
     }
     vectorcallfunc caller = route == form_call_shortly ? form_short_caller(self) : NULL;
     self->route = route;
-    FENCE(release);
-    self->vectorcall = caller ? caller : call_prepared;
+    POKE(self->vectorcall, caller ? caller : call_prepared);
     return call_prepared(callable, args, nargsf, names);
 }
 

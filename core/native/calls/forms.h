@@ -93,8 +93,8 @@ typedef PyObject *FormRoute(Form *form, PyObject *const *given, PyObject *callee
 struct Form {
     PyObject_HEAD
     vectorcallfunc vectorcall;
-    FormRoute *route; /* Chosen at the first call. */
-    PyObject *source; /* What derives it, and words its errors. */
+    ATOMIC(FormRoute *) route; /* Chosen at the first call. */
+    PyObject *source;          /* What derives it, and words its errors. */
     PyObject *dict, *weak_references;
 
     /* What `source` gave. All that follows is borrowed from it, or lies in `steps`. */

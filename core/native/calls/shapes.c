@@ -145,8 +145,7 @@ static PyObject *as_pointer(Codec *codec, Span *span) {
     View *pointer = (View *)pointer_into(codec, block, span->view.data, bytes);
     if (pointer && span->view.data) {
         pointer->owns = span->view.owns;
-        block->holds_pointers |= codec->element->holds_pointers;
-        block->packed |= codec->element->packed_pointers;
+        block_note_pointers(block, codec->element->holds_pointers, codec->element->packed_pointers);
     }
     return (PyObject *)pointer;
 }

@@ -71,7 +71,8 @@ typedef struct Parameter {
     PyObject *array_dtype;
     Py_ssize_t array_itemsize;
     ATOMIC(bool) knows_target; /* `misalignment`, `least_bytes` and the next four are set. */
-    bool takes_any_view, takes_bytes, takes_bytearray, target_holds_pointers;
+    bool target_holds_pointers;
+    ATOMIC(bool) takes_any_view, takes_bytes, takes_bytearray;
 
     bool by_address;       /* The pieces carry the address of the value, not the value. */
     Py_ssize_t copy_place; /* For such a value, where in the frame a call puts it. */
@@ -106,8 +107,8 @@ typedef struct Parameter {
 
     PyObject *name; /* Interned. */
     PyObject *label;
-    PyObject *default_value; /* Or NULL. */
-    KnownBuffer *buffers;    /* REMEMBERED_BUFFERS of them, oldest first; or NULL. */
+    PyObject *default_value;       /* Or NULL. */
+    ATOMIC(KnownBuffer *) buffers; /* REMEMBERED_BUFFERS of them, oldest first; or NULL. */
 } Parameter;
 
 typedef struct {
@@ -137,8 +138,8 @@ typedef struct {
     bool is_bare;         /* As a deallocator it needs no more than words in a frame. */
     bool can_fail;        /* The result has sb.Fails. */
     PyObject *name;
-    vectorcallfunc caller; /* Chosen at the first call. */
-    PyObject *check;       /* Or NULL. */
+    ATOMIC(vectorcallfunc) caller; /* Chosen at the first call. */
+    PyObject *check;               /* Or NULL. */
     PyObject *parameter_tuple;
     PyObject *variants; /* The kinds of a variadic call's extra arguments -> its signature. */
 } Signature;

@@ -231,16 +231,17 @@ static PyObject *codec_count_by(Codec *self, PyObject *args) {
 }
 
 static PyObject *get_member(char *self, void *offset) {
-    PyObject *value = *(PyObject **)(void *)(self + (size_t)offset);
+    PyObject *value = *(ATOMIC(PyObject *) *)(void *)(self + (size_t)offset);
     return Py_NewRef(value ? value : Py_None);
 }
 
 /* C borrows these members. So of two threads that work one out at once, the first has its way. */
 static int set_member_once(char *self, PyObject *value, void *offset) {
     LOCK_OBJECT(self);
-    PyObject **member = (PyObject **)(void *)(self + (size_t)offset);
-    FENCE(release);
-    *member = *member ? *member : Py_XNewRef(value);
+    ATOMIC(PyObject *) *member = (void *)(self + (size_t)offset);
+    if (*member == NULL) {
+        *member = Py_XNewRef(value);
+    }
     return 0;
 }
 

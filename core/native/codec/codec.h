@@ -63,20 +63,20 @@ struct Codec {
     bool is_float;
     Py_ssize_t size;
     Py_ssize_t alignment;
-    Py_ssize_t length;  /* An array's elements; UNKNOWN if it is flexible. */
-    PyTypeObject *type; /* The class of the values read. */
-    Codec *element;     /* What an array holds, a pointer aims at or a number wraps. */
-    PyObject *fields;   /* A tuple of Field. */
-    Field **table;      /* The same fields, hashed by the identity of their names. */
+    Py_ssize_t length;       /* An array's elements; UNKNOWN if it is flexible. */
+    PyTypeObject *type;      /* The class of the values read. */
+    ATOMIC(Codec *) element; /* What an array holds, a pointer aims at or a number wraps. */
+    PyObject *fields;        /* A tuple of Field. */
+    Field **table;           /* The same fields, hashed by the identity of their names. */
     size_t mask;
     Field *flexible;     /* The struct's flexible array member. */
     Block *defaults;     /* One struct as new memory gets it; NULL for zeros. */
     PyObject *members;   /* An enum's members by value. */
     PyObject *derived;   /* Generic class -> that class over this type. */
     PyObject *signature; /* A function's parameters and result, which only the calls room reads. */
-    PyObject *export;    /* What Codec.export() gave, or NULL before it is first called. */
+    ATOMIC(PyObject *) export; /* What Codec.export() gave, or NULL before it is first called. */
     /* A tuple of the fields that are counted or lead to one that is; see codec_leads_to_counts. */
-    PyObject *leading_fields;
+    ATOMIC(PyObject *) leading_fields;
 #if WITHOUT_GIL
     /* Views hold the codec through one of these, so that threads write to different counts. */
     PyObject *holders[STRIPES];

@@ -190,7 +190,6 @@ Extras *block_extras(Block *block) {
     LOCK_GRAPH_IF(Py_REFCNT(block) > 1);
     if (block->extras == NULL) {
         Extras *extras = PyMem_Calloc(1, sizeof(Extras));
-        FENCE(release);
         block->extras = extras ? extras : (Extras *)PyErr_NoMemory();
     }
     return block->extras;

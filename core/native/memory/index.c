@@ -9,7 +9,7 @@
 #define LEVELS (4 * (int)sizeof(void *) - 2)
 #define FEWEST_BUCKETS 256
 
-size_t index_count;
+ATOMIC(size_t) index_count;
 Link *new_owners;
 Bounds index_bounds = {UINTPTR_MAX, 0};
 
@@ -80,7 +80,7 @@ void index_add(Block *block) {
     }
     int level = level_of(block->known);
     if (block_has_address(block)) {
-        bounds_include(&index_bounds, block->data, (uintptr_t)block->known);
+        index_widen(block->data, (uintptr_t)block->known);
     }
     blocks_on_level[level]++;
     levels_in_use |= 1u << level;

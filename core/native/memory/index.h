@@ -5,7 +5,7 @@
 
 #include "memory/memory.h"
 
-extern size_t index_count;
+extern ATOMIC(size_t) index_count;
 
 /* None of these fails. A block's `known` must not change while it is listed. */
 void index_add(Block *block);
@@ -29,7 +29,7 @@ static inline void index_remove(Block *block) {
 }
 
 static inline bool index_lists(const Block *block) {
-    return block->in_index.previous != NULL;
+    return PEEK(block->in_index.previous) != NULL;
 }
 
 /* The lowest and the highest of some addresses. It is empty while `low` is above `high`. */
@@ -48,13 +48,25 @@ static inline void bounds_include(Bounds *bounds, const char *start, uintptr_t s
     bounds->high = Py_MAX(bounds->high, low + Py_MIN(size, UINTPTR_MAX - low));
 }
 
+static inline void index_widen(const char *start, uintptr_t size) {
+    Bounds wider = index_bounds;
+    bounds_include(&wider, start, size);
+    POKE(index_bounds.low, wider.low);
+    POKE(index_bounds.high, wider.high);
+}
+
+/* They only ever widen, so reading them needs no lock. */
+static inline Bounds index_bounds_now(void) {
+    return (Bounds){PEEK(index_bounds.low), PEEK(index_bounds.high)};
+}
+
 static inline bool is_within(Bounds bounds, const char *address) {
     return (uintptr_t)address >= bounds.low && (uintptr_t)address <= bounds.high;
 }
 
 /* It needs no lock, and saves taking one for most addresses that are not listed. */
 static inline bool index_may_list(const char *address) {
-    return index_count > 0 && is_within(index_bounds, address);
+    return index_count > 0 && is_within(index_bounds_now(), address);
 }
 
 /* Records that a pointer to the block is being stored, so that its copies can be recognised. */

@@ -7,21 +7,25 @@
 #define NOTICED_WORTH 65536
 
 Block *endless_home;
-bool has_kept;
+ATOMIC(bool) has_kept;
 
 int keeps_create(Block *home) {
     LOCK_GRAPH;
     if (home->keeps) {
         return 0;
     }
-    if ((home->keeps = PyMem_Calloc(1, sizeof(Keeps))) == NULL) {
+    Keeps *keeps = PyMem_Calloc(1, sizeof(Keeps));
+    if (keeps == NULL) {
         PyErr_NoMemory();
         return -1;
     }
-    has_kept = true;
-    home->keeps->home = home;
+    if (!has_kept) {
+        has_kept = true;
+    }
+    keeps->home = home;
+    home->keeps = keeps;
     block_track(home);
-    keeps_enlist(home->keeps, false);
+    keeps_enlist(keeps, false);
     return 0;
 }
 
@@ -155,7 +159,7 @@ void keeps_enter(Keeps *keeps, Keep *keep) {
         index_note_kept(block_keep(block));
     }
     if (is_special(keep)) {
-        bounds_include(&index_bounds, keep->start, 0);
+        index_widen(keep->start, 0);
         keeps->has_special = true;
         remember_start(keeps, keep);
     }
@@ -185,7 +189,7 @@ void keeps_put(Keeps *keeps, Keep keep) {
     if (place->start) {
         keeps_displace(keeps, place);
     }
-    keeps->home->packed |= (uintptr_t)keep.slot % POINTER_SIZE != 0;
+    block_note_pointers(keeps->home, false, (uintptr_t)keep.slot % POINTER_SIZE != 0);
     *place = keep;
     keeps_enter(keeps, place);
 }

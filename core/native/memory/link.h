@@ -2,7 +2,7 @@
 #ifndef STRUCTBIND_MEMORY_LINK_H
 #define STRUCTBIND_MEMORY_LINK_H
 
-#include <stddef.h>
+#include "base/base.h"
 
 typedef struct Link {
     struct Link *next;
@@ -14,21 +14,21 @@ typedef struct Link {
 
 static inline void link_insert(Link **list, Link *link) {
     link->next = *list;
-    link->previous = list;
+    POKE(link->previous, list);
     if (link->next) {
-        link->next->previous = &link->next;
+        POKE(link->next->previous, &link->next);
     }
-    *list = link;
+    POKE(*list, link);
 }
 
 /* Does nothing to a link that is in no list. */
 static inline void link_remove(Link *link) {
     if (link->previous) {
-        *link->previous = link->next;
+        POKE(*link->previous, link->next);
         if (link->next) {
-            link->next->previous = link->previous;
+            POKE(link->next->previous, link->previous);
         }
-        link->previous = NULL;
+        POKE(link->previous, NULL);
     }
 }
 

@@ -203,7 +203,7 @@ void loan_settle(const Loans *loans, const Loan *loan, Py_ssize_t reach) {
     if (home->keeps == NULL && !loan->holds_pointers) {
         return;
     }
-    block->holds_pointers = true;
+    block_note_pointers(block, true, false);
     bool whole = block->size <= SMALL_ARGUMENT / 4;
     char *start = whole ? block->data : loan->hold.start;
     Py_ssize_t size = whole || loan->hold.size < 0 ? block_rest(block, start) : loan->hold.size;
@@ -211,7 +211,7 @@ void loan_settle(const Loans *loans, const Loan *loan, Py_ssize_t reach) {
     /* In a large argument, looking only for the other arguments is much faster. It is enough unless
      * C could copy pointers out of them. */
     bool anything = size <= SMALL_ARGUMENT;
-    Bounds all = index_bounds;
+    Bounds all = index_bounds_now();
     for (Py_ssize_t i = 0; loans && i < loans->count; i++) {
         const Loan *other = &loans->items[i];
         all = bounds_of_loan(&other->hold, all);

@@ -19,8 +19,8 @@ typedef struct {
     Loan *items;
 } Loans;
 
-extern bool has_kept HIDDEN;   /* Whether any pointer has ever been stored. */
-extern bool has_shared HIDDEN; /* The same, in the memory of a wrapped object. */
+extern ATOMIC(bool) has_kept HIDDEN;   /* Whether any pointer has ever been stored. */
+extern ATOMIC(bool) has_shared HIDDEN; /* The same, in the memory of a wrapped object. */
 
 /* Takes over a hold. */
 static inline Loan *loans_add(Loans *loans, Hold hold, bool holds_pointers) {

@@ -3,7 +3,7 @@
 #include "memory/memory.h"
 #include "base/system.h"
 
-uintptr_t mapped_pages[];
+ATOMIC(uintptr_t) mapped_pages[];
 
 int check_mapped(const char *address, PyObject *label) {
     if (was_mapped(address)) {

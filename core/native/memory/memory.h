@@ -55,23 +55,23 @@ struct Block {
     bool open_ended;     /* Foreign text or numbers that may go on past `known`. */
     bool borrowed;       /* It belongs to its parent. */
     uint8_t readonly;
-    bool holds_pointers;    /* It was allocated as, or cast to, a type that has pointers. */
-    bool packed;            /* It may hold pointers at unaligned addresses. */
-    uint8_t chunk_kind;     /* See chunks.h. */
-    uint8_t counted;        /* 1 if it is in the totals, and 2 if tracemalloc knows it too. */
-    bool tracked;           /* The garbage collector knows it. */
-    bool is_new_owner;      /* Its `in_index` is in the list of new owners; see index.h. */
-    ATOMIC(bool) is_wanted; /* A call that would consume it is counting its pins. */
-    bool is_root;           /* It wraps an object that is known to export memory of its own. */
-    bool marked;            /* Only during a walk, in which no Python code runs. */
-    Py_ssize_t stated;   /* The bytes that it counts for. No more of foreign memory is scanned. */
-    uint64_t serial;     /* Larger for a newer owner or child. */
-    struct Keeps *keeps; /* The targets of its pointers; see keeps.h. */
-    struct Tie *ties;    /* The blocks that it depends on; see lifetimes.h. */
-    Link *children;      /* The ties that depend on it. */
+    ATOMIC(bool) holds_pointers; /* It was allocated as, or cast to, a type that has pointers. */
+    ATOMIC(bool) packed;         /* It may hold pointers at unaligned addresses. */
+    uint8_t chunk_kind;          /* See chunks.h. */
+    uint8_t counted;             /* 1 if it is in the totals, and 2 if tracemalloc knows it too. */
+    bool tracked;                /* The garbage collector knows it. */
+    bool is_new_owner;           /* Its `in_index` is in the list of new owners; see index.h. */
+    ATOMIC(bool) is_wanted;      /* A call that would consume it is counting its pins. */
+    bool is_root;                /* It wraps an object that is known to export memory of its own. */
+    bool marked;                 /* Only during a walk, in which no Python code runs. */
+    Py_ssize_t stated; /* The bytes that it counts for. No more of foreign memory is scanned. */
+    uint64_t serial;   /* Larger for a newer owner or child. */
+    ATOMIC(struct Keeps *) keeps; /* The targets of its pointers; see keeps.h. */
+    struct Tie *ties;             /* The blocks that it depends on; see lifetimes.h. */
+    Link *children;               /* The ties that depend on it. */
     PyObject *owner;
     PyObject *deallocator;
-    Extras *extras;
+    ATOMIC(Extras *) extras;
 #if WITHOUT_GIL
     Lease lease;
 #endif
@@ -106,6 +106,16 @@ void block_release_unpinned(Block *block);
 
 static inline Block *block_scratch(Py_ssize_t size) {
     return block_scratch_aligned(size, 1);
+}
+
+/* The memory is used as a type that may have pointers, and may have them unaligned. */
+static inline void block_note_pointers(Block *block, bool holds_pointers, bool packed) {
+    if (holds_pointers && !block->holds_pointers) {
+        block->holds_pointers = true;
+    }
+    if (packed && !block->packed) {
+        block->packed = true;
+    }
 }
 
 static inline Py_ssize_t block_slack(const Block *block) {
@@ -187,7 +197,7 @@ static inline Py_ssize_t block_rest(const Block *block, const char *address) {
 
 #define MIN_PAGE 4096
 
-extern uintptr_t mapped_pages[1024];
+extern ATOMIC(uintptr_t) mapped_pages[1024];
 
 static inline bool was_mapped(const char *address) {
     uintptr_t page = (uintptr_t)address / MIN_PAGE;

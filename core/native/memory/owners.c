@@ -15,7 +15,7 @@ static int move_slots(Block *to, Block *from, char *start, Py_ssize_t size) {
         PyErr_NoMemory();
         return -1;
     }
-    to->packed |= from->packed;
+    block_note_pointers(to, false, from->packed);
     to->keeps->has_special = true;
     keeps_forget_starts(to->keeps);
     cursor = 0;

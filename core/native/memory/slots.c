@@ -35,7 +35,7 @@ static void put(Block *block, Block *home, Keep keep) {
         block_learn_size(home, keep.start - home->data + keep.size);
         keep.block = NULL;
     }
-    home->packed |= block->packed;
+    block_note_pointers(home, false, block->packed);
     keeps_put(home->keeps, keep);
 }
 

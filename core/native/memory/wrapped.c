@@ -10,7 +10,7 @@
 
 Block *(*block_of_exporter)(PyObject *exporter);
 
-bool has_shared;
+ATOMIC(bool) has_shared;
 
 static PyObject *homes; /* A wrapped object's id -> its home. */
 static PyObject *base_name, *interface_name, *ctypes_base_name;

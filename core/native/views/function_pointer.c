@@ -2,7 +2,7 @@
 #include "views/views.h"
 
 vectorcallfunc call_function_pointer;
-bool deallocator_marks[];
+ATOMIC(bool) deallocator_marks[];
 
 FunctionPointer *function_new(PyTypeObject *type, Codec *codec, void *address) {
     /* Python 3.11 does not pass this flag on to classes made at run time. */
@@ -36,8 +36,9 @@ int function_resolve(FunctionPointer *self) {
     }
     self->address = PyLong_AsVoidPtr(address);
     Py_DECREF(address);
-    FENCE(release);
-    Py_CLEAR(self->resolver);
+    resolver = self->resolver;
+    POKE(self->resolver, NULL);
+    Py_XDECREF(resolver);
     return 0;
 }
 

@@ -9,7 +9,7 @@ typedef struct {
     PyObject_HEAD
     vectorcallfunc vectorcall;
     Codec *codec;
-    void *address;
+    ATOMIC(void *) address;
     PyObject *resolver; /* Gives the address on first use. */
     PyObject *owner;    /* What keeps the code at `address` valid. */
     PyObject *table;    /* The struct that it was read from, if it names other members of that. */
@@ -28,9 +28,9 @@ PyObject *function_of_table(PyObject *function, PyObject *table, PyObject *name)
 
 /* Marks, by a hash of its address, each C function that has been somebody's deallocator. Nearly
  * every call can so skip asking whether it frees an owner's memory. */
-extern bool deallocator_marks[1024];
+extern ATOMIC(bool) deallocator_marks[1024];
 
-static inline bool *deallocator_mark(const void *address) {
+static inline ATOMIC(bool) * deallocator_mark(const void *address) {
     return &deallocator_marks[(uintptr_t)address / 16 % Py_ARRAY_LENGTH(deallocator_marks)];
 }
 

@@ -10,7 +10,10 @@ bool is_list_for(const Codec *pointer, PyObject *value) {
 
 bool is_str_or_path(PyObject *value) {
     static ATOMIC(PyObject *) fspath;
-    if (fspath == NULL && (fspath = PyUnicode_InternFromString("__fspath__")) == NULL) {
+    if (fspath == NULL) {
+        fspath = PyUnicode_InternFromString("__fspath__");
+    }
+    if (fspath == NULL) {
         PyErr_Clear();
         return false;
     }

@@ -21,7 +21,7 @@ static ALWAYS_INLINE View *view_make(PyTypeObject *type, Codec *codec, Block *bl
                                          ? &spare_structs
                                          : &spare_spans,
                                      type)
-                       : (void *)type->tp_alloc(type, 0);
+                       : (void *)PyType_GenericAlloc(type, 0);
     if (view == NULL) {
         Py_DECREF(block);
         Py_DECREF(reference);

@@ -88,13 +88,8 @@ PyObject *pointer_construct(PyObject *callable, PyObject *const *args, size_t na
 /* Memory that is cast to a type must be scanned where that type has its pointers. */
 static void note_cast(Block *block, const Codec *element, const char *start) {
     bool unaligned = (uintptr_t)start % sizeof(char *) != 0;
-    if (element->holds_pointers && !block->holds_pointers) {
-        block->holds_pointers = true;
-    }
-    if (element->packed_pointers || (element->holds_pointers && unaligned)) {
-        LOCK_GRAPH;
-        block->packed = true;
-    }
+    block_note_pointers(block, element->holds_pointers,
+                        element->packed_pointers || (element->holds_pointers && unaligned));
 }
 
 /* `owner`, which may be NULL, is what the exporter depends on. */

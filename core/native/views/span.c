@@ -34,8 +34,7 @@ Span *span_allocate(PyTypeObject *type, Codec *codec, Py_ssize_t count, Py_ssize
     if (block == NULL) {
         return NULL;
     }
-    block->holds_pointers = element->holds_pointers;
-    block->packed = element->packed_pointers;
+    block_note_pointers(block, element->holds_pointers, element->packed_pointers);
     if (!element->is_number && value_initialise(element, block, block->data, count) < 0) {
         Py_DECREF(block);
         return NULL;

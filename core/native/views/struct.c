@@ -194,8 +194,7 @@ View *struct_allocate(PyTypeObject *type, Codec *codec, Py_ssize_t count) {
         }
         block->extras->slack = size - used;
     }
-    block->holds_pointers = codec->holds_pointers;
-    block->packed = codec->packed_pointers;
+    block_note_pointers(block, codec->holds_pointers, codec->packed_pointers);
     int status = codec->defaults ? value_initialise(codec, block, block->data, 1) : 0;
     if (status == 0 && flexible) {
         char *tail = block->data + flexible->offset;

@@ -183,7 +183,9 @@ static PyObject *accelerate(PyObject *Py_UNUSED(module), PyObject *argument) {
     }
     bool is_pointer = PyType_IsSubtype(type, &PointerType);
     if ((is_struct || is_pointer) && Py_TYPE(type)->tp_call == PyType_Type.tp_call) {
-        Py_TYPE(type)->tp_flags |= Py_TPFLAGS_HAVE_VECTORCALL;
+        if (!PyType_HasFeature(Py_TYPE(type), Py_TPFLAGS_HAVE_VECTORCALL)) {
+            Py_TYPE(type)->tp_flags |= Py_TPFLAGS_HAVE_VECTORCALL;
+        }
         type->tp_vectorcall = is_struct ? struct_construct : pointer_construct;
     }
     Py_RETURN_NONE;
