@@ -351,7 +351,8 @@ with api.Store.open(Path("tea")) as store:
     store.dump  # type: ignore[attr-defined]
 """)
     (made.folder / f"src/structbind_{made.name}/errors.py").write_text(f"# type: ignore\n{ERRORS}")
-    command = [sys.executable, "-m", "mypy", "--strict", tmp_path / "use.py"]
+    command = [sys.executable, "-m", "mypy", "--strict", f"structbind_{made.name}"]
+    command += [tmp_path / "use.py"]
     command += ["--cache-dir", tmp_path]
     done = subprocess.run(command, cwd=made.folder / "src", capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
@@ -424,3 +425,25 @@ def test_awkward_names_hide_nothing_that_the_module_needs(project):
     assert [getattr(api, name)("") for name in [*in_module, "a_2d"]] == list(range(10))
     assert [getattr(box, name)("") for name in [*in_class, "box_2d"]] == list(range(10, 20))
     assert (box.box_size(""), api.box_other(box, "", self=0), box.size) == (20, 21, 0)
+
+
+def test_a_pointer_that_only_reports_a_failure_is_not_given(project):
+    header = "const char *q_parse(int bad, int *out); const char *q_check(int bad);"
+    source = """
+        const char *q_check(int bad) { return bad ? "too bad" : 0; }
+        const char *q_parse(int bad, int *out) { *out = 7; return q_check(bad); }
+    """
+    notes = '"q_*.return" = { fails = "!= 0" }\n"q_parse.out" = { out = true }'
+    made = project(header, source, notes=notes)
+    api = importlib.import_module(f"{made.module.__name__}.api")
+    assert (api.parse(0), api.check(0)) == (7, None)
+    with pytest.raises(api.Error, match="too bad"):
+        api.parse(1)
+
+
+def test_cs_free_is_not_counted_among_the_librarys_functions(project):
+    source = '#include <string.h>\nchar *t_name(void) { return strdup("a"); }'
+    notes = '"t_name.return" = { owned = "free", text = true }'
+    made = project("char *t_name(void);", source, notes=notes)
+    assert "Settled 1 of 1 " in made.audit()
+    assert importlib.import_module(f"{made.module.__name__}.api").name() == "a"

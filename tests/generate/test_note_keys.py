@@ -143,3 +143,38 @@ def test_a_new_project_takes_a_file_of_notes_from_beside_it(generate, tmp_path):
     lib = generate(tmp_path / "kv.h", *options, out=tmp_path / "new").module
     with pytest.raises(ValueError, match="to"):
         lib.memset(bytearray(4), 0, 5)
+
+
+def test_a_file_of_notes_can_be_added_in_a_projects_folder(project, generate_again):
+    files = {"kv.toml": '[tool.structbind.notes]\n"memset.to" = { length = "n" }'}
+    header = "void *memset(void *to, int byte, __SIZE_TYPE__ n);"
+    made = project(header, files=files, libraries=["c"])
+    assert generate_again(made, "--notes-from", made.folder / "kv.toml").status == 0
+    assert generate_again(made, "--check").status == 0
+    with pytest.raises(ValueError, match="to"):
+        made.module.memset(bytearray(4), 0, 5)
+
+
+def test_keys_without_quotes_apply_in_the_order_in_which_they_are_written(project):
+    notes = """
+        same.value = { default = 1 }
+        "*.return" = { fails = "< 0" }
+        same.return = { fails = false }
+    """
+    made = project("int same(int value);", "int same(int value) { return value; }", notes=notes)
+    assert made.module.same(-1) == -1
+
+
+@pytest.mark.parametrize("spelling", ["long int", "signed long", "long unsigned int", "short int"])
+def test_a_key_may_spell_an_integer_type_as_the_header_does(project, spelling):
+    header = f"{spelling} one(void); int other(void);"
+    source = f"{spelling} one(void) {{ return 1; }} int other(void) {{ return 1; }}"
+    c = project(header, source, notes=f'"*.return: {spelling}" = {{ fails = "!= 0" }}').module
+    assert c.other() == 1
+    with pytest.raises(sb.CallError):
+        c.one()
+
+
+def test_a_default_that_does_not_fit_is_refused(project):
+    made = project("void f(unsigned char small);", notes='"f.small" = { default = 300 }')
+    assert made.status == 1 and "the default 300 does not fit f.small" in made.stderr

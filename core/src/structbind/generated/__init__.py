@@ -77,6 +77,7 @@ __all__ = [
     "WideText",
     "Writable",
     "WritableVoid",
+    "api_of",
     "check",
     "deallocator",
     "guarded",
@@ -88,6 +89,11 @@ __all__ = [
     "variable",
     "without_status",
 ]
+
+
+def api_of(bindings: str) -> Any:
+    """The module `api` beside this one. An `import` would be a cycle, in which mypy loses types."""
+    return __import__(f"{bindings.rpartition('.')[0]}.api", fromlist=["Error"])
 
 
 def check(module: str, own_module: str, name: str) -> Callable[..., object]:

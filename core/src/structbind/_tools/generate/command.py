@@ -97,7 +97,9 @@ def run(arguments: Namespace) -> int:
     from structbind._tools.generate.writing import authored
 
     earlier = authored.Earlier(
-        root, _from_arguments(arguments, root) if arguments.headers else None
+        root,
+        _from_arguments(arguments, root) if arguments.headers else None,
+        [recorded_path(path, root) for path in arguments.notes_from],
     )
     wanted = earlier.settings
     with _without_collections():
@@ -194,7 +196,7 @@ def _check_call(arguments: Namespace) -> None:
         return
     keys = {flag: key for flag, (key, _, _) in _REPEATABLE.items()}
     for flag, key in {**keys, "--name": "name", "--no-shim": "no-shim"}.items():
-        if getattr(arguments, key.replace("-", "_")):
+        if key != "notes-from" and getattr(arguments, key.replace("-", "_")):
             arguments.wrong_call(
                 f"{flag} needs a HEADER; to change how a project is made again, edit "
                 "[tool.structbind] in its pyproject.toml"

@@ -180,6 +180,7 @@ def _add_contracts(
     warnings = apply_notes(notes, index, values)
     forwarding.inherit(functions)
     lifetimes.derive(declarations, functions)
+    forwarding.follow_deallocators(functions)
     return warnings
 
 

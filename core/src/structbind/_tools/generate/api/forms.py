@@ -100,7 +100,7 @@ def _is_asked_for(function: model.Function, slot: model.Slot) -> bool:
 def _is_given(result: model.Slot, outputs: list[model.Slot]) -> bool:
     """A status is left out beside outputs, unless there are several ways to succeed."""
     contract = result.contract
-    if model.resolved(result.type) == model.Void():
+    if model.resolved(result.type) == model.Void() or roles.is_null_on_success(result):
         return False
     if contract.again is not None:
         return True

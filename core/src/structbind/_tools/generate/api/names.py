@@ -58,7 +58,7 @@ class _Namer:
     def __init__(self, header: model.Header, prefixes: Sequence[str]) -> None:
         self._header = header
         self._functions = functions_of(header)
-        c_names = [function.c_name for function in header.functions()]
+        c_names = [function.c_name for function in self._functions if not function.table]
         self._prefix = _prefix_pattern(prefixes or _usual_first_word(c_names), c_names)
         self._titles = _titles(header, self._functions)
         self._scopes: dict[model.Record | None, dict[str, str]] = {

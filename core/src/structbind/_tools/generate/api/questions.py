@@ -61,7 +61,8 @@ def functions_of(header: model.Header) -> list[model.Function]:
     """All that could have a form: the functions, and the members of tables."""
     records = (d for d in header.declarations if isinstance(d, model.Record) and not d.problem)
     members = (m for record in records for m in record.methods if not m.problem)
-    return [*header.functions(), *members]
+    # A note may name C's `free`, which does not make it one of the library's functions.
+    return [*(f for f in header.functions() if f.own or f.symbol != "free"), *members]
 
 
 def questions_of(function: model.Function) -> list[Question]:
@@ -215,7 +216,8 @@ class _Inquiry:
         is_lent = lifetimes.is_lent_as_const(self._function, given)
         is_whole = model.takes_text(pointer) or isinstance(model.pointee(pointer), model.Record)
         # A status such as `GError *` is never given to the program unless it fails.
-        is_status = bool(contract.fails) and slot is not self._signature.result
+        is_output = slot is not self._signature.result
+        is_status = bool(contract.fails) if is_output else roles.is_null_on_success(slot)
         if not contract.owned and contract.borrowed is None and not (is_lent and is_whole):
             holder = model.object_type(given)
             owned = "owned = true" if holder and holder.free else 'owned = "FUNCTION"'

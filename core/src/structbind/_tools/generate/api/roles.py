@@ -119,3 +119,8 @@ def given_to_callable(callback: model.Signature, *, has_token: bool) -> list[mod
     hidden = {count for slot in parameters for count in counts_of(slot)}
     hidden.update([slot for slot in parameters if is_plain_void_pointer(slot)][-1:] * has_token)
     return [slot for slot in parameters if slot not in hidden]
+
+
+def is_null_on_success(result: model.Slot) -> bool:
+    """Whether a result is a pointer that only ever describes a failure, as `OrtStatus *` does."""
+    return model.pointee(result.type) is not None and result.contract.fails == "!= 0"

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from structbind._tools.generate import model
+from structbind._tools.generate import helping, model
+from structbind._tools.generate.shaping import lifetimes
 
 # A macro takes over each group as a whole, unless a note that names it states one of the options.
 _GROUPS = (
@@ -46,6 +47,49 @@ def inherit(functions: Iterable[model.Function]) -> None:
         for theirs, ours in passed.items():
             if isinstance(ours, model.Slot) and _fits(theirs, ours):
                 _take_over(theirs, ours, passed)
+
+
+def follow_deallocators(functions: Sequence[model.Function]) -> None:
+    """The run time knows a deallocator by its address, and a macro around it has another."""
+    freed, disposed = _objects_of_helpers(functions)
+    for macro in functions:
+        if (forward := macro.forwards) is None or macro.table:
+            continue
+        called = forward.function
+        is_alias = [*forward.arguments.values()] == macro.signature.parameters
+        is_alias &= len(forward.arguments) == len(called.signature.parameters)
+        for theirs, ours in forward.arguments.items():
+            if not isinstance(ours, model.Slot):
+                continue
+            if theirs in freed or theirs.contract.consumed is True or called.symbol == "free":
+                _consume(ours)
+            elif ours in freed and is_alias:
+                _consume(theirs)
+            elif theirs in disposed and ours not in disposed:
+                macro.problem = f"its struct would be cleared twice; call {called.c_name} instead"
+            elif ours.contract.consumed == "unless_failed" and not forward.gives_result:
+                macro.problem = f"it hides whether {called.c_name} has freed its argument"
+
+
+def _objects_of_helpers(
+    functions: Iterable[model.Function],
+) -> tuple[set[model.Slot | None], set[model.Slot | None]]:
+    """The parameters through which owners are freed, and through which structs are cleared."""
+    freed: set[model.Slot | None] = set()
+    disposed: set[model.Slot | None] = set()
+    for function in functions:
+        for slot in function.signature.slots:
+            helper, given = slot.contract.owned, lifetimes.given_type(function, slot)
+            if helper and given and isinstance(model.resolved(given), model.Record):
+                disposed.add(helping.object_parameter(helper, slot.type))
+            elif helper and given:
+                freed.add(helping.object_parameter(helper, given))
+    return freed, disposed
+
+
+def _consume(slot: model.Slot) -> None:
+    if "consumed" not in slot.contract.stated:
+        slot.contract = replace(slot.contract, consumed=True)
 
 
 def _fits(theirs: model.Slot, ours: model.Slot) -> bool:

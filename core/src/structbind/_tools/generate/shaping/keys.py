@@ -250,4 +250,10 @@ def c_types(type_: model.Type) -> list[str]:
 @functools.cache
 def _number_spellings(name: str) -> list[str]:
     spelled = sb.describe(getattr(sb, name)).name
-    return [spelled, *{"unsigned int": ["unsigned"], "bool": ["_Bool"]}.get(spelled, [])]
+    if not {*spelled.split()} <= {"unsigned", "short", "long", "int"}:
+        return [spelled, *["_Bool"] * (spelled == "bool")]
+    size = [word for word in spelled.split() if word in ("short", "long")]
+    signs = [["unsigned"]] if "unsigned" in spelled else [[], ["signed"]]
+    orders = (words for sign in signs for words in ([*sign, *size], [*size, *sign]))
+    others = (" ".join(words + end) for words in orders for end in ([], ["int"]))
+    return list(dict.fromkeys([spelled, *filter(None, others)]))

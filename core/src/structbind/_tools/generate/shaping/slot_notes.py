@@ -10,6 +10,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, TypeAlias
 
+import structbind as sb
 from structbind._tools.generate import helping, model
 from structbind._tools.generate.notes import Note
 from structbind._tools.generate.shaping import declaration_notes, lifetimes
@@ -128,6 +129,11 @@ def _default(note: Note, target: Target, values: Values) -> Changes:
     if not isinstance(number, (int if is_whole else int | float) | model.SizeOf):
         kind = "an integer" if is_whole else "a number"
         raise note.error(f"{target.title} is {kind}, and its default {note.value} is not")
+    if isinstance(type_, model.Scalar) and isinstance(number, int | float):
+        try:
+            sb.Pointer[getattr(sb, type_.name)]([number])
+        except OverflowError:
+            raise note.error(f"the default {note.value} does not fit {target.title}") from None
     return {"default": default}
 
 

@@ -70,8 +70,10 @@ class Values:
     def type(self, note: Note) -> model.TypeDeclaration:
         holders = (model.holder_of_notes(d) for d in self._index.types(note.value))
         if (found := next(filter(None, holders), None)) is None:
-            known = self._index.names(model.TypeDeclaration)
-            raise note.unknown(note.value, "a struct or a handle that the plugin declares", known)
+            known = set(self._index.names(model.TypeDeclaration)) - {note.value}
+            raise note.unknown(
+                note.value, "a struct or a handle that the plugin declares", sorted(known)
+            )
         return found
 
     def python_function(self, note: Note) -> tuple[str, str]:

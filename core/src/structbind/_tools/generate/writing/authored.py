@@ -24,14 +24,17 @@ class Earlier:
     """What the project's folder holds already, and the `settings` that it is to be made with.
 
     `arguments` are the settings of a command line. They replace the recorded ones that have a
-    flag. A project of the same name keeps all else; one of another name is replaced.
+    flag. A project of the same name keeps all else; one of another name is replaced. Without
+    them, `notes_from` is added to the recorded files of notes.
     """
 
-    def __init__(self, root: Path, arguments: Settings | None) -> None:
+    def __init__(
+        self, root: Path, arguments: Settings | None, notes_from: Sequence[str] = ()
+    ) -> None:
         self._root = root
         self._text = ""
         self._document: dict[str, Any] = {}
-        self._from_arguments = arguments is not None
+        self._from_arguments = arguments is not None or bool(notes_from)
         if arguments is None or (root / "pyproject.toml").exists():
             recorded = settings.load(root)
             if arguments and recorded.subpackage:
@@ -44,6 +47,12 @@ class Earlier:
         self._is_same_project = bool(self._text)
         if arguments is not None:
             self._text = _with_table(self._text, arguments.table())
+        elif notes_from:
+            document: Any = tomlkit.parse(self._text)
+            files = list(dict.fromkeys([*recorded.notes_from, *notes_from]))
+            document["tool"]["structbind"]["notes-from"] = files
+            self._text = tomlkit.dumps(document)
+        if self._from_arguments:
             recorded = settings.from_table(root, tomllib.loads(self._text)["tool"]["structbind"])
         self.settings: Settings = recorded
         self._init = recorded.package_folder / "__init__.py"

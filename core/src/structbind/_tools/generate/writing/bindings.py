@@ -51,7 +51,7 @@ def files(
     )
     imports = statements.plugin_imports(header.declarations)
     if any(slot.contract.fails for d in header.declarations for slot in references.slots_of(d)):
-        imports.append(f"from . import api as {API}")
+        start.append(assignment(API, "_runtime.api_of(__name__)"))
     ending = [*_left_out(header, short_names), _exports(header, has_library=bool(libraries))]
     return module.lazy(
         "_bindings",
