@@ -447,3 +447,50 @@ def test_cs_free_is_not_counted_among_the_librarys_functions(project):
     made = project("char *t_name(void);", source, notes=notes)
     assert "Settled 1 of 1 " in made.audit()
     assert importlib.import_module(f"{made.module.__name__}.api").name() == "a"
+
+
+@pytest.mark.parametrize("free", ["g_drop", "g_drop_alone"])
+def test_a_const_result_keeps_the_object_alive_and_not_only_its_context(project, free):
+    header = """
+        typedef struct g_ctx g_ctx; typedef struct g_shape g_shape;
+        g_ctx *g_ctx_new(void); void g_ctx_free(g_ctx *ctx);
+        g_shape *g_make(g_ctx *ctx); void g_drop(g_ctx *ctx, g_shape *shape);
+        const g_shape *g_ring(g_ctx *ctx, const g_shape *shape);
+        int g_living(void); void g_drop_alone(g_shape *shape);
+    """
+    source = """
+        static int living, places[3];
+        g_ctx *g_ctx_new(void) { return (g_ctx *)places; }
+        void g_ctx_free(g_ctx *ctx) {}
+        g_shape *g_make(g_ctx *ctx) { living++; return (g_shape *)(places + 1); }
+        void g_drop(g_ctx *ctx, g_shape *shape) { living--; }
+        const g_shape *g_ring(g_ctx *ctx, const g_shape *shape) { return (g_shape *)(places + 2); }
+        void g_drop_alone(g_shape *shape) { living--; }
+        int g_living(void) { return living; }
+    """
+    notes = f"""
+        g_ctx = {{ free = "g_ctx_free" }}
+        g_shape = {{ free = "{free}", parent = false }}
+        "g_ctx_new.return" = {{ owned = true }}
+        "g_make.return" = {{ owned = true }}
+    """
+    api = importlib.import_module(f"{project(header, source, notes=notes).module.__name__}.api")
+    context = api.Ctx.new()
+    ring = context.ring(context.make())
+    assert api.living() == 1
+    del ring
+    assert api.living() == 0
+
+
+@pytest.mark.parametrize(
+    ("c_names", "names"),
+    [
+        ("PQexec PQfinish PQstatus PQgetValue", "exec finish status get_value"),
+        ("XMLParse XMLPrint XMLOpen", "parse print open"),
+        ("XGetImage XGetColor XGrabKey", "get_image get_color grab_key"),
+    ],
+)
+def test_a_prefix_of_capitals_ends_where_the_verbs_begin(project, c_names, names):
+    header = "".join(f"int {name}(void);" for name in c_names.split())
+    api = importlib.import_module(f"{project(header, '').module.__name__}.api")
+    assert set(names.split()) <= set(dir(api))

@@ -90,6 +90,18 @@ CASES = [
     ("int db_abort(kv_db *db)", "db = {consumed = false}", []),
     ("int add_row(kv_db *db, kv_row *row)", "", ["add_row.row"]),
     ("int set_row(kv_db *db, kv_row *row)", 'row = {kept = "db"}', []),
+    ("int put_row(kv_db *db, int index, kv_row *row)", "", ["put_row.row"]),
+    ("int update_new(kv_db *db, kv_row *row)", "", ["update_new.row"]),
+    ("/** It takes ownership of row. */\nint pair_up(kv_db *db, kv_row *row)", "", ["pair_up.row"]),
+    ("/** It does not take ownership. */\nint look_at(kv_db *db, kv_row *row)", "", []),
+    ("int db_put(kv_db *db)", "", ["db_put.db"]),
+    ("void kv_db_free_nosync(kv_db *db)", "", ["kv_db_free_nosync.db"]),
+    ("size_t kv_db_free_pages(const kv_db *db)", "", []),
+    ("void PQfinish(kv_db *db)", "", ["PQfinish.db"]),
+    ("void value_destroy(kv_event event)", "", ["value_destroy.event"]),
+    ("void number_destroy(kv_point point)", "", []),
+    ("void value_release(kv_event event)", "event = {consumed = false}", []),
+    ("/** The caller must free it. */\nconst kv_row *prepare(kv_db *db)", "", ["prepare.return"]),
     ("int has_row(kv_db *db, kv_row *row)", "", []),
     ("int hook(int (*f)(void *), void *user)", "", ["hook.f"]),
     ("int walk(int (*f)(void *), void *user)", "f = {kept = false}", []),
@@ -131,7 +143,7 @@ def test_each_question_comes_with_its_note(made):
     lines = made.audit().splitlines()
     asked = lines.index("text_n.s: Is n the length of s?")
     assert lines[asked + 1] == '    "text_n.s" = { length = "n" }, or { length = false }'
-    assert lines[-1].startswith("Settled 35 of 72 functions")
+    assert lines[-1].startswith("Settled 39 of 84 functions")
 
 
 def test_a_function_that_is_left_out_asks_nothing_and_is_not_settled(project):

@@ -31,6 +31,7 @@ typedef const char *kv_string; typedef const char *kv_path; typedef unsigned cha
 
 const char *kv_strerror(kv_status);
 kv_status kv_db_open(const char *name, kv_db **db);
+kv_status kv_db_decode(kv_db *);
 kv_status kv_db_sync(kv_db *); kv_status kv_db_status(kv_db *);
 void kv_db_free(kv_db *); void kv_db_close(kv_db *); void kv_db_free_cache(kv_db *);
 void kv_key_delete(kv_db *db, const char *key);
@@ -200,6 +201,7 @@ EXPECTED = [
     ("kv_get_levels.levels", "out", None),
     ("kv_move.x", "out", None),
     ("kv_probe.name", "null", True),
+    ("kv_db_decode.return", "fails", "not in (0, 1)"),
     ("kv_db_sync.return", "fails", "not in (0, 1)"),
     ("kv_db_sync.return", "message", "kv_strerror"),
     ("kv_flush.return", "fails", "< 0"),

@@ -287,8 +287,18 @@ def _titles(
 
 def _usual_first_word(c_names: Sequence[str]) -> list[str]:
     firsts = Counter(found[0] for name in c_names if len(found := words(name)) > 1)
+    usual = [word for word, n in firsts.most_common(1) if 2 * n > len(c_names)]
+    return _usual_capitals(c_names) or [word for word in usual if word not in _VERBS]
+
+
+def _usual_capitals(c_names: Sequence[str]) -> list[str]:
+    """`PQ` of `PQexec`, `PQfinish` and `PQstatus`, whose first word would seem to be `P`."""
+    found = (re.match("([A-Z]{2,})([a-z]+)", name) for name in c_names)
+    verbs = Counter(capitals for capitals, _ in {match.groups() for match in found if match})
     return [
-        word for word, n in firsts.most_common(1) if 2 * n > len(c_names) and word not in _VERBS
+        capitals
+        for capitals, count in verbs.most_common(1)
+        if count > 2 and 4 * sum(name.startswith(capitals) for name in c_names) > 3 * len(c_names)
     ]
 
 
@@ -298,6 +308,8 @@ def _prefix_pattern(prefixes: Sequence[str], c_names: Sequence[str]) -> re.Patte
     for prefix in sorted((p.rstrip("_") for p in prefixes), key=len, reverse=True):
         start = f"(?i:{re.escape(prefix)})"
         whole_word = rf"{start}(?:_+|$|(?<![A-Z])(?=[A-Z])|(?=[A-Z][a-z]))"
+        if len(prefix) > 1 and prefix.isupper():
+            whole_word += f"|{re.escape(prefix)}(?=[a-z])"
         is_a_word = any(re.match(whole_word, name) for name in c_names)
         choices += [whole_word if is_a_word else f"{start}_*"] * bool(prefix)
     return re.compile(rf"\A(?:{'|'.join(choices)})")

@@ -24,13 +24,16 @@ _ENDING = _FREEING | {
 _RUN_TOGETHER = ("free", "close", "destroy", "unref")
 _STORING = frozenset(
     {"set", "add", "append", "prepend", "insert", "push", "attach", "register", "adopt", "link"}
-    | {"replace"}
+    | {"replace", "put", "setn", "assign", "defer", "take", "steal"}
 )
 _CLEARING = _FREEING | {"fini", "deinit", "cleanup"}
 _SAYS_KEPT = re.compile(
     r"\b(must|should|needs? to) (still )?(be|remain|stay) (kept )?(valid|alive|available)"
     r" (while|until|as long|for the (life|duration of the (?!call|function))|throughout)"
     r"|\b(is|are) not copied\b|\bdoes not (make a )?copy\b|\bmust outlive\b"
+)
+_SAYS_TAKEN = re.compile(
+    r"(?<!caller )(?<!user )(?<!not )\b(takes?|assumes?) (over )?(the )?ownership\b|\bsteals\b"
 )
 _VERSION = re.compile(r"v?\d+|r|s|ex|ext|khr|full|all|np|unlocked")
 
@@ -117,6 +120,9 @@ class _Inquiry:
                 return self._about_lent(slot, callback)
             return self._how_long_kept(slot, "{}")
         if slot is self._maybe_ended:
+            if isinstance(pointer, model.Record):
+                asks = "Does this function free what {} points to? No form can check whose that is."
+                return self._ask(slot, "consumed", asks, "consumed = false")
             asks = "Does this function free {}, or end it?"
             if (cleared := _struct_with_pointers(slot.type)) and not cleared.is_handle:
                 asks += f" If it frees only the members, give {cleared.title} a dispose note."
@@ -282,15 +288,29 @@ class _Inquiry:
         if contract.consumed or "consumed" in contract.stated:
             return None
         first = self._handles[0]
-        if slot is first or _says_how_long(contract) or _STORING.isdisjoint(self._words):
+        if slot is first or _says_how_long(contract) or not self._may_store(slot):
             return None
         name = self._name(first)
         answers = (f'kept = "{name}"', f'consumed = "{name}"', "kept = false")
         return self._ask(slot, "kept", f"Does {name} keep {{}}, or take it over?", *answers)
 
+    def _may_store(self, handle: model.Slot) -> bool:
+        if not _STORING.isdisjoint(self._words):
+            return True
+        # `update_new(object, other)` makes nothing: it is `other` that is new, and handed over.
+        given = (lifetimes.given_type(self._function, slot) for slot in self._signature.slots)
+        makes = any(each and lifetimes.is_object(each) for each in given)
+        is_said = _SAYS_TAKEN.search(" ".join(self._function.doc.split()))
+        is_likely = is_said or (self._words[-1:] == ("new",) and not makes)
+        return bool(is_likely) and _is_writable_data(handle.type)
+
     @functools.cached_property
     def _words(self) -> tuple[str, ...]:
-        found = words(self._function.c_name.rpartition(".")[2])
+        name = self._function.c_name.rpartition(".")[2]
+        # In `PQfinish` the verb starts after the capitals, and in `XMLClose` with the last.
+        if (split := re.match("([A-Z]{2,})([a-z]+)", name)) and split[2] in _ENDING | _STORING:
+            name = f"{split[1]}_{name[split.end(1) :]}"
+        found = words(name)
         while len(found) > 1 and _VERSION.fullmatch(found[-1]):
             found = found[:-1]
         return tuple(word.rstrip("0123456789") for word in found)
@@ -310,6 +330,9 @@ class _Inquiry:
             is_alone = len(self._parameters) == len(inputs) == 1 and last in _CLEARING
             if is_alone and isinstance(model.pointee(inputs[0].type), model.Record):
                 return inputs[0]
+            by_value = model.resolved(inputs[0].type) if is_alone else None
+            if isinstance(by_value, model.Record) and lifetimes.points_to_data(by_value):
+                return inputs[0]
             data = (s for s in inputs if _is_writable_data(s.type))
             return next(data, None) if frees or "free" in self._words[:2] else None
         types = {slot: model.object_type(slot.type) for slot in self._handles}
@@ -319,6 +342,12 @@ class _Inquiry:
         following = set() if verb is None else set(self._words[verb + 1 :])
         for slot, type_ in reversed(types.items()):
             if type_ and following.intersection(words(type_.c_name)):
+                return slot
+        for slot, type_ in types.items():
+            # `base_free_nofinalize` beside `base_free`; and `put`, the opposite of `get`.
+            free = type_.free.c_name if type_ and type_.free else None
+            is_variant = free and self._function.c_name.startswith(f"{free}_no")
+            if len(self._parameters) == 1 and (is_variant or last == "put"):
                 return slot
         if frees or last in _ENDING:
             named = (s for s, t in types.items() if t and set(self._words) >= set(_stem(t)))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
@@ -10,6 +11,11 @@ from structbind._tools.generate.api.words import words
 
 _RESIZERS = {"realloc": 2, "reallocarray": 3}
 MAKING = frozenset({"new", "create", "alloc"})
+_SAYS_CALLER_FREES = re.compile(
+    r"\b(caller|user|you) (must|should|needs? to|(is|are) responsible (for|to)) "
+    r"(free|destroy|releas)",
+    re.IGNORECASE,
+)
 COPYING = frozenset({"copy", "dup", "duplicate", "clone"})
 
 
@@ -127,14 +133,33 @@ def is_lent_as_const(function: model.Function, given: model.Type) -> bool:
     """C lends what it gives as `const`, unless it has just made it, as `create_snapshot` has."""
     pointer, name = model.resolved(given), set(words(function.c_name))
     is_made = name & (MAKING | COPYING) and "get" not in name and not model.takes_text(pointer)
-    return isinstance(pointer, model.Pointer) and pointer.const and not is_made
+    if not isinstance(pointer, model.Pointer) or not pointer.const or is_made:
+        return False
+    return not _SAYS_CALLER_FREES.search(" ".join(function.doc.split()))
 
 
 def _usual_lender(function: model.Function) -> model.Path | None:
-    """The first handle, or else static memory. None if it may lie in some other argument."""
+    """The first handle, or else static memory. None if it may lie in some other argument.
+
+    In `ring(context, polygon)` it is the polygon, if that is freed through the context and so keeps
+    it alive too. With None the result has no contract, and keeps all the arguments alive.
+    """
+    handles = [slot for slot in inputs(function) if is_object(slot.type)]
+    for slot in handles[1:2]:
+        context, free = model.object_type(handles[0].type), _free_of(slot.type)
+        own = helping.object_parameter(free, slot.type) if free else None
+        if free and context in helping.needed_objects(free, own):
+            return (slot,)
+        if context and {"context", "ctx"} & set(words(context.c_name)):
+            return None
     pointers = (model.resolved(slot.type) for slot in inputs(function))
     takes_memory = any(isinstance(each, model.Pointer) and not each.text for each in pointers)
     return first_handle(function) or (None if takes_memory else ())
+
+
+def _free_of(type_: model.Type) -> model.Helper | None:
+    holder = model.object_type(type_)
+    return holder.free if holder else None
 
 
 def points_to_data(struct: model.Record) -> bool:

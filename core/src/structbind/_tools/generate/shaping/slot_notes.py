@@ -130,8 +130,9 @@ def _default(note: Note, target: Target, values: Values) -> Changes:
         kind = "an integer" if is_whole else "a number"
         raise note.error(f"{target.title} is {kind}, and its default {note.value} is not")
     if isinstance(type_, model.Scalar) and isinstance(number, int | float):
+        pointer: Any = sb.Pointer
         try:
-            sb.Pointer[getattr(sb, type_.name)]([number])
+            pointer[getattr(sb, type_.name)]([number])
         except OverflowError:
             raise note.error(f"the default {note.value} does not fit {target.title}") from None
     return {"default": default}
@@ -203,6 +204,8 @@ def _borrowed(note: Note, target: Target, _: Values) -> Changes:
 def _consumed(note: Note, target: Target, _: Values) -> Changes:
     type_ = target.slot.type
     is_integer = model.is_integer(type_) and not note.is_pattern
+    if target.is_parameter and note.value is False:
+        return {"consumed": False}
     if not target.is_parameter or not (_is_data(type_) or model.object_type(type_) or is_integer):
         return None
     if isinstance(note.value, bool) or note.value == "unless_failed":

@@ -24,7 +24,9 @@ _NO_FAILURE = re.compile(
 )
 _EXPLAINS = re.compile(r"strerr|err(or)?(str|string|msg|message|name|text)|tostr(ing)?$|string$")
 # Such a function reports an earlier status, and has not failed itself.
-_REPORTS = re.compile(r"(status|error|errno|errcode|code|result|err)$|lasterr|fromerr")
+_REPORTS = re.compile(
+    r"(status|error|errno|(?<!en)(?<!de)(?<!trans)code|result|err)$|lasterr|fromerr"
+)
 _NEGATIVE = re.compile(
     r"\bnegative (error|errno|value on (error|failure))|(<\s?0|-1) (on|for|if) (an )?(error|fail)"
     r"|\bnegative\b[^.]{0,30}\b(on|in case of) (error|failure)"
