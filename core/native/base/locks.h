@@ -25,6 +25,7 @@
 
 #include <stdatomic.h>
 
+/* Copy such a pointer to a variable before you index or call it: gcc reads it plainly there. */
 #define ATOMIC(type) _Atomic(type)
 #define PER_THREAD _Thread_local
 #define EXCHANGE(variable, value) atomic_exchange(&(variable), value)

@@ -5,9 +5,8 @@
 #include "views/access.h"
 #include "views/counted.h"
 
-/* The most pieces, and the most bytes, of a value that travels in registers. */
+/* The most pieces of a value that travels in registers. */
 #define MAX_PIECES 4
-#define MAX_SPLIT_BYTES 64
 #define NO_INDEX (-1)
 #define REMEMBERED_BUFFERS 4
 

@@ -89,8 +89,12 @@ static bool needs_only_status(PyObject *message, const Codec *status) {
 }
 
 /* As in C, a status such as 0x80004005 passes to an integer of the same width and either sign. */
-static PyObject *status_for(Codec *wanted, const Codec *status, const char *place,
+static PyObject *status_for(PyObject *helper, const Codec *status, const char *place,
                             PyObject *number) {
+    Function *function = (Function *)function_of_helper(helper);
+    const Signature *signature = is_function((PyObject *)function) ? signature_of(function) : NULL;
+    Py_ssize_t subject = signature && signature->count ? subject_of(helper) : NO_INDEX;
+    Codec *wanted = subject == NO_INDEX ? NULL : signature->parameters[subject]->codec;
     bool is_alike = wanted && wanted->is_integer && wanted->size == status->size;
     return is_alike ? number_decode(wanted, place) : Py_NewRef(number);
 }
@@ -107,9 +111,7 @@ static PyObject *message_for(Call *call, const Parameter *value, const char *pla
                                                         : Py_NewRef(Py_None);
     }
     if (needs_only_status(named, codec) && ((Function *)named)->loader == NULL) {
-        Signature *signature = signature_of((Function *)named);
-        Codec *wanted = signature->count ? signature->parameters[0]->codec : NULL;
-        PyObject *status = status_for(wanted, codec, place, number);
+        PyObject *status = status_for(named, codec, place, number);
         ErrorNumbers saved = current_thread()->errors;
         PyObject *given = status ? call_in_order((Function *)named, &status) : NULL;
         current_thread()->errors = saved;
@@ -128,13 +130,8 @@ static PyObject *message_for(Call *call, const Parameter *value, const char *pla
         Py_RETURN_NONE;
     }
     helper_take_outputs(call, helper);
-    Py_ssize_t subject = code_of(helper) ? subject_of(helper) : NO_INDEX;
-    Codec *wanted =
-        subject == NO_INDEX
-            ? NULL
-            : signature_of((Function *)function_of_helper(helper))->parameters[subject]->codec;
     PyObject *status = is_pointer ? value_of_hold(codec, &(Hold){address, UNKNOWN, NULL, NULL})
-                                  : status_for(wanted, codec, place, number);
+                                  : status_for(helper, codec, place, number);
     PyObject *given = NULL;
     if (status && code_of(helper)) {
         given = helper_call(helper, status);

@@ -193,7 +193,6 @@ PyObject *call_conclude(Call *call, char *frame) {
         discard(returned, place_of(returned, frame), call, handover);
     }
     if (steps && signature->handover_count) {
-        steps->failed = failed;
         failed ? outputs_discard(call) : outputs_take(call, FIRST_ROUND);
     }
     if (!failed) {

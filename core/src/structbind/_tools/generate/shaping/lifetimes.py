@@ -145,11 +145,10 @@ def _usual_lender(function: model.Function) -> model.Path | None:
     it alive too. With None the result has no contract, and keeps all the arguments alive.
     """
     handles = [slot for slot in inputs(function) if is_object(slot.type)]
-    for slot in handles[1:2]:
-        context, free = model.object_type(handles[0].type), _free_of(slot.type)
-        own = helping.object_parameter(free, slot.type) if free else None
-        if free and context in helping.needed_objects(free, own):
-            return (slot,)
+    if len(handles) > 1:
+        context = model.object_type(handles[0].type)
+        if context in _needed_to_free(handles[1].type):
+            return (handles[1],)
         if context and {"context", "ctx"} & set(words(context.c_name)):
             return None
     pointers = (model.resolved(slot.type) for slot in inputs(function))
@@ -157,9 +156,11 @@ def _usual_lender(function: model.Function) -> model.Path | None:
     return first_handle(function) or (None if takes_memory else ())
 
 
-def _free_of(type_: model.Type) -> model.Helper | None:
+def _needed_to_free(type_: model.Type) -> list[model.Record]:
     holder = model.object_type(type_)
-    return holder.free if holder else None
+    if holder is None or holder.free is None:
+        return []
+    return helping.needed_objects(holder.free, helping.object_parameter(holder.free, type_))
 
 
 def points_to_data(struct: model.Record) -> bool:
