@@ -25,6 +25,8 @@ typedef enum { KV_OK, KV_DONE, KV_ERROR_FULL } kv_status;
 typedef enum { KV_WARNING_OLD = -1, KV_ZERO_ERROR, KV_BAD_ERROR } kv_error_code;
 typedef void (*kv_on_text)(void *user, const char *s, int len);
 typedef void (*kv_on_file)(const char *name, size_t size);
+typedef void (*kv_on_frame)(const unsigned char *framehd, size_t length);
+typedef void (*kv_on_reply)(const unsigned char *cookie, size_t cookie_len);
 void kv_span(kv_point *p_start, kv_point *p_end);
 typedef void (*kv_visit)(kv_row *, void *);
 typedef const char *kv_string; typedef const char *kv_path; typedef unsigned char kvChar;
@@ -148,6 +150,8 @@ EXPECTED = [
     ("kv_glyph_stroke.glyph", "owned", None),
     ("kv_play.buffer", "length", None),
     ("kv_on_text.s", "length", "len"),
+    ("kv_on_frame.framehd", "length", None),
+    ("kv_on_reply.cookie", "length", "cookie_len"),
     ("kv_on_file.name", "length", None),
     ("kv_span.p_start", "length", None),
     ("kv_buf", "dispose", "kv_buf_dispose"),

@@ -35,6 +35,10 @@ _SINGULAR = re.compile(
     r"|callbacks|attrs|attributes|props|properties|funcs|hooks|^res|^.?.?s|^.?ts)$"
 )
 _MANY = re.compile(r"(s|array|list|vec|vector)\d*$")
+_PLAIN_DATA = re.compile(
+    r"|.|ptr|at|in|out|src|dst|.*(data|buf|buffer|bytes|chunk|stream|str|string|text|name|line|msg)"
+    r"|message|value|key|payload|content"
+)
 _JUST_A_POINTER = re.compile(r"(?i)ptr|pointer|void")
 # Such a function is told the size that memory shall have, or stops at a NUL before the length.
 _IS_NO_LENGTH = re.compile(r"alloc|resize|grow|reserve|remap|free|str(n|r?str|r?chr|l[^e])|wcs[nl]")
@@ -81,7 +85,10 @@ def callbacks(library: Library) -> Iterator[Finding]:
             continue
         if isinstance(type_, model.Typedef) and (callback := model.signature_of(type_)):
             for slot, count in roles.uncounted_in(callback):
-                is_length = re.fullmatch("len|length|size|nbytes?", run_together(count.c_name))
+                # Beside a special name, such as `header`, a bare length may be something else's.
+                is_bare = re.fullmatch("len|length|size|nbytes?", run_together(count.c_name))
+                is_plain = _PLAIN_DATA.fullmatch(run_together(slot.c_name))
+                is_length = (is_bare and is_plain) or _is_named_after(count, slot)
                 # A `size` after text may be that of what the text names.
                 is_chars = model.scalar_name(model.pointee(slot.type) or slot.type) == "c_char"
                 is_bytes = not is_chars or "len" in count.c_name.lower()
