@@ -26,6 +26,8 @@ kv_label = { text = true }
 "new_*.*: kv_* **" = { out = true, owned = true }
 """
 
+PART = "int {}(const char *text, int text_length, unsigned item_offset, int item_length)"
+
 # A declaration, the notes that it has, and the keys that stay open.
 CASES = [
     ("int numbers(int a, size_t n, kv_point p)", "", []),
@@ -54,6 +56,11 @@ CASES = [
         "",
         ["feed.data"],
     ),
+    (PART.format("part"), "", ["part.item_offset", "part.item_length"]),
+    (PART.format("from_zero"), "item_offset = {default = 0}", ["from_zero.item_length"]),
+    (PART.format("elsewhere"), "item_length = {length = false}", []),
+    (PART.format("whole"), "item_offset = {default = 0}\nwhole.item_length = {default = -1}", []),
+    ("int write_at(const void *data, size_t len, size_t offset)", "", []),
     ("int flagged(const char *s, int flags)", "", []),
     ("int many(size_t length, const kv_point *points)", "", ["many.points"]),
     ("int apart(const kv_point *points, int flags, int count)", "", ["apart.points"]),
@@ -143,7 +150,7 @@ def test_each_question_comes_with_its_note(made):
     lines = made.audit().splitlines()
     asked = lines.index("text_n.s: Is n the length of s?")
     assert lines[asked + 1] == '    "text_n.s" = { length = "n" }, or { length = false }'
-    assert lines[-1].startswith("Settled 39 of 84 functions")
+    assert lines[-1].startswith("Settled 42 of 89 functions")
 
 
 def test_a_function_that_is_left_out_asks_nothing_and_is_not_settled(project):

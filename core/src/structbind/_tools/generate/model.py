@@ -275,7 +275,10 @@ class Field(Slot):
 
 @dataclass(eq=False, kw_only=True)
 class Record(TypeDeclaration):
-    """A struct or union. Without a `layout` it is incomplete."""
+    """A struct or union. Without a `layout` it is incomplete.
+
+    `lone_takers` are the functions whose only parameter is this struct, or a pointer to it.
+    """
 
     union: bool
     fields: list[Field] = field(default_factory=list)
@@ -285,6 +288,7 @@ class Record(TypeDeclaration):
     pack: int | None = None
     byte_order: str | None = None
     holds_raw_bytes: bool = False
+    lone_takers: list[Function] = field(default_factory=list, repr=False)
 
     @property
     def opaque(self) -> bool:

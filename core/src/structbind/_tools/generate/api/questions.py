@@ -120,13 +120,9 @@ class _Inquiry:
                 return self._about_lent(slot, callback)
             return self._how_long_kept(slot, "{}")
         if slot is self._maybe_ended:
-            if isinstance(pointer, model.Record):
-                asks = "Does this function free what {} points to? No form can check whose that is."
-                return self._ask(slot, "consumed", asks, "consumed = false")
-            asks = "Does this function free {}, or end it?"
-            if (cleared := _struct_with_pointers(slot.type)) and not cleared.is_handle:
-                asks += f" If it frees only the members, give {cleared.title} a dispose note."
-            return self._ask(slot, "consumed", asks, "consumed = true", "consumed = false")
+            return self.about_ending()
+        if model.is_integer(pointer) and (question := self._about_part(slot)):
+            return question
         if slot in self._handles and (question := self._about_handle(slot)):
             return question
         struct = model.pointee(pointer) or pointer
@@ -143,6 +139,46 @@ class _Inquiry:
             asks = "Is {} an output, which C fills?"
             return self._ask(slot, "out", asks, "out = true", "out = false")
         return self._about_length(slot, pointer) or self._about_extent(slot)
+
+    def about_ending(self) -> Question | None:
+        """About the argument that the function may free."""
+        if (slot := self._maybe_ended) is None:
+            return None
+        subject = self._function.c_name
+        if isinstance(model.resolved(slot.type), model.Record):
+            asks = f"Does {subject} free what {{}} points to? No form can check whose that is."
+            return self._ask(slot, "consumed", asks, "consumed = false")
+        asks = f"Does {subject} free {{}}, or end it?"
+        if (cleared := _struct_with_pointers(slot.type)) and not cleared.is_handle:
+            asks += f" If it frees only the members, give {cleared.title} a dispose note."
+        return self._ask(slot, "consumed", asks, "consumed = true", "consumed = false")
+
+    def _about_part(self, slot: model.Slot) -> Question | None:
+        """C would read past a buffer whose own length is true, if a part of it lay outside."""
+        for buffer, offset, length in roles.parts_of_buffers(self._parameters):
+            is_answered = length in self._counted or "length" in length.contract.stated
+            if slot in (offset, length) and not (is_answered or self._function.guard):
+                asks = (
+                    f"Does {{}} choose a part of {self._name(buffer)}? Only a guard on the "
+                    "function can check that."
+                )
+                if slot is offset:
+                    return self._ask(slot, "range", asks, "default = 0")
+                return self._ask(slot, "range", asks, 'default = "CONSTANT"', "length = false")
+        return None
+
+    def _about_members(self, slot: model.Slot, struct: model.Record) -> Question | None:
+        """Who frees what C stores in a struct, which it fills or returns by value."""
+        contract = slot.contract
+        if contract.owned or not contract.stated.keys().isdisjoint(("owned", "borrowed")):
+            return None
+        if struct.dispose:
+            asks = f"Must {{}} be given to {struct.dispose.c_name}? No form can do that for a copy."
+            return self._ask(slot, "owned", asks, "owned = false")
+        if not lifetimes.points_to_data(struct):
+            return None
+        endings = (_Inquiry(taker).about_ending() for taker in struct.lone_takers)
+        return next(filter(None, endings), None)
 
     def _about_lent(self, slot: model.Slot, callback: model.Signature) -> Question | None:
         """Text that has a count may have no NUL, and other memory would have no bounds."""
@@ -214,6 +250,8 @@ class _Inquiry:
     def _about_given(self, slot: model.Slot, given: model.Type) -> Question | None:
         """About a result, or what C stores in an output."""
         contract, pointer = slot.contract, model.resolved(given)
+        if isinstance(pointer, model.Record):
+            return self._about_members(slot, pointer)
         is_object = lifetimes.is_object(given)
         if model.signature_of(pointer) or not (is_object or isinstance(pointer, model.Pointer)):
             return None
@@ -327,7 +365,8 @@ class _Inquiry:
         if not self._handles:
             # Memory of the program's own must not reach a function such as `glyph_free`.
             inputs = lifetimes.inputs(self._function)
-            is_alone = len(self._parameters) == len(inputs) == 1 and last in _CLEARING
+            clears = last in _CLEARING or not _CLEARING.isdisjoint(self._words[:2])
+            is_alone = len(self._parameters) == len(inputs) == 1 and clears
             if is_alone and isinstance(model.pointee(inputs[0].type), model.Record):
                 return inputs[0]
             by_value = model.resolved(inputs[0].type) if is_alone else None

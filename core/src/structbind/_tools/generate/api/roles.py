@@ -15,6 +15,7 @@ _LENGTH_WORDS = frozenset(
 )
 _LENGTH_LIKE = re.compile(r"(len|length|size|count)s?(p|ptr)?\d*$|^num[a-z]|^n[a-z]{3,}s$")
 _NO_LENGTHS = frozenset({"names", "nodes", "notes", "numeric", "numerator"})
+_OFFSET_WORDS = frozenset({"offset", "off", "start", "first", "pos"})
 _IS_A_BUFFER = re.compile("buf|bytes|dst|dest")
 _OTHER_MEANINGS = frozenset({"flag", "flags", "mode", "bool", "boolean", "time"})
 
@@ -39,6 +40,15 @@ def is_named_a_length(slot: model.Slot) -> bool:
         word in _LENGTH_WORDS or (_LENGTH_LIKE.search(word) and word not in _NO_LENGTHS)
         for word in words(slot.c_name)
     )
+
+
+def parts_of_buffers(parameters: Sequence[model.Slot]) -> Iterator[tuple[model.Slot, ...]]:
+    """A buffer, and the offset and the length that come after its own count."""
+    for buffer, count, offset, length in zip(*(parameters[n:] for n in range(4)), strict=False):
+        are_numbers = model.is_integer(offset.type) and model.is_integer(length.type)
+        is_part = not _OFFSET_WORDS.isdisjoint(words(offset.c_name)) and is_named_a_length(length)
+        if are_numbers and is_part and count in counts_of(buffer):
+            yield buffer, offset, length
 
 
 def counts_of(slot: model.Slot) -> Iterator[model.Slot]:

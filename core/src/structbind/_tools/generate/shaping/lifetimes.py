@@ -32,6 +32,7 @@ def derive(declarations: Iterable[model.Declaration], functions: Sequence[model.
         if isinstance(declaration, model.TypeDeclaration):
             _mark_helpers(declaration)
     for function in functions:
+        _mark_lone_taker(function)
         _mark_counts_as_outputs(function)
         for slot in function.signature.slots:
             if (given := given_type(function, slot)) is not None:
@@ -65,6 +66,14 @@ def is_object(type_: model.Type) -> bool:
     return bool(model.handle_of(type_)) or isinstance(model.object_type(type_), model.Typedef)
 
 
+def only_retains(function: model.Function) -> bool:
+    """Whether it takes a reference to its argument, and gives no owner that would release it."""
+    called = (function, function.forwards.function if function.forwards else function)
+    types = (model.object_type(slot.type) for slot in function.signature.parameters)
+    retains = any(type_ and type_.free and type_.retain in called for type_ in types)
+    return retains and not any(slot.contract.owned for slot in function.signature.slots)
+
+
 def _mark_helpers(type_: model.TypeDeclaration) -> None:
     """The object is no output of its own helpers, whatever a pattern says, and `free` consumes it.
 
@@ -77,6 +86,13 @@ def _mark_helpers(type_: model.TypeDeclaration) -> None:
             contract = replace(slot.contract, out=False, owned=None)
             consumes = helper is type_.free and "consumed" not in contract.stated
             slot.contract = replace(contract, consumed=True) if consumes else contract
+
+
+def _mark_lone_taker(function: model.Function) -> None:
+    if len(parameters := function.signature.parameters) == 1:
+        struct = model.pointee(parameters[0].type) or model.resolved(parameters[0].type)
+        if isinstance(struct, model.Record) and function not in struct.lone_takers:
+            struct.lone_takers.append(function)
 
 
 def _mark_counts_as_outputs(function: model.Function) -> None:

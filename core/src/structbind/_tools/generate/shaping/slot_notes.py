@@ -75,6 +75,9 @@ def _text(note: Note, target: Target, _: Values) -> Changes:
 def _length(note: Note, target: Target, values: Values) -> Changes:
     type_ = model.resolved(target.slot.type)
     element = model.pointee(type_)
+    if target.is_parameter and model.is_integer(type_) and not note.is_pattern:
+        # It answers the question whether this number chooses a part of a buffer.
+        return {} if note.value is False else None
     if isinstance(element, model.Record) and element.opaque and note.value is not False:
         return None
     if not _is_data(type_) and not (isinstance(type_, model.Array) and type_.length is None):

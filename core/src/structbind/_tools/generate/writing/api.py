@@ -8,6 +8,7 @@ from structbind._tools.generate import model
 from structbind._tools.generate.api import forms
 from structbind._tools.generate.api.names import BINDINGS, ERROR, Names, Place
 from structbind._tools.generate.api.questions import questions_of
+from structbind._tools.generate.shaping import lifetimes
 from structbind._tools.generate.writing import module, statements
 from structbind._tools.generate.writing.form_types import FormSpeller
 from structbind._tools.generate.writing.markers import python_function
@@ -58,6 +59,9 @@ def _class(
 def _function(
     function: model.Function, place: Place, speller: FormSpeller, indent: str
 ) -> list[str]:
+    if lifetimes.only_retains(function):
+        reason = "takes a reference that nothing would give back. Keep the object instead."
+        return module.left_out(place.name, f"{function.c_name} {reason}", indent)
     if questions := questions_of(function):
         reason = " ".join(f"{question}." for question in questions)
         return module.left_out(place.name, f"{function.c_name} is not settled. {reason}", indent)
