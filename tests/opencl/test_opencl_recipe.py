@@ -89,6 +89,17 @@ def test_a_size_past_the_memory_is_refused(run):
     )
 
 
+def test_a_part_of_a_buffer_is_filled_with_a_pattern(run):
+    run(
+        """
+        buffer = context.create_buffer(cl.MEM_COPY_HOST_PTR, 8, bytearray(b"........"))
+        queue.enqueue_fill_buffer(buffer, b"ab", 2, 4)
+        queue.enqueue_read_buffer(buffer, 0, copied := bytearray(8))
+        assert copied == b"..abab.."
+        """
+    )
+
+
 def test_each_reference_is_given_back_once(run):
     run(
         """
@@ -105,6 +116,8 @@ def test_each_reference_is_given_back_once(run):
         assert references() == before
         with pytest.raises(sb.ClosedError):
             closed.release_object()
+        with pytest.raises(AttributeError, match="nothing would give back"):
+            context.retain()
         """
     )
 
