@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from structbind._tools.generate import model
 from structbind._tools.generate.api.questions import functions_of
-from structbind._tools.generate.api.words import without, words
+from structbind._tools.generate.api.words import CAPITALS_AND_VERB, without, words
 from structbind._tools.generate.shaping import lifetimes
 
 ERROR = "Error"
@@ -293,7 +293,7 @@ def _usual_first_word(c_names: Sequence[str]) -> list[str]:
 
 def _usual_capitals(c_names: Sequence[str]) -> list[str]:
     """`PQ` of `PQexec`, `PQfinish` and `PQstatus`, whose first word would seem to be `P`."""
-    found = (re.match("([A-Z]{2,})([a-z]+)", name) for name in c_names)
+    found = map(CAPITALS_AND_VERB.match, c_names)
     verbs = Counter(capitals for capitals, _ in {match.groups() for match in found if match})
     return [
         capitals

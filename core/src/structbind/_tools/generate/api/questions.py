@@ -3,39 +3,14 @@
 from __future__ import annotations
 
 import functools
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from structbind._tools.generate import helping, model
-from structbind._tools.generate.api import roles
+from structbind._tools.generate.api import hints, roles
 from structbind._tools.generate.api.words import words
 from structbind._tools.generate.shaping import lifetimes
 from structbind._tools.generate.shaping.keys import slot_names
-
-# Such a word may stand anywhere before the name of the handle, as in `vkDestroyBuffer`.
-_FREEING = frozenset(
-    {"free", "destroy", "release", "delete", "close", "dispose", "finalize", "unref", "decref"}
-)
-_ENDING = _FREEING | {
-    *("finish", "commit", "abort", "rollback", "discard", "drop", "del", "end", "fini"),
-    *("deinit", "cleanup", "shutdown", "terminate", "dealloc", "deref", "unlink", "done"),
-}
-_RUN_TOGETHER = ("free", "close", "destroy", "unref")
-_STORING = frozenset(
-    {"set", "add", "append", "prepend", "insert", "push", "attach", "register", "adopt", "link"}
-    | {"replace", "put", "setn", "assign", "defer", "take", "steal"}
-)
-_CLEARING = _FREEING | {"fini", "deinit", "cleanup"}
-_SAYS_KEPT = re.compile(
-    r"\b(must|should|needs? to) (still )?(be|remain|stay) (kept )?(valid|alive|available)"
-    r" (while|until|as long|for the (life|duration of the (?!call|function))|throughout)"
-    r"|\b(is|are) not copied\b|\bdoes not (make a )?copy\b|\bmust outlive\b"
-)
-_SAYS_TAKEN = re.compile(
-    r"(?<!caller )(?<!user )(?<!not )\b(takes?|assumes?) (over )?(the )?ownership\b|\bsteals\b"
-)
-_VERSION = re.compile(r"v?\d+|r|s|ex|ext|khr|full|all|np|unlocked")
 
 
 class Question(NamedTuple):
@@ -85,7 +60,8 @@ class _Inquiry:
         self._signature = signature = function.signature
         self._parameters = signature.parameters
         self._counted = {count: slot for slot in signature.slots for count in roles.counts_of(slot)}
-        self._handles = [s for s in lifetimes.inputs(function) if lifetimes.is_object(s.type)]
+        self._handles = lifetimes.handles(function)
+        self._maybe_ended = hints.maybe_ended(function)
         self._supplied = {
             *roles.user_data(self._parameters).values(),
             *roles.ends_of_keeping(self._parameters),
@@ -169,8 +145,7 @@ class _Inquiry:
 
     def _about_members(self, slot: model.Slot, struct: model.Record) -> Question | None:
         """Who frees what C stores in a struct, which it fills or returns by value."""
-        contract = slot.contract
-        if contract.owned or not contract.stated.keys().isdisjoint(("owned", "borrowed")):
+        if lifetimes.says_who_frees(slot.contract):
             return None
         if struct.dispose:
             asks = f"Must {{}} be given to {struct.dispose.c_name}? No form can do that for a copy."
@@ -198,16 +173,9 @@ class _Inquiry:
             asks = f"Does C go from {{}} to {self._name(after[0])}? No form can check that."
             if "length" not in slot.contract.stated:
                 return self._ask(slot, "range", asks, "default = 0", "length = false")
-        if _says_how_long(slot.contract) or not self._is_said_to_be_kept(slot):
+        if _says_how_long(slot.contract) or not hints.is_said_to_be_kept(self._function, slot):
             return None
         return self._how_long_kept(slot, "{}, as its comment suggests,")
-
-    def _is_said_to_be_kept(self, slot: model.Slot) -> bool:
-        doc = " ".join(self._function.doc.split())
-        if not slot.c_name or not _SAYS_KEPT.search(doc):
-            return False
-        sentences = filter(_SAYS_KEPT.search, re.split(r"\. |[@\\]param", doc))
-        return any(re.search(rf"\b{re.escape(slot.c_name)}\b", each) for each in sentences)
 
     def _about_length(self, slot: model.Slot, pointer: model.Pointer) -> Question | None:
         contract, target = slot.contract, model.resolved(pointer.target)
@@ -326,73 +294,11 @@ class _Inquiry:
         if contract.consumed or "consumed" in contract.stated:
             return None
         first = self._handles[0]
-        if slot is first or _says_how_long(contract) or not self._may_store(slot):
+        if slot is first or _says_how_long(contract) or not hints.may_store(self._function, slot):
             return None
         name = self._name(first)
         answers = (f'kept = "{name}"', f'consumed = "{name}"', "kept = false")
         return self._ask(slot, "kept", f"Does {name} keep {{}}, or take it over?", *answers)
-
-    def _may_store(self, handle: model.Slot) -> bool:
-        if not _STORING.isdisjoint(self._words):
-            return True
-        # `update_new(object, other)` makes nothing: it is `other` that is new, and handed over.
-        given = (lifetimes.given_type(self._function, slot) for slot in self._signature.slots)
-        makes = any(each and lifetimes.is_object(each) for each in given)
-        is_said = _SAYS_TAKEN.search(" ".join(self._function.doc.split()))
-        is_likely = is_said or (self._words[-1:] == ("new",) and not makes)
-        return bool(is_likely) and _is_writable_data(handle.type)
-
-    @functools.cached_property
-    def _words(self) -> tuple[str, ...]:
-        name = self._function.c_name.rpartition(".")[2]
-        # In `PQfinish` the verb starts after the capitals, and in `XMLClose` with the last.
-        if (split := re.match("([A-Z]{2,})([a-z]+)", name)) and split[2] in _ENDING | _STORING:
-            name = f"{split[1]}_{name[split.end(1) :]}"
-        found = words(name)
-        while len(found) > 1 and _VERSION.fullmatch(found[-1]):
-            found = found[:-1]
-        return tuple(word.rstrip("0123456789") for word in found)
-
-    @functools.cached_property
-    def _maybe_ended(self) -> model.Slot | None:
-        """The argument that the function's name suggests it frees, unless a note speaks of one."""
-        contracts = [slot.contract for slot in self._parameters]
-        if any(each.consumed or each.ends or "consumed" in each.stated for each in contracts):
-            return None
-        last = self._words[-1] if self._words else ""
-        # The verb may be run together with its object, as in `fclose` and `closedir`.
-        frees = last.endswith(_RUN_TOGETHER) or last.startswith(_RUN_TOGETHER)
-        if not self._handles:
-            # Memory of the program's own must not reach a function such as `glyph_free`.
-            inputs = lifetimes.inputs(self._function)
-            clears = last in _CLEARING or not _CLEARING.isdisjoint(self._words[:2])
-            is_alone = len(self._parameters) == len(inputs) == 1 and clears
-            if is_alone and isinstance(model.pointee(inputs[0].type), model.Record):
-                return inputs[0]
-            by_value = model.resolved(inputs[0].type) if is_alone else None
-            if isinstance(by_value, model.Record) and lifetimes.points_to_data(by_value):
-                return inputs[0]
-            data = (s for s in inputs if _is_writable_data(s.type))
-            return next(data, None) if frees or "free" in self._words[:2] else None
-        types = {slot: model.object_type(slot.type) for slot in self._handles}
-        if any(type_ and type_.dispose is self._function for type_ in types.values()):
-            return None
-        verb = next((n for n, word in enumerate(self._words) if word in _FREEING), None)
-        following = set() if verb is None else set(self._words[verb + 1 :])
-        for slot, type_ in reversed(types.items()):
-            if type_ and following.intersection(words(type_.c_name)):
-                return slot
-        for slot, type_ in types.items():
-            # `base_free_nofinalize` beside `base_free`; and `put`, the opposite of `get`.
-            free = type_.free.c_name if type_ and type_.free else None
-            is_variant = free and self._function.c_name.startswith(f"{free}_no")
-            if len(self._parameters) == 1 and (is_variant or last == "put"):
-                return slot
-        if frees or last in _ENDING:
-            named = (s for s, t in types.items() if t and set(self._words) >= set(_stem(t)))
-            return next(named, self._handles[0])
-        is_first_word = verb in (0, 1) and self._words[verb or 0] in ("free", "destroy", "release")
-        return self._handles[-1] if is_first_word else None
 
     def _how_long_kept(self, slot: model.Slot, what: str) -> Question:
         answers = ["kept = false"]
@@ -432,10 +338,6 @@ class _Inquiry:
         )
 
 
-def _stem(type_: model.TypeDeclaration) -> tuple[str, ...]:
-    return tuple(word.rstrip("0123456789") for word in words(type_.c_name) if word != "t")
-
-
 def _says_how_long(contract: model.Contract) -> bool:
     is_held = contract.kept or contract.until or contract.consumed or contract.recorded
     return bool(is_held) or "kept" in contract.stated
@@ -452,11 +354,6 @@ def _are_a_range(first: model.Slot, second: model.Slot) -> bool:
 def _struct_with_pointers(type_: model.Type) -> model.Record | None:
     struct = model.pointee(type_)
     return struct if isinstance(struct, model.Record) and lifetimes.points_to_data(struct) else None
-
-
-def _is_writable_data(type_: model.Type) -> bool:
-    pointer = model.resolved(type_)
-    return isinstance(pointer, model.Pointer) and not (pointer.const or model.signature_of(pointer))
 
 
 @functools.cache

@@ -10,6 +10,8 @@ _LOWER = r"[^\W\d_A-Z]"
 _WORD = re.compile(
     rf"[A-Z]?{_LOWER}+\d*(?:(?<=\d)(?:D(?!{_LOWER})|{_LOWER}+\d*))*|[A-Z]+(?!{_LOWER})\d*|[^\W_A-Z]+"
 )
+# `PQ` and `exec` in `PQexec`, which `words` reads as p and qexec.
+CAPITALS_AND_VERB = re.compile("([A-Z]{2,})([a-z]+)")
 
 
 @functools.cache

@@ -55,15 +55,23 @@ def given_type(function: model.Function, slot: model.Slot) -> model.Type | None:
     return pointer.target if is_output and isinstance(pointer, model.Pointer) else None
 
 
+def handles(function: model.Function) -> list[model.Slot]:
+    return [slot for slot in inputs(function) if is_object(slot.type)]
+
+
 def first_handle(function: model.Function, but: model.Slot | None = None) -> model.Path:
     """The first argument that is a handle, or an empty path."""
-    handles = (s for s in inputs(function) if s is not but and is_object(s.type))
-    return next(((slot,) for slot in handles), ())
+    return next(((slot,) for slot in handles(function) if slot is not but), ())
 
 
 def is_object(type_: model.Type) -> bool:
     """Whether it is a handle, or a number or a pointer whose typedef has a deallocator."""
     return bool(model.handle_of(type_)) or isinstance(model.object_type(type_), model.Typedef)
+
+
+def says_who_frees(contract: model.Contract) -> bool:
+    """Whether it has a deallocator, or a note has said whose it is."""
+    return bool(contract.owned) or "owned" in contract.stated or "borrowed" in contract.stated
 
 
 def only_retains(function: model.Function) -> bool:
@@ -120,7 +128,7 @@ def length_is_of_given(function: model.Function, slot: model.Slot) -> bool:
 def _derive_owner(function: model.Function, slot: model.Slot, given: model.Type) -> None:
     contract, behind = slot.contract, model.resolved(given)
     if isinstance(behind, model.Record) and slot is not function.signature.result:
-        if contract.owned or not contract.stated.keys().isdisjoint(("owned", "borrowed")):
+        if says_who_frees(contract):
             return
         if behind.dispose:
             slot.contract = replace(contract, owned=behind.dispose)
@@ -160,11 +168,10 @@ def _usual_lender(function: model.Function) -> model.Path | None:
     In `ring(context, polygon)` it is the polygon, if that is freed through the context and so keeps
     it alive too. With None the result has no contract, and keeps all the arguments alive.
     """
-    handles = [slot for slot in inputs(function) if is_object(slot.type)]
-    if len(handles) > 1:
-        context = model.object_type(handles[0].type)
-        if context in _needed_to_free(handles[1].type):
-            return (handles[1],)
+    if len(given := handles(function)) > 1:
+        context = model.object_type(given[0].type)
+        if context in _needed_to_free(given[1].type):
+            return (given[1],)
         if context and {"context", "ctx"} & set(words(context.c_name)):
             return None
     pointers = (model.resolved(slot.type) for slot in inputs(function))

@@ -77,7 +77,7 @@ def _makers(
 ) -> Iterator[tuple[model.Function, model.Slot, model.TypeDeclaration, list[model.Slot]]]:
     """Each owner that a function gives, with the handles that it takes."""
     for function in library.functions:
-        handles = [s for s in lifetimes.inputs(function) if lifetimes.is_object(s.type)]
+        handles = lifetimes.handles(function)
         for slot in function.signature.slots:
             type_ = kind_of(given_by(function, slot) or model.Void())
             is_new = slot.contract.owned and not (slot.contract.retain or slot.contract.fails)
