@@ -66,6 +66,10 @@ class Run:
     def module(self):
         return sys.modules[self.plugin.__package__]
 
+    @property
+    def api(self):
+        return importlib.import_module(f"{self.module.__name__}.api")
+
     @functools.cached_property
     def registry(self):
         return isolated_registry(self.plugin)

@@ -380,14 +380,14 @@ def test_a_form_that_cannot_be_derived_is_absent(project):
     """
     made = project(header, libraries=["c"], notes=notes)
     with pytest.raises(AttributeError, match="call C twice"):
-        importlib.import_module(f"{made.module.__name__}.api").Box.drain
+        made.api.Box.drain
     assert "Settled 0 of 1" in made.audit()
 
 
 def test_a_method_drops_the_name_that_a_note_gives_its_class(project):
     header = "typedef struct a_disk_id a_disk_id; int a_disk_size(a_disk_id *); int a_two(void);"
     made = project(header, libraries=["c"], notes='a_disk_id = { name = "Disk" }')
-    assert importlib.import_module(f"{made.module.__name__}.api").Disk.size
+    assert made.api.Disk.size
 
 
 def test_an_output_that_c_also_reads_may_be_supplied(project):
@@ -418,7 +418,7 @@ def test_awkward_names_hide_nothing_that_the_module_needs(project):
     source = "void a_box_free(a_box *b) {} a_box *a_box_new(void) { static a_box b; return &b; }"
     source += "".join(f"{each} {{ return {n}; }}" for n, each in enumerate(functions))
     notes = 'a_box = { free = "a_box_free" }\n"a_box_new.return" = { owned = true }'
-    api = importlib.import_module(f"{project(header, source, notes=notes).module.__name__}.api")
+    api = project(header, source, notes=notes).api
     box = api.Box.new()
     in_module = ["a_c", "a_sb", "int", "str", "staticmethod", "a_builtins", "none", "größe", "d"]
     in_class = ["box_c", "box_sb", *in_module[2:5], "box_builtins", *in_module[6:]]
@@ -435,7 +435,7 @@ def test_a_pointer_that_only_reports_a_failure_is_not_given(project):
     """
     notes = '"q_*.return" = { fails = "!= 0" }\n"q_parse.out" = { out = true }'
     made = project(header, source, notes=notes)
-    api = importlib.import_module(f"{made.module.__name__}.api")
+    api = made.api
     assert (api.parse(0), api.check(0)) == (7, None)
     with pytest.raises(api.Error, match="too bad"):
         api.parse(1)
@@ -446,7 +446,7 @@ def test_cs_free_is_not_counted_among_the_librarys_functions(project):
     notes = '"t_name.return" = { owned = "free", text = true }'
     made = project("char *t_name(void);", source, notes=notes)
     assert "Settled 1 of 1 " in made.audit()
-    assert importlib.import_module(f"{made.module.__name__}.api").name() == "a"
+    assert made.api.name() == "a"
 
 
 @pytest.mark.parametrize("free", ["g_drop", "g_drop_alone"])
@@ -474,7 +474,7 @@ def test_a_const_result_keeps_the_object_alive_and_not_only_its_context(project,
         "g_ctx_new.return" = {{ owned = true }}
         "g_make.return" = {{ owned = true }}
     """
-    api = importlib.import_module(f"{project(header, source, notes=notes).module.__name__}.api")
+    api = project(header, source, notes=notes).api
     context = api.Ctx.new()
     ring = context.ring(context.make())
     assert api.living() == 1
@@ -492,5 +492,5 @@ def test_a_const_result_keeps_the_object_alive_and_not_only_its_context(project,
 )
 def test_a_prefix_of_capitals_ends_where_the_verbs_begin(project, c_names, names):
     header = "".join(f"int {name}(void);" for name in c_names.split())
-    api = importlib.import_module(f"{project(header, '').module.__name__}.api")
+    api = project(header, "").api
     assert set(names.split()) <= set(dir(api))

@@ -1,6 +1,5 @@
 """A function has no form if calling it would take something that nothing gives back."""
 
-import importlib
 import json
 
 import pytest
@@ -36,10 +35,6 @@ NOTES = """
 """
 
 
-def api_of(made):
-    return importlib.import_module(f"{made.module.__name__}.api")
-
-
 def waiting(made):
     assert made.status == 0, made.stderr
     return {q["key"]: set(q["functions"]) for q in json.loads(made.audit("--json"))["open"]}
@@ -53,7 +48,7 @@ def made(project):
 @pytest.mark.parametrize(("holder", "name"), [("Pen", "ref"), ("Pen", "hold"), ("Cap", "ref")])
 def test_a_retain_function_that_gives_no_object_has_no_form(made, holder, name):
     with pytest.raises(AttributeError, match="takes a reference that nothing would give back"):
-        getattr(getattr(api_of(made), holder), name)
+        getattr(getattr(made.api, holder), name)
 
 
 def test_a_struct_that_c_fills_waits_for_the_question_about_its_deallocator(made):
@@ -63,7 +58,7 @@ def test_a_struct_that_c_fills_waits_for_the_question_about_its_deallocator(made
         "q_point_delete.point": {"q_point_delete"},
     }
     with pytest.raises(AttributeError, match="give q_event a dispose note"):
-        _ = api_of(made).parse
+        _ = made.api.parse
 
 
 def test_an_answer_of_no_settles_what_gives_the_struct(project):
@@ -76,7 +71,7 @@ def test_dispose_settles_an_output_but_not_a_result_that_is_a_copy(project):
     notes = NOTES + 'q_event = { dispose = "q_event_delete" }\n'
     made = project(HEADER, SOURCE, notes=notes).build_shim()
     assert waiting(made)["q_last.return"] == {"q_last"}
-    count, event = api_of(made).parse()
+    count, event = made.api.parse()
     assert (count, event.text) == (1, "event")
     del event
     assert made.module.q_live() == 0

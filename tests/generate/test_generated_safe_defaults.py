@@ -129,5 +129,5 @@ def test_a_sizeof_default_is_the_size_where_the_bindings_run(project, long, size
     )
     stub = made.folder / f"src/structbind_{made.name}/_bindings.pyi"
     stub.write_text(made.source.replace("sb.c_long", long))
-    pair, api = made.module.Pair(), importlib.import_module(f"{made.module.__name__}.api")
+    pair, api = made.module.Pair(), made.api
     assert (pair.size, made.module.echo(pair), api.echo(pair)) == (size, size, size)

@@ -1,7 +1,6 @@
 """The notes recorded, at, ends, again and guard. Vulkan's and OpenCL's tests use them too."""
 
 import gc
-import importlib
 
 import pytest
 
@@ -60,7 +59,7 @@ GUARDS = "def not_by_zero(a, b):\n    a / b\n"
 @pytest.fixture(scope="module")
 def api(project):
     made = project(HEADER, SOURCE, notes=NOTES, files={"{package}/guards.py": GUARDS})
-    return importlib.import_module(f"{made.module.__name__}.api")
+    return made.api
 
 
 def test_objects_are_recorded_through_a_chain_as_it_was(api):

@@ -1,7 +1,6 @@
 """Functions that no library exports: members of a table, and those that a loader finds."""
 
 import gc
-import importlib
 import json
 
 import pytest
@@ -72,7 +71,7 @@ def test_a_member_has_keywords_and_contracts(made):
 
 
 def test_a_member_is_a_method_of_its_table(made):
-    table = importlib.import_module(f"{made.module.__name__}.api").get_api()
+    table = made.api.get_api()
     with table.make([2.5]) as thing:
         assert (table.first(thing), table.version()) == (2.5, 1)
     assert made.module.live[0] == 0
